@@ -1,0 +1,40 @@
+/* The two ways to compact a buffer. Both move the keepers among entries [first, capacity) to the
+ * top and return the new first index. Inlined, so that `keep` is no indirect call. */
+#ifndef BB_QUEUES_FILTER_H
+#define BB_QUEUES_FILTER_H
+
+#include "queues/compiler.h"
+
+typedef bool bb_keep_entry(void *context, void *entry);
+
+/* JDK 8: keeps the order, and leaves nulls below the keepers. */
+BB_INLINE size_t bb_filter_in_order(void **entries, size_t first, size_t capacity,
+                                    bb_keep_entry *keep, void *context) {
+    size_t kept_from = capacity;
+    for (size_t index = capacity; index-- > first;) {
+        void *entry = entries[index];
+        entries[index] = NULL;
+        if (keep(context, entry)) {
+            entries[--kept_from] = entry;
+        }
+    }
+    return kept_from;
+}
+
+/* Later JDKs: tests each entry once and writes only to fill a hole, so the order is lost. */
+BB_INLINE size_t bb_filter_two_fingered(void **entries, size_t first, size_t capacity,
+                                        bb_keep_entry *keep, void *context) {
+    size_t high = capacity;
+    for (size_t low = first; low < high; low++) {
+        if (!keep(context, entries[low])) {
+            continue;
+        }
+        do {
+            high--;
+        } while (high > low && keep(context, entries[high]));
+        entries[high] = entries[low];
+    }
+    return high;
+}
+
+#endif
