@@ -1,0 +1,61 @@
+/* What the loops and the runtime need to know of AArch64. */
+#ifndef BB_BARRIERS_ARCH_AARCH64_CPU_H
+#define BB_BARRIERS_ARCH_AARCH64_CPU_H
+
+#include "barriers/geometry.h"
+
+#include <sys/auxv.h>
+
+#define BB_ARCH_NAME "aarch64"
+#define BB_ARCH_HAS_LSE 1
+#if defined(__clang__)
+#define BB_TARGET_LSE __attribute__((target("lse")))
+#else
+#define BB_TARGET_LSE __attribute__((target("+lse")))
+#endif
+
+BB_INLINE bool bb_cpu_has_lse(void) {
+    return getauxval(AT_HWCAP) & HWCAP_ATOMICS;
+}
+
+BB_INLINE void bb_cpu_relax(void) {
+    __asm__ volatile("yield");
+}
+
+/* `cursor`, or `begin` if it has reached `end`, without a branch. */
+BB_INLINE char *bb_cpu_wrap(char *cursor, const char *end, const char *begin) {
+    __asm__("cmp %[cursor], %[end]\n\t"
+            "csel %[cursor], %[begin], %[cursor], eq"
+            : [cursor] "+r"(cursor)
+            : [end] "r"(end), [begin] "r"(begin)
+            : "cc");
+    return cursor;
+}
+
+/* `lsr` is UBFM, whose immr field is bits 16 to 21. */
+BB_INLINE uint32_t bb_cpu_with_shift(uint32_t instruction, unsigned shift) {
+    return (instruction & ~(0x3fU << 16)) | shift << 16;
+}
+
+#define BB_ASM_CARD_SHIFT(to, from) \
+    "lsr " to ", " from             \
+    ", #" BB_QUOTE(BB_DEFAULT_CARD_SHIFT) "\n" BB_RECORD_SHIFT(BB_CARD_SHIFT_SITE)
+#define BB_ASM_REGION_SHIFT(to, from) \
+    "lsr " to ", " from               \
+    ", #" BB_QUOTE(BB_DEFAULT_REGION_SHIFT) "\n" BB_RECORD_SHIFT(BB_REGION_SHIFT_SITE)
+
+/* The patchable shifts. The C barriers use these too; they are their only assembly. */
+
+BB_INLINE uintptr_t bb_shift_to_card(uintptr_t address) {
+    uintptr_t index;
+    __asm__(BB_ASM_CARD_SHIFT("%0", "%1") : "=r"(index) : "r"(address));
+    return index;
+}
+
+BB_INLINE bool bb_differ_in_region(uintptr_t left, uintptr_t right) {
+    uintptr_t difference;
+    __asm__(BB_ASM_REGION_SHIFT("%0", "%1") : "=r"(difference) : "r"(left ^ right));
+    return difference != 0;
+}
+
+#endif

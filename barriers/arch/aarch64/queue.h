@@ -1,0 +1,42 @@
+/* The pointer queue's fast path, as SATB, dirty-card and logging barriers use it. */
+#ifndef BB_BARRIERS_ARCH_AARCH64_QUEUE_H
+#define BB_BARRIERS_ARCH_AARCH64_QUEUE_H
+
+#include "queues/queue.h"
+
+BB_INLINE bool bb_asm_queue_is_active(const struct bb_queue *queue) {
+    uint32_t flag;
+    __asm__ volatile goto("ldrb %w[flag], %[active]\n\t"
+                          "cbnz %w[flag], %l[marking]"
+                          : [flag] "=r"(flag)
+                          : [active] "m"(queue->active)
+                          :
+                          : marking);
+    return false;
+marking:
+    BB_COLD_LABEL
+    return true;
+}
+
+/* The index is written back before the entry is stored, as in HotSpot. */
+BB_INLINE bool bb_asm_queue_try_push(struct bb_queue *queue, void *entry) {
+    size_t cursor;
+    void **buffer;
+    __asm__ volatile goto(
+        "ldr %[cursor], %[index]\n\t"
+        "cbz %[cursor], %l[full]\n\t"
+        "sub %[cursor], %[cursor], #8\n\t"
+        "str %[cursor], %[index]\n\t"
+        "ldr %[buffer], %[entries]\n\t"
+        "str %[entry], [%[buffer], %[cursor]]"
+        : [cursor] "=&r"(cursor), [buffer] "=&r"(buffer), [index] "+o"(queue->index_bytes)
+        : [entries] "m"(queue->entries), [entry] "r"(entry)
+        :
+        : full);
+    return true;
+full:
+    BB_COLD_LABEL
+    return false;
+}
+
+#endif

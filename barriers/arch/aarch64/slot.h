@@ -1,0 +1,41 @@
+/* Loading, storing and testing a reference. */
+#ifndef BB_BARRIERS_ARCH_AARCH64_SLOT_H
+#define BB_BARRIERS_ARCH_AARCH64_SLOT_H
+
+#include "barriers/heap/object.h"
+
+BB_INLINE struct bb_object *bb_asm_load(struct bb_slot *slot, bool narrow) {
+    struct bb_object *object;
+    if (narrow) {
+        __asm__ volatile("ldr %w[object], %[slot]\n\t"
+                         "lsl %[object], %[object], %[shift]"
+                         : [object] "=r"(object)
+                         : [slot] "m"(*(uint32_t *)slot), [shift] "i"(BB_NARROW_SHIFT));
+    } else {
+        __asm__ volatile("ldr %[object], %[slot]"
+                         : [object] "=r"(object)
+                         : [slot] "m"(*(uint64_t *)slot));
+    }
+    return object;
+}
+
+BB_INLINE void bb_asm_store_bits(struct bb_slot *slot, uint64_t bits, bool narrow) {
+    if (narrow) {
+        __asm__ volatile("str %w[bits], %[slot]"
+                         : [slot] "=m"(*(uint32_t *)slot)
+                         : [bits] "r"((uint32_t)bits));
+    } else {
+        __asm__ volatile("str %[bits], %[slot]"
+                         : [slot] "=m"(*(uint64_t *)slot)
+                         : [bits] "r"(bits));
+    }
+}
+
+BB_INLINE bool bb_asm_is_null(const struct bb_object *object) {
+    __asm__ goto("cbz %[object], %l[null]" : : [object] "r"(object) : : null);
+    return false;
+null:
+    return true;
+}
+
+#endif

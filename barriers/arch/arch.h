@@ -1,0 +1,33 @@
+/* The fast paths' inline assembly, for the architecture being compiled.
+ *
+ * No statement clobbers "memory". Each names the slot, queue, card or count that it touches, so
+ * the compiler keeps the loop's operands in registers as it does for the C. Two kinds of memory
+ * go unnamed: a queue entry and a card whose address is formed inside the statement. Statements
+ * that write them are volatile, and C reads them only beyond a call that it cannot see into. */
+#ifndef BB_BARRIERS_ARCH_ARCH_H
+#define BB_BARRIERS_ARCH_ARCH_H
+
+/* Keeps a label's block out of the straight line. Clang assumes as much of asm goto targets. */
+#if defined(__clang__)
+#define BB_COLD_LABEL
+#else
+#define BB_COLD_LABEL __attribute__((cold));
+#endif
+
+// clang-format off
+#if defined(__x86_64__)
+#define BB_ARCH_FILE(name) BB_QUOTE(barriers/arch/x86_64/name)
+#elif defined(__aarch64__)
+#define BB_ARCH_FILE(name) BB_QUOTE(barriers/arch/aarch64/name)
+#else
+#error "barrierbench runs on x86-64 and AArch64"
+#endif
+// clang-format on
+
+#include "barriers/geometry.h"
+
+#include BB_ARCH_FILE(cpu.h)
+#include BB_ARCH_FILE(queue.h)
+#include BB_ARCH_FILE(slot.h)
+
+#endif

@@ -1,0 +1,106 @@
+/* Card marks, and the steps of G1's two post barriers. */
+#ifndef BB_BARRIERS_ARCH_X86_64_CARD_H
+#define BB_BARRIERS_ARCH_X86_64_CARD_H
+
+#include "barriers/arch/arch.h"
+#include "barriers/card/card_values.h"
+
+BB_INLINE void bb_asm_card_mark(uintptr_t base, uintptr_t address) {
+    __asm__ volatile(BB_ASM_CARD_SHIFT("%[address]") "movb %[dirty], (%[base], %[address])"
+                     : [address] "+&r"(address)
+                     : [base] "r"(base), [dirty] "i"(BB_CARD_DIRTY)
+                     : "cc");
+}
+
+BB_INLINE void bb_asm_card_dirty(uint8_t *card) {
+    __asm__ volatile("movb %[dirty], %[card]" : [card] "=m"(*card) : [dirty] "i"(BB_CARD_DIRTY));
+}
+
+BB_INLINE void bb_asm_card_mark_conditionally(uintptr_t base, uintptr_t address) {
+    uint8_t *card = (uint8_t *)(base + bb_shift_to_card(address));
+    __asm__ goto("cmpb %[dirty], %[card]\n\t"
+                 "jne %l[clean]"
+                 :
+                 : [card] "m"(*card), [dirty] "i"(BB_CARD_DIRTY)
+                 : "cc"
+                 : clean);
+    return;
+clean:
+    BB_COLD_LABEL
+    bb_asm_card_dirty(card);
+}
+
+/* True when the store stays in its region or stores null. */
+BB_INLINE bool bb_asm_g1_is_filtered(struct bb_slot *slot, struct bb_object *value) {
+    uintptr_t difference;
+    __asm__ volatile goto("mov %[slot], %[difference]\n\t"
+                          "xor %[value], %[difference]\n\t" BB_ASM_REGION_SHIFT(
+                              "%[difference]") "jz %l[filtered]\n\t"
+                                               "test %[value], %[value]\n\t"
+                                               "jz %l[filtered]"
+                          : [difference] "=&r"(difference)
+                          : [slot] "r"(slot), [value] "r"(value)
+                          : "cc"
+                          : filtered);
+    return false;
+filtered:
+    return true;
+}
+
+BB_INLINE uint8_t *bb_asm_card_address(uintptr_t base, uintptr_t address) {
+    __asm__(BB_ASM_CARD_SHIFT("%[address]") "add %[base], %[address]"
+            : [address] "+&r"(address)
+            : [base] "r"(base)
+            : "cc");
+    return (uint8_t *)address;
+}
+
+BB_INLINE bool bb_asm_card_is_young(const uint8_t *card) {
+    __asm__ goto("cmpb %[young], %[card]\n\t"
+                 "jne %l[old]"
+                 :
+                 : [card] "m"(*card), [young] "i"(BB_CARD_YOUNG)
+                 : "cc"
+                 : old);
+    return true;
+old:
+    BB_COLD_LABEL
+    return false;
+}
+
+/* The StoreLoad fence is a locked add of zero, one cache line below the stack pointer so that it
+ * waits for no recent push. Adding zero leaves the red zone as it was. */
+BB_INLINE bool bb_asm_fence_then_card_is_dirty(const uint8_t *card) {
+    __asm__ goto("lock addl $0, -64(%%rsp)\n\t"
+                 "cmpb %[dirty], %[card]\n\t"
+                 "jne %l[clean]"
+                 :
+                 : [card] "m"(*card), [dirty] "i"(BB_CARD_DIRTY)
+                 : "cc"
+                 : clean);
+    return true;
+clean:
+    BB_COLD_LABEL
+    return false;
+}
+
+/* JEP 522: the table's base comes from the thread, and only a clean card is written. */
+BB_INLINE void bb_asm_card_mark_if_clean(const uintptr_t *base, uintptr_t address) {
+    __asm__ volatile(BB_ASM_CARD_SHIFT("%[address]") "add %[base], %[address]"
+                     : [address] "+&r"(address)
+                     : [base] "m"(*base)
+                     : "cc");
+    uint8_t *card = (uint8_t *)address;
+    __asm__ goto("cmpb %[clean_value], %[card]\n\t"
+                 "je %l[clean]"
+                 :
+                 : [card] "m"(*card), [clean_value] "i"(BB_CARD_CLEAN)
+                 : "cc"
+                 : clean);
+    return;
+clean:
+    BB_COLD_LABEL
+    bb_asm_card_dirty(card);
+}
+
+#endif

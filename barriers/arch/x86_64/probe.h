@@ -1,0 +1,77 @@
+/* Loops whose cost is known, for telling time in cycles and for checking counters. */
+#ifndef BB_BARRIERS_ARCH_X86_64_PROBE_H
+#define BB_BARRIERS_ARCH_X86_64_PROBE_H
+
+#include "queues/compiler.h"
+
+/* A 64-bit multiply takes 3 cycles on Intel since Nehalem and on AMD since Zen. Unlike a chain of
+ * adds, it leaves the core idle enough that a busy sibling barely slows it. */
+enum {
+    BB_CHAIN_TURN_CYCLES = 48,
+    BB_CHAIN_TURN_INSTRUCTIONS = 18
+};
+
+BB_INLINE void bb_probe_chain(size_t turns) {
+    uint64_t value = 3;
+    __asm__ volatile(".p2align 6\n"
+                     "1: .rept 16\n\t"
+                     "imul %[value], %[value]\n\t"
+                     ".endr\n\t"
+                     "dec %[turns]\n\t"
+                     "jnz 1b"
+                     : [value] "+r"(value), [turns] "+r"(turns)
+                     :
+                     : "cc");
+}
+
+enum {
+    BB_PROBE_TURN_GROUPS = 16,
+    BB_PROBE_WORDS = 48
+};
+
+/* A group is two loads, a store and two adds: about one cycle's work for a whole core. */
+BB_INLINE void bb_probe_throughput(uint64_t (*words)[BB_PROBE_WORDS], size_t turns) {
+    uint64_t sums[2] = {0, 0};
+    uint64_t loaded[2];
+    __asm__ volatile(".p2align 6\n"
+                     "1: .irp offset, 0,8,16,24,32,40,48,56,64,72,80,88,96,104,112,120\n\t"
+                     "mov \\offset-128(%[middle]), %[first]\n\t"
+                     "mov \\offset(%[middle]), %[second]\n\t"
+                     "mov %[middle], \\offset+128(%[middle])\n\t"
+                     "add %[middle], %[first_sum]\n\t"
+                     "add %[middle], %[second_sum]\n\t"
+                     ".endr\n\t"
+                     "dec %[turns]\n\t"
+                     "jnz 1b"
+                     : [first_sum] "+&r"(sums[0]), [second_sum] "+&r"(sums[1]),
+                       [first] "=&r"(loaded[0]), [second] "=&r"(loaded[1]), [turns] "+&r"(turns),
+                       "+m"(*words)
+                     : [middle] "r"(*words + 16)
+                     : "cc");
+}
+
+enum {
+    BB_ADD_CHAIN_CYCLES = 16
+};
+
+/* Adds that each wait for the one before. `step` is a register, which no core folds away. */
+BB_INLINE uint64_t bb_probe_add_chain(uint64_t value, uint64_t step) {
+    __asm__ volatile(".rept 16\n\t"
+                     "add %[step], %[value]\n\t"
+                     ".endr"
+                     : [value] "+&r"(value)
+                     : [step] "r"(step)
+                     : "cc");
+    return value;
+}
+
+/* Waits until every earlier store has left the core, and starts nothing later before then. */
+BB_INLINE void bb_cpu_drain(void) {
+    __asm__ volatile("mfence\n\tlfence" ::: "memory");
+}
+
+BB_INLINE void bb_cpu_flush_line(const void *address) {
+    __asm__ volatile("clflush (%0)" : : "r"(address) : "memory");
+}
+
+#endif

@@ -1,0 +1,40 @@
+/* The pointer queue's fast path, as SATB, dirty-card and logging barriers use it. */
+#ifndef BB_BARRIERS_ARCH_X86_64_QUEUE_H
+#define BB_BARRIERS_ARCH_X86_64_QUEUE_H
+
+#include "queues/queue.h"
+
+BB_INLINE bool bb_asm_queue_is_active(const struct bb_queue *queue) {
+    __asm__ goto("cmpb $0, %[active]\n\t"
+                 "jne %l[marking]"
+                 :
+                 : [active] "m"(queue->active)
+                 : "cc"
+                 : marking);
+    return false;
+marking:
+    BB_COLD_LABEL
+    return true;
+}
+
+/* The index is written back before the entry is stored, as in HotSpot. */
+BB_INLINE bool bb_asm_queue_try_push(struct bb_queue *queue, void *entry) {
+    size_t cursor;
+    __asm__ volatile goto("mov %[index], %[cursor]\n\t"
+                          "test %[cursor], %[cursor]\n\t"
+                          "jz %l[full]\n\t"
+                          "sub $8, %[cursor]\n\t"
+                          "mov %[cursor], %[index]\n\t"
+                          "add %[entries], %[cursor]\n\t"
+                          "mov %[entry], (%[cursor])"
+                          : [cursor] "=&r"(cursor), [index] "+m"(queue->index_bytes)
+                          : [entries] "m"(queue->entries), [entry] "r"(entry)
+                          : "cc"
+                          : full);
+    return true;
+full:
+    BB_COLD_LABEL
+    return false;
+}
+
+#endif

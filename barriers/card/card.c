@@ -1,0 +1,72 @@
+/* The card mark of Serial and Parallel, unconditional and with UseCondCardMark.
+ *
+ * Invariant: a slot written since the last scan lies on a dirty card, or is a field of an object
+ * whose header does.
+ * Source: Wilson and Moher 1989; Hölzle 1993; HotSpot's card table barrier set.
+ * Fast path: a shift and a byte store; or a shift, a compare and a branch. The value is never
+ * looked at. No fence: the collector reads cards at a safepoint, or after a handshake. */
+#include "barriers/card/card_table.h"
+#include "barriers/kernels.h"
+
+/* Imprecise for a field, precise for an element. */
+BB_INLINE void *marked_address(struct bb_write write) {
+    return write.element ? (void *)write.slot : (void *)write.object;
+}
+
+BB_INLINE void store(struct bb_context context, struct bb_write write) {
+    uintptr_t base = context.constants.card_base;
+    bb_store(context, write);
+    bb_count_exit(context, "card-marked");
+    if (context.mode.assembly) {
+        bb_asm_card_mark(base, (uintptr_t)marked_address(write));
+    } else {
+        bb_card_store(bb_card_for(base, marked_address(write)), BB_CARD_DIRTY);
+    }
+}
+
+BB_INLINE void store_conditionally(struct bb_context context, struct bb_write write) {
+    uintptr_t base = context.constants.card_base;
+    bb_store(context, write);
+    if (context.mode.assembly) {
+        bb_asm_card_mark_conditionally(base, (uintptr_t)marked_address(write));
+        return;
+    }
+    uint8_t *card = bb_card_for(base, marked_address(write));
+    if (BB_LIKELY(bb_card_load(card) == BB_CARD_DIRTY)) {
+        bb_count_exit(context, "already-dirty");
+        return;
+    }
+    bb_count_exit(context, "card-marked");
+    bb_card_store(card, BB_CARD_DIRTY);
+}
+
+/* From the last card down, and never conditional. */
+BB_INLINE void copy(struct bb_context context, struct bb_copy range) {
+    bb_copy(context, range);
+    struct bb_card_range cards = bb_cards_of_copy(context, context.constants.card_base, range);
+    for (uint8_t *card = cards.last; card >= cards.first; card--) {
+        bb_count_exit(context, "card-marked");
+        if (context.mode.assembly) {
+            bb_asm_card_dirty(card);
+        } else {
+            bb_card_store(card, BB_CARD_DIRTY);
+        }
+    }
+}
+
+static const struct bb_fast_paths paths = {.store = store, .copy = copy};
+static const struct bb_fast_paths conditional_paths = {.store = store_conditionally, .copy = copy};
+
+enum {
+    TRAITS = BB_USES_CARDS | BB_SUPPORTS_NARROW | BB_FINDS_OLD_TO_YOUNG
+};
+
+static const char invariant[] = "every old-to-young reference is found from the dirty cards";
+
+BB_DEFINE_BARRIER(card, paths, TRAITS, .name = "card", .family = "card",
+                  .summary = "dirties the card on every store (Serial, Parallel)",
+                  .invariant = invariant, .collectors = {&bb_card_collector});
+
+BB_DEFINE_BARRIER(card_cond, conditional_paths, TRAITS, .name = "card-cond", .family = "card",
+                  .summary = "dirties the card only if it is not dirty (UseCondCardMark)",
+                  .invariant = invariant, .collectors = {&bb_card_collector});

@@ -1,0 +1,37 @@
+/* G1 up to JDK 25: the post barrier with its fence and queue, alone and with the pre barrier. */
+#include "barriers/card/g1_post.h"
+#include "barriers/kernels.h"
+#include "barriers/satb/pre_barrier.h"
+
+BB_INLINE void post_store(struct bb_context context, struct bb_write write) {
+    bb_store(context, write);
+    bb_g1_after_store(context, write);
+}
+
+BB_INLINE void post_copy(struct bb_context context, struct bb_copy range) {
+    bb_copy(context, range);
+    bb_g1_after_copy(context, range);
+}
+
+BB_INLINE void store(struct bb_context context, struct bb_write write) {
+    bb_satb_before_store(context, write.slot);
+    post_store(context, write);
+}
+
+BB_INLINE void copy(struct bb_context context, struct bb_copy range) {
+    bb_satb_before_copy(context, range);
+    post_copy(context, range);
+}
+
+static const struct bb_fast_paths post_paths = {.store = post_store, .copy = post_copy};
+static const struct bb_fast_paths paths = {.store = store, .copy = copy};
+
+BB_DEFINE_BARRIER(g1_post, post_paths, BB_G1_POST_TRAITS, .name = "g1-post", .family = "card",
+                  .summary = "region, null and young filters, a fence and a queue (to JDK 25)",
+                  .invariant = "every cross-region reference is found from the queued cards",
+                  .collectors = {&bb_refinement_collector});
+
+BB_DEFINE_BARRIER(g1, paths, BB_SATB_TRAITS | BB_G1_POST_TRAITS, .name = "g1", .family = "both",
+                  .summary = "satb and g1-post: G1's whole barrier up to JDK 25",
+                  .invariant = "those of satb and of g1-post",
+                  .collectors = {&bb_satb_collector, &bb_refinement_collector});

@@ -1,0 +1,31 @@
+/* The field-logging barrier, in its generational use.
+ *
+ * Invariant: an old slot written since its last scan is in the log, once.
+ * Source: Blackburn, "Design and Analysis of Field-Logging Write Barriers", 2019; MMTk's LXR.
+ * Fast path: a test of the slot's bit in a side bitmap, before the store. The collector reads the
+ * slot only after a handshake, which cannot fall between the test and the store. */
+#include "barriers/kernels.h"
+#include "barriers/logging/log.h"
+
+BB_INLINE void store(struct bb_context context, struct bb_write write) {
+    bb_log_once(context, write.slot);
+    bb_store(context, write);
+}
+
+BB_INLINE void copy(struct bb_context context, struct bb_copy range) {
+    if (bb_may_have_unlogged(context, range)) {
+        for (size_t index = 0; index < range.count; index++) {
+            bb_log_once(context, bb_slot_after(range.to, index, false));
+        }
+    } else {
+        bb_count_exit(context, "range-logged-or-young");
+    }
+    bb_copy(context, range);
+}
+
+static const struct bb_fast_paths paths = {.store = store, .copy = copy};
+
+BB_DEFINE_BARRIER(field_log, paths, BB_FINDS_OLD_TO_YOUNG, .name = "field-log", .family = "logging",
+                  .summary = "logs an old slot on its first write in an epoch (LXR's test)",
+                  .invariant = "every old-to-young reference is found from the logged slots",
+                  .collectors = {&bb_field_log_collector});

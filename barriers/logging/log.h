@@ -1,0 +1,50 @@
+/* What the logging barriers and their collector halves share. */
+#ifndef BB_BARRIERS_LOGGING_LOG_H
+#define BB_BARRIERS_LOGGING_LOG_H
+
+#include "barriers/runtime.h"
+
+#include BB_ARCH_FILE(logging.h)
+
+extern const struct bb_collector bb_slot_log_collector;   /* slots, with duplicates */
+extern const struct bb_collector bb_object_log_collector; /* objects, once each */
+extern const struct bb_collector bb_field_log_collector;  /* slots, once each */
+
+/* One bit for every 8 heap bytes. Set means unlogged; young objects' bits are never set. */
+enum {
+    BB_LOG_GRANULE_SHIFT = 3
+};
+
+BB_INLINE struct bb_side_table bb_unlogged_bits(uintptr_t log_base) {
+    return (struct bb_side_table){log_base, BB_LOG_GRANULE_SHIFT + 3};
+}
+
+BB_INLINE bool bb_is_unlogged(struct bb_context context, const void *address) {
+    uintptr_t base = context.constants.log_base;
+    return context.mode.assembly ? bb_asm_is_unlogged(base, address)
+                                 : BB_UNLIKELY(bb_bitmap_test(bb_unlogged_bits(base), address));
+}
+
+/* Clears the bit by a sequentially consistent CAS. True for the one thread that did. */
+bool bb_claim_unlogged(struct bb_thread *thread, const void *address);
+
+/* Claims the bit and, if it won, logs the address. */
+BB_SLOW_PATH void bb_log_once_slow(struct bb_thread *thread, void *address);
+
+BB_INLINE void bb_log_once(struct bb_context context, void *address) {
+    if (!bb_is_unlogged(context, address)) {
+        bb_count_exit(context, "logged-or-young");
+        return;
+    }
+    bb_count_exit(context, "first-write");
+    bb_log_once_slow(context.thread, address);
+}
+
+/* False only if every slot in the range is logged. Looks at whole bytes of bits. */
+BB_INLINE bool bb_may_have_unlogged(struct bb_context context, struct bb_copy copy) {
+    struct bb_side_table bits = bb_unlogged_bits(context.constants.log_base);
+    uint8_t *end = bb_side_table_byte(bits, bb_slot_after(copy.to, copy.count - 1, false)) + 1;
+    return bb_find_other_byte(bb_side_table_byte(bits, copy.to), end, 0) < end;
+}
+
+#endif

@@ -1,0 +1,25 @@
+/* The object-remembering barrier.
+ *
+ * Invariant: an old object written since its last scan is in the log, once.
+ * Source: MMTk's object barrier.
+ * Fast path: a test of the object's bit in a side bitmap. Slot and value are ignored. */
+#include "barriers/kernels.h"
+#include "barriers/logging/log.h"
+
+BB_INLINE void store(struct bb_context context, struct bb_write write) {
+    bb_store(context, write);
+    bb_log_once(context, write.object);
+}
+
+BB_INLINE void copy(struct bb_context context, struct bb_copy range) {
+    bb_copy(context, range);
+    bb_log_once(context, range.array);
+}
+
+static const struct bb_fast_paths paths = {.store = store, .copy = copy};
+
+BB_DEFINE_BARRIER(object_log, paths, BB_FINDS_OLD_TO_YOUNG, .name = "object-log",
+                  .family = "logging",
+                  .summary = "logs an old object on its first write in an epoch (MMTk)",
+                  .invariant = "every old-to-young reference is found from the logged objects",
+                  .collectors = {&bb_object_log_collector});

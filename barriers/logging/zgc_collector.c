@@ -1,0 +1,174 @@
+/* What ZGC does with its store buffers. A flush, on the mutator, marks each old value and sets the
+ * slot's bit in the current one of two bitmaps. Each epoch flips the colours and the bitmaps.
+ *
+ * There are only two colours, so a slot left alone for two flips would look good again. The scan
+ * of the previous bitmap therefore sets both remembered bits in its slots, which is never good. */
+#include "barriers/logging/zgc_buffer.h"
+#include "barriers/satb/marker.h"
+
+enum {
+    REMEMBERED_BIT = 0x10, /* each flipping colour has this bit or the next */
+    MARKED_YOUNG_BIT = 0x100,
+    STEADY_BITS = 0x1400, /* marked old, and remapped */
+    STORE_CHECK_BITS = 0xfff0,
+    FORGOTTEN = 3 * REMEMBERED_BIT,
+    SLOT_SHIFT = 3,
+    STEP_BITMAP_BYTES = 256,
+};
+
+struct bb_zgc_collector {
+    struct bb_runtime *runtime;
+    struct bb_marker *marker;
+    struct bb_zgc_buffer *buffers; /* by thread */
+    struct bb_side_table written[2];
+    unsigned flip;                             /* the colour, and the index of the current bitmap */
+    _Alignas(BB_SEPARATE_BYTES) size_t region; /* where the scan of the previous bitmap stands */
+    size_t byte_in_region;
+};
+
+static void flush(struct bb_zgc_buffer *buffer, struct bb_tally *tally) {
+    struct bb_zgc_collector *collector = buffer->collector;
+    struct bb_side_table written = collector->written[collector->flip];
+    void *old_values[BB_ZGC_BUFFER_ENTRIES];
+    size_t count = 0;
+    for (size_t index = buffer->index_bytes / sizeof(struct bb_zgc_entry);
+         index < BB_ZGC_BUFFER_ENTRIES; index++) {
+        old_values[count++] = (void *)(buffer->entries[index].old_bits >> BB_ZGC_COLOUR_BITS);
+        bb_bitmap_set(written, buffer->entries[index].slot);
+    }
+    bb_tally_event(tally, BB_ATOMICS, count);
+    bb_marker_shade_from_mutator(collector->marker, old_values, count, tally);
+    buffer->index_bytes = sizeof buffer->entries;
+}
+
+void bb_zgc_record_slow(struct bb_thread *thread, struct bb_slot *slot) {
+    bb_tally_event(&thread->tally, BB_SLOW_PATHS, 1);
+    bb_tally_exit(&thread->tally, "buffer-flushed");
+    flush(thread->own, &thread->tally);
+    bb_zgc_try_record(thread->own, slot);
+}
+
+static void forget_every_slot(const struct bb_heap *heap) {
+    for (size_t index = 0; index < heap->region_count; index++) {
+        const struct bb_region *region = &heap->regions[index];
+        for (char *object = region->bottom; object < region->end; object += region->object_bytes) {
+            for (size_t slot = 0; slot < region->shape.slot_count; slot++) {
+                bb_slot_store_bits(bb_slot_at((struct bb_object *)object, slot, false), FORGOTTEN,
+                                   false);
+            }
+        }
+    }
+}
+
+static void *create(struct bb_runtime *runtime) {
+    const struct bb_heap *heap = &runtime->heap;
+    unsigned threads = runtime->settings.threads;
+    struct bb_zgc_collector *collector =
+        bb_runtime_allocate(runtime, sizeof *collector + threads * sizeof(struct bb_zgc_buffer));
+    if (!collector || !bb_bitmap_init(&collector->written[0], heap, SLOT_SHIFT, 0) ||
+        !bb_bitmap_init(&collector->written[1], heap, SLOT_SHIFT, 0)) {
+        return NULL;
+    }
+    collector->runtime = runtime;
+    collector->buffers = (struct bb_zgc_buffer *)(collector + 1);
+    collector->marker = bb_marker_create(runtime, false);
+    for (unsigned index = 0; index < threads; index++) {
+        collector->buffers[index].collector = collector;
+        collector->buffers[index].index_bytes = sizeof collector->buffers[index].entries;
+    }
+    forget_every_slot(heap);
+    return collector->marker ? collector : NULL;
+}
+
+static void attach(void *state, struct bb_thread *thread) {
+    struct bb_zgc_collector *collector = state;
+    thread->own = &collector->buffers[thread->index];
+}
+
+static void detach(void *state, struct bb_thread *thread) {
+    (void)state;
+    flush(thread->own, &thread->tally);
+}
+
+static void visit_written_slot(struct bb_runtime *runtime, struct bb_slot *slot, uint64_t stale) {
+    /* A slot that a mutator has since given the new colour is in the current bitmap as well. */
+    uint64_t bits = bb_slot_load_bits(slot, false);
+    if ((bits & FORGOTTEN) == stale) {
+        __atomic_compare_exchange_n((uint64_t *)slot, &bits, bits | FORGOTTEN, false,
+                                    __ATOMIC_RELAXED, __ATOMIC_RELAXED);
+    }
+    bb_remembered_set_scan(runtime->remembered, slot, 1);
+}
+
+/* Clears up to `byte_limit` marked bytes of the previous bitmap. False if it was already done. */
+static bool scan_previous(struct bb_zgc_collector *collector, size_t byte_limit) {
+    const struct bb_heap *heap = &collector->runtime->heap;
+    unsigned previous = collector->flip ^ 1;
+    struct bb_side_table written = collector->written[previous];
+    bool had_work = collector->region < heap->region_count;
+    while (collector->region < heap->region_count && byte_limit > 0) {
+        const struct bb_region *region = &heap->regions[collector->region];
+        uint8_t *first = bb_side_table_byte(written, region->bottom);
+        uint8_t *end = bb_side_table_end(written, region);
+        uint8_t *byte = bb_find_other_byte(first + collector->byte_in_region, end, 0);
+        if (byte == end) {
+            collector->region++;
+            collector->byte_in_region = 0;
+            continue;
+        }
+        struct bb_slot *slots = (struct bb_slot *)bb_side_table_address(written, byte);
+        for (unsigned bits = *byte; bits; bits &= bits - 1) {
+            visit_written_slot(collector->runtime,
+                               bb_slot_after(slots, (size_t)__builtin_ctz(bits), false),
+                               (uint64_t)REMEMBERED_BIT << previous);
+        }
+        *byte = 0;
+        collector->byte_in_region = (size_t)(byte + 1 - first);
+        byte_limit--;
+    }
+    return had_work;
+}
+
+static void start_epoch(void *state) {
+    struct bb_zgc_collector *collector = state;
+    struct bb_constants *constants = &collector->runtime->constants;
+    constants->store_good = STEADY_BITS | (REMEMBERED_BIT | MARKED_YOUNG_BIT) << collector->flip;
+    constants->store_bad = constants->store_good ^ STORE_CHECK_BITS;
+    if (!collector->marker->marking) {
+        bb_marker_start(collector->marker);
+    }
+}
+
+static bool work(void *state) {
+    struct bb_zgc_collector *collector = state;
+    return scan_previous(collector, STEP_BITMAP_BYTES) ||
+           bb_marker_trace(collector->marker, BB_MARKING_STEP_SLOTS);
+}
+
+static void end_epoch(void *state, bool thorough) {
+    struct bb_zgc_collector *collector = state;
+    struct bb_runtime *runtime = collector->runtime;
+    for (unsigned index = 0; index < runtime->settings.threads; index++) {
+        if (runtime->threads[index]->attached) {
+            flush(&collector->buffers[index], &runtime->collector_tally);
+        }
+    }
+    scan_previous(collector, SIZE_MAX);
+    collector->flip ^= 1;
+    collector->region = 0;
+    if (thorough || !runtime->settings.concurrent) {
+        scan_previous(collector, SIZE_MAX);
+    }
+    if (thorough || bb_marker_is_ready_for_remark(collector->marker)) {
+        bb_marker_finish(collector->marker);
+    }
+}
+
+const struct bb_collector bb_zgc_collector = {
+    .create = create,
+    .attach = attach,
+    .detach = detach,
+    .start_epoch = start_epoch,
+    .work = work,
+    .end_epoch = end_epoch,
+};

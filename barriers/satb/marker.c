@@ -1,0 +1,156 @@
+#include "barriers/satb/marker.h"
+
+#include <string.h>
+
+struct bb_marker *bb_marker_create(struct bb_runtime *runtime, bool young_are_roots) {
+    const struct bb_heap *heap = &runtime->heap;
+    struct bb_marker *marker =
+        bb_runtime_allocate(runtime, sizeof *marker + 2 * heap->region_count * sizeof(char *));
+    if (!marker || !bb_bitmap_init(&marker->marks, heap, BB_OBJECT_ALIGNMENT_SHIFT, 0)) {
+        return NULL;
+    }
+    marker->runtime = runtime;
+    marker->young_are_roots = young_are_roots;
+    marker->top_at_mark_start = (char **)(marker + 1);
+    marker->root_limit = marker->top_at_mark_start + heap->region_count;
+    pthread_mutex_init(&marker->inbox_lock, NULL);
+
+    /* Only the depth that one epoch's stores can reach is backed in advance. */
+    size_t capacity = bb_heap_object_capacity(heap);
+    size_t backed = bb_min(capacity, bb_runtime_epoch_operations(runtime));
+    struct bb_grey_stack *stacks[] = {&marker->grey, &marker->inbox};
+    for (size_t index = 0; index < BB_LENGTH(stacks); index++) {
+        stacks[index]->objects = bb_pages_reserve(&runtime->pages, capacity * sizeof(void *), 1);
+        if (!stacks[index]->objects) {
+            return NULL;
+        }
+        bb_pages_commit(&runtime->pages, stacks[index]->objects, backed * sizeof(void *), 0);
+    }
+    runtime->marker = marker;
+    return marker;
+}
+
+static void shade(struct bb_marker *marker, struct bb_object *object) {
+    if (object && bb_marker_needs(marker, object) && bb_bitmap_set(marker->marks, object)) {
+        marker->grey.objects[marker->grey.count++] = object;
+    }
+}
+
+void bb_marker_start(struct bb_marker *marker) {
+    const struct bb_runtime *runtime = marker->runtime;
+    const struct bb_heap *heap = &runtime->heap;
+    bb_side_table_fill(marker->marks, heap, 0);
+    for (size_t index = 0; index < heap->region_count; index++) {
+        const struct bb_region *region = &heap->regions[index];
+        bool root_region = marker->young_are_roots && bb_heap_is_young(heap, region->bottom);
+        marker->top_at_mark_start[index] = root_region ? region->bottom : region->top;
+        marker->root_limit[index] = root_region || region->pinned ? region->top : region->bottom;
+    }
+    marker->marking = true;
+    marker->grey.count = 0;
+    marker->inbox.count = 0;
+    marker->root_region = 0;
+    marker->root_cursor = heap->base;
+    for (unsigned index = 0; index < runtime->settings.threads; index++) {
+        bb_marker_shade(marker, (void **)runtime->threads[index]->roots, BB_ROOT_LIMIT);
+    }
+}
+
+void bb_marker_shade(void *marker, void **objects, size_t count) {
+    for (size_t index = 0; index < count; index++) {
+        shade(marker, objects[index]);
+    }
+}
+
+void bb_marker_shade_from_mutator(void *state, void **objects, size_t count,
+                                  struct bb_tally *tally) {
+    struct bb_marker *marker = state;
+    size_t marked = 0;
+    for (size_t index = 0; index < count; index++) {
+        struct bb_object *object = objects[index];
+        if (object && bb_marker_needs(marker, object)) {
+            bb_tally_event(tally, BB_ATOMICS, 1);
+            if (bb_bitmap_set(marker->marks, object)) {
+                objects[marked++] = object;
+            }
+        }
+    }
+    if (marked > 0) {
+        struct bb_grey_stack *inbox = &marker->inbox;
+        pthread_mutex_lock(&marker->inbox_lock);
+        memcpy(inbox->objects + inbox->count, objects, marked * sizeof(void *));
+        __atomic_store_n(&inbox->count, inbox->count + marked, __ATOMIC_RELAXED);
+        pthread_mutex_unlock(&marker->inbox_lock);
+        bb_tally_event(tally, BB_ATOMICS, 2);
+    }
+}
+
+static void empty_inbox(struct bb_marker *marker) {
+    struct bb_grey_stack *inbox = &marker->inbox;
+    /* Looking before locking keeps an idle marker from holding mutators up. */
+    if (__atomic_load_n(&inbox->count, __ATOMIC_RELAXED) == 0) {
+        return;
+    }
+    pthread_mutex_lock(&marker->inbox_lock);
+    memcpy(marker->grey.objects + marker->grey.count, inbox->objects,
+           inbox->count * sizeof(void *));
+    marker->grey.count += inbox->count;
+    __atomic_store_n(&inbox->count, 0, __ATOMIC_RELAXED);
+    pthread_mutex_unlock(&marker->inbox_lock);
+}
+
+static size_t scan(struct bb_marker *marker, struct bb_object *object) {
+    const struct bb_heap *heap = &marker->runtime->heap;
+    size_t slot_count = object->slot_count;
+    for (size_t index = 0; index < slot_count; index++) {
+        shade(marker, bb_heap_load(heap, bb_slot_at(object, index, heap->format.narrow)));
+    }
+    return slot_count;
+}
+
+static bool has_roots_left(struct bb_marker *marker) {
+    const struct bb_heap *heap = &marker->runtime->heap;
+    while (marker->root_region < heap->region_count &&
+           marker->root_cursor >= marker->root_limit[marker->root_region]) {
+        marker->root_region++;
+        marker->root_cursor = heap->base + (marker->root_region << heap->region_shift);
+    }
+    return marker->root_region < heap->region_count;
+}
+
+static size_t visit_root(struct bb_marker *marker) {
+    struct bb_object *object = (struct bb_object *)marker->root_cursor;
+    marker->root_cursor += marker->runtime->heap.regions[marker->root_region].object_bytes;
+    if ((char *)object >= marker->top_at_mark_start[marker->root_region]) {
+        return scan(marker, object);
+    }
+    shade(marker, object);
+    return 1;
+}
+
+bool bb_marker_trace(struct bb_marker *marker, size_t budget) {
+    empty_inbox(marker);
+    size_t scanned = 0;
+    while (scanned < budget) {
+        if (marker->grey.count > 0) {
+            scanned += scan(marker, marker->grey.objects[--marker->grey.count]);
+        } else if (has_roots_left(marker)) {
+            scanned += visit_root(marker);
+        } else {
+            break;
+        }
+    }
+    return scanned > 0;
+}
+
+bool bb_marker_is_ready_for_remark(struct bb_marker *marker) {
+    if (!marker->runtime->settings.concurrent) {
+        bb_marker_trace(marker, 2 * bb_runtime_epoch_operations(marker->runtime));
+    }
+    return marker->grey.count == 0 && !has_roots_left(marker);
+}
+
+void bb_marker_finish(struct bb_marker *marker) {
+    bb_marker_trace(marker, SIZE_MAX);
+    marker->marking = false;
+}

@@ -1,0 +1,55 @@
+/* The SATB pre-write barrier, as G1 and Shenandoah compile it, and its two collector halves.
+ *
+ * Invariant: while marking, a reference that is overwritten is logged first, so the marker reaches
+ * every object that was reachable at the snapshot.
+ * Source: Yuasa 1990; HotSpot's G1 pre barrier.
+ * Fast path: a compare and a branch while marking is off. No fence, atomic or mark-bit test. */
+#ifndef BB_BARRIERS_SATB_PRE_BARRIER_H
+#define BB_BARRIERS_SATB_PRE_BARRIER_H
+
+#include "barriers/barrier.h"
+
+enum {
+    BB_SATB_TRAITS = BB_USES_MARKING | BB_USES_SATB_BUFFERS | BB_SUPPORTS_NARROW | BB_KEEPS_SNAPSHOT
+};
+
+extern const struct bb_collector bb_satb_collector;      /* lock-free stacks, two-fingered filter */
+extern const struct bb_collector bb_satb_jdk8_collector; /* locked FIFO, order-keeping filter */
+
+/* Logs each non-null slot. */
+BB_SLOW_PATH void bb_satb_log_range(struct bb_queue *queue, struct bb_slot *first, size_t count,
+                                    bool narrow);
+
+/* The flag is read for every store, as compiled Java reads it: the atomic stops the compiler from
+ * hoisting it. */
+BB_INLINE bool bb_satb_is_active(struct bb_context context) {
+    struct bb_queue *queue = &context.thread->satb_queue;
+    return context.mode.assembly ? bb_asm_queue_is_active(queue)
+                                 : BB_UNLIKELY(__atomic_load_n(&queue->active, __ATOMIC_RELAXED));
+}
+
+BB_INLINE void bb_satb_before_store(struct bb_context context, struct bb_slot *slot) {
+    if (!bb_satb_is_active(context)) {
+        bb_count_exit(context, "marking-off");
+        return;
+    }
+    struct bb_object *old = bb_load(context, slot);
+    if (context.mode.assembly ? bb_asm_is_null(old) : BB_UNLIKELY(!old)) {
+        bb_count_exit(context, "old-null");
+        return;
+    }
+    bb_count_exit(context, "old-logged");
+    bb_enqueue(context, &context.thread->satb_queue, old);
+}
+
+BB_INLINE void bb_satb_before_copy(struct bb_context context, struct bb_copy copy) {
+    if (!bb_satb_is_active(context)) {
+        bb_count_exit(context, "marking-off");
+        return;
+    }
+    bb_count_exit(context, "range-logged");
+    bb_count_event(context, BB_SLOW_PATHS, 1);
+    bb_satb_log_range(&context.thread->satb_queue, copy.to, copy.count, context.mode.narrow);
+}
+
+#endif

@@ -1,0 +1,135 @@
+/* Drains SATB buffers into the marker. */
+#include "barriers/queue_memory.h"
+#include "barriers/satb/marker.h"
+#include "barriers/satb/pre_barrier.h"
+#include "queues/filter.h"
+
+/* G1SATBProcessCompletedThreshold */
+enum {
+    PROCESS_THRESHOLD_BUFFERS = 20
+};
+
+struct satb_collector {
+    struct bb_marker *marker;
+    struct bb_queue_set *set;
+};
+
+BB_INLINE void log_range(struct bb_queue *queue, struct bb_slot *first, size_t count, bool narrow) {
+    for (size_t index = 0; index < count; index++) {
+        uint64_t bits = bb_slot_load_bits(bb_slot_after(first, index, narrow), narrow);
+        if (bits) {
+            bb_queue_push(queue, bb_decode(bits, narrow));
+        }
+    }
+}
+
+void bb_satb_log_range(struct bb_queue *queue, struct bb_slot *first, size_t count, bool narrow) {
+    if (narrow) {
+        log_range(queue, first, count, true);
+    } else {
+        log_range(queue, first, count, false);
+    }
+}
+
+BB_INLINE bool needs_marking(void *marker, void *entry) {
+    return bb_marker_needs(marker, entry);
+}
+
+static size_t filter_two_fingered(void *marker, void **entries, size_t first, size_t capacity) {
+    return bb_filter_two_fingered(entries, first, capacity, needs_marking, marker);
+}
+
+static size_t filter_in_order(void *marker, void **entries, size_t first, size_t capacity) {
+    return bb_filter_in_order(entries, first, capacity, needs_marking, marker);
+}
+
+static void *create(struct bb_runtime *runtime, struct bb_queue_set_options options) {
+    struct satb_collector *collector = bb_runtime_allocate(runtime, sizeof *collector);
+    struct bb_marker *marker = bb_marker_create(runtime, true);
+    if (!collector || !marker) {
+        return NULL;
+    }
+    const struct bb_settings *settings = &runtime->settings;
+    options.buffer_entries = settings->satb_buffer_entries;
+    options.enqueue_threshold_percent = settings->satb_threshold_percent;
+    options.process_threshold = PROCESS_THRESHOLD_BUFFERS;
+    options.assist = bb_marker_shade_from_mutator;
+    options.context = marker;
+    /* A buffer is handed over only after it filled, so one epoch needs no more than this. */
+    size_t entries = settings->marking ? bb_runtime_epoch_operations(runtime) : 0;
+    collector->marker = marker;
+    collector->set = bb_runtime_queue_set(runtime, options, entries);
+    return collector->set ? collector : NULL;
+}
+
+static void *create_lock_free(struct bb_runtime *runtime) {
+    return create(runtime, (struct bb_queue_set_options){.design = &bb_lock_free_design,
+                                                         .filter = filter_two_fingered});
+}
+
+static void *create_locked(struct bb_runtime *runtime) {
+    return create(runtime, (struct bb_queue_set_options){.design = &bb_locked_design,
+                                                         .filter = filter_in_order});
+}
+
+static void attach(void *state, struct bb_thread *thread) {
+    struct satb_collector *collector = state;
+    bb_queue_attach(&thread->satb_queue, collector->set, &thread->tally);
+}
+
+static void detach(void *state, struct bb_thread *thread) {
+    (void)state;
+    bb_queue_detach(&thread->satb_queue);
+}
+
+static void start_epoch(void *state) {
+    struct satb_collector *collector = state;
+    if (collector->marker->runtime->settings.marking && !collector->marker->marking) {
+        bb_marker_start(collector->marker);
+        bb_queue_set_activate(collector->set, true);
+    }
+}
+
+static bool drain_one(struct satb_collector *collector) {
+    return bb_queue_set_consume_one(collector->set, bb_marker_shade, collector->marker);
+}
+
+/* Tracing comes first, until the backlog of buffers passes the threshold. */
+static bool work(void *state) {
+    struct satb_collector *collector = state;
+    if (!collector->marker->marking) {
+        return false;
+    }
+    return (bb_queue_set_wants_draining(collector->set) && drain_one(collector)) ||
+           bb_marker_trace(collector->marker, BB_MARKING_STEP_SLOTS) || drain_one(collector);
+}
+
+static void end_epoch(void *state, bool thorough) {
+    struct satb_collector *collector = state;
+    struct bb_marker *marker = collector->marker;
+    if (!marker->marking) {
+        return;
+    }
+    while (!marker->runtime->settings.concurrent && drain_one(collector)) {
+    }
+    if (thorough || bb_marker_is_ready_for_remark(marker)) {
+        bb_queue_set_consume_all(collector->set, bb_marker_shade, marker);
+        bb_marker_finish(marker);
+        bb_queue_set_activate(collector->set, false);
+    }
+}
+
+static void abandon(void *state) {
+    struct satb_collector *collector = state;
+    bb_queue_set_abandon(collector->set);
+    bb_queue_set_activate(collector->set, false);
+    collector->marker->marking = false;
+}
+
+const struct bb_collector bb_satb_collector = {
+    create_lock_free, attach, detach, start_epoch, work, end_epoch, abandon,
+};
+
+const struct bb_collector bb_satb_jdk8_collector = {
+    create_locked, attach, detach, start_epoch, work, end_epoch, abandon,
+};

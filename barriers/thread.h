@@ -1,0 +1,40 @@
+/* A mutator thread, as barriers see it. */
+#ifndef BB_BARRIERS_THREAD_H
+#define BB_BARRIERS_THREAD_H
+
+#include "barriers/heap/object.h"
+#include "queues/queue.h"
+
+/* What a JIT compiler would write into the code. A kernel loads the ones that its barrier uses
+ * into registers once, so they change only between kernel calls. */
+struct bb_constants {
+    uintptr_t card_base; /* biased */
+    uintptr_t log_base;  /* biased, of the unlogged bits */
+    uintptr_t young_base;
+    uint64_t store_good;
+    uint64_t store_bad;
+    uintptr_t own[2]; /* the barrier's to use */
+};
+
+enum {
+    BB_ROOT_LIMIT = 16
+};
+
+struct bb_thread {
+    struct bb_queue satb_queue;
+    struct bb_queue log_queue; /* cards, slots or objects */
+    struct bb_constants constants;
+    void *own; /* the barrier's to use */
+    struct bb_runtime *runtime;
+    unsigned index;
+    bool attached;
+    struct bb_object *free_objects;
+    uint64_t objects_freed;
+    /* The locals that are live across a safepoint. */
+    struct bb_object *roots[BB_ROOT_LIMIT];
+    struct bb_tally tally;
+    /* Apart, because the collector polls it. */
+    _Alignas(BB_SEPARATE_BYTES) bool handshake_pending;
+};
+
+#endif
