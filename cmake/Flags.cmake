@@ -1,0 +1,35 @@
+include(CheckCCompilerFlag)
+
+# Kernels mean nothing unoptimised, so every build type gets -O2 unless CMAKE_C_FLAGS names a level.
+set(code_flags "")
+if(NOT CMAKE_C_FLAGS MATCHES "(^| )-O")
+  list(APPEND code_flags -O2)
+endif()
+
+# A loop's head starts a fetch block, so that no kernel gains or loses by its prologue's length.
+# On AArch64, an atomic operation in C is an instruction and not a call.
+foreach(flag -falign-loops=64 -mno-outline-atomics)
+  string(MAKE_C_IDENTIFIER "has${flag}" supported)
+  set(CMAKE_REQUIRED_FLAGS -Werror)
+  check_c_compiler_flag(${flag} ${supported})
+  unset(CMAKE_REQUIRED_FLAGS)
+  if(${supported})
+    list(APPEND code_flags ${flag})
+  endif()
+endforeach()
+
+add_library(barrierbench_flags INTERFACE)
+if(BARRIERBENCH_SANITIZE)
+  list(APPEND code_flags -fsanitize=${BARRIERBENCH_SANITIZE} -fno-sanitize-recover=all)
+  target_link_options(barrierbench_flags INTERFACE -fsanitize=${BARRIERBENCH_SANITIZE})
+endif()
+
+target_include_directories(barrierbench_flags INTERFACE ${PROJECT_SOURCE_DIR})
+target_compile_definitions(barrierbench_flags INTERFACE _GNU_SOURCE)
+target_compile_options(barrierbench_flags INTERFACE ${code_flags} -Wall -Wextra -Wshadow
+  $<$<BOOL:${BARRIERBENCH_WERROR}>:-Werror>)
+
+# What the build_flags column says.
+list(JOIN code_flags " " BARRIERBENCH_RECORDED_FLAGS)
+string(STRIP "${CMAKE_C_FLAGS} ${BARRIERBENCH_RECORDED_FLAGS}" BARRIERBENCH_RECORDED_FLAGS)
+string(REGEX REPLACE "[\"\\;]" "" BARRIERBENCH_RECORDED_FLAGS "${BARRIERBENCH_RECORDED_FLAGS}")

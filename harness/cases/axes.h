@@ -1,0 +1,87 @@
+/* The SELECT options other than --barrier and --workload. One table gives each its option, its
+ * values, its help text and its CSV column. */
+#ifndef BB_HARNESS_CASES_AXES_H
+#define BB_HARNESS_CASES_AXES_H
+
+#include "harness/support/text.h"
+
+/* In the order of the CSV's columns. */
+enum bb_axis {
+    BB_AXIS_IMPL,
+    BB_AXIS_THREADS,
+    BB_AXIS_WORKING_SET,
+    BB_AXIS_MARKING,
+    BB_AXIS_OOPS,
+    BB_AXIS_EPOCH,
+    BB_AXIS_COLLECTOR,
+    BB_AXIS_PLACEMENT,
+    BB_AXIS_PAGES,
+    BB_AXIS_CARD_SIZE,
+    BB_AXIS_REGION_SIZE,
+    BB_AXIS_SATB_BUFFER,
+    BB_AXIS_SATB_THRESHOLD,
+    BB_AXIS_COPY_LENGTH,
+    BB_AXES
+};
+
+/* The values of the axes whose values are words. */
+enum {
+    BB_IMPL_C,
+    BB_IMPL_ASM
+};
+enum {
+    BB_MARKING_OFF,
+    BB_MARKING_ON
+};
+enum {
+    BB_OOPS_WIDE,
+    BB_OOPS_NARROW
+};
+enum {
+    BB_COLLECTOR_PAUSED,
+    BB_COLLECTOR_CONCURRENT
+};
+enum {
+    BB_PAGES_SMALL,
+    BB_PAGES_HUGE
+};
+
+/* The value of an axis that means nothing to a case. */
+enum {
+    BB_NOT_APPLICABLE = -1
+};
+
+enum bb_value_kind {
+    BB_WORD,
+    BB_COUNT,
+    BB_SIZE,
+    BB_POWER_OF_TWO_SIZE
+};
+
+enum {
+    BB_WORD_LIMIT = 5
+};
+
+struct bb_axis_info {
+    const char *option;
+    const char *column;
+    const char *help;
+    enum bb_value_kind kind;
+    const char *words[BB_WORD_LIMIT];
+    const char *numbered_word; /* a prefix; its values follow the words' */
+    int64_t least;
+    int64_t most;
+    int64_t usual; /* left out of names and labels; BB_NOT_APPLICABLE if every value is shown */
+    unsigned barrier_trait;  /* that a barrier needs for the axis to apply; or zero */
+    bool only_for_measuring; /* the verifier makes its own heaps and epochs */
+    bool shapes_baseline;    /* so that rows which differ in it do not belong in one table */
+};
+
+extern const struct bb_axis_info bb_axes[BB_AXES];
+
+size_t bb_axis_word_count(enum bb_axis axis);
+
+/* As a user would type it. Empty if not applicable. */
+struct bb_text bb_axis_value_text(enum bb_axis axis, int64_t value);
+
+#endif

@@ -1,0 +1,99 @@
+#include "harness/cases/case.h"
+
+#include "harness/machine/memory_facts.h"
+#include "harness/machine/placement.h"
+
+/* A few microseconds of the baseline: short enough to fit into the quiet moments of a busy core. */
+enum {
+    SLICE_OPERATIONS = 8192
+};
+
+struct bb_text bb_case_name(const struct bb_case *item) {
+    struct bb_text name = bb_format(
+        "%s/%s/%s", item->barrier->name,
+        bb_axis_value_text(BB_AXIS_IMPL, item->values[BB_AXIS_IMPL]).chars, item->workload->name);
+    for (enum bb_axis axis = BB_AXIS_WORKING_SET; axis < BB_AXES; axis++) {
+        int64_t value = item->values[axis];
+        if (value != BB_NOT_APPLICABLE && value != bb_axes[axis].usual) {
+            bb_append(&name, "/%s:%s", bb_axes[axis].option, bb_axis_value_text(axis, value).chars);
+        }
+    }
+    return name;
+}
+
+unsigned bb_case_cpu_count(const struct bb_case *item) {
+    return (unsigned)item->values[BB_AXIS_THREADS] +
+           (item->values[BB_AXIS_COLLECTOR] == BB_COLLECTOR_CONCURRENT);
+}
+
+struct bb_mode bb_case_mode(const struct bb_case *item) {
+    return (struct bb_mode){.assembly = item->values[BB_AXIS_IMPL] == BB_IMPL_ASM,
+                            .narrow = item->values[BB_AXIS_OOPS] == BB_OOPS_NARROW};
+}
+
+static size_t value_or_usual(const struct bb_case *item, enum bb_axis axis) {
+    return (size_t)(item->values[axis] == BB_NOT_APPLICABLE ? bb_axes[axis].usual
+                                                            : item->values[axis]);
+}
+
+struct bb_settings bb_case_settings(const struct bb_case *item) {
+    return (struct bb_settings){
+        .threads = (unsigned)item->values[BB_AXIS_THREADS],
+        .epoch_operations = (size_t)item->values[BB_AXIS_EPOCH],
+        .marking = item->values[BB_AXIS_MARKING] != BB_MARKING_OFF,
+        .narrow = bb_case_mode(item).narrow,
+        .concurrent = item->values[BB_AXIS_COLLECTOR] == BB_COLLECTOR_CONCURRENT,
+        .card_shift = (unsigned)__builtin_ctzl(value_or_usual(item, BB_AXIS_CARD_SIZE)),
+        .region_shift = (unsigned)__builtin_ctzl(value_or_usual(item, BB_AXIS_REGION_SIZE)),
+        .satb_buffer_entries = value_or_usual(item, BB_AXIS_SATB_BUFFER),
+        .satb_threshold_percent = (unsigned)value_or_usual(item, BB_AXIS_SATB_THRESHOLD),
+    };
+}
+
+static struct bb_text soundness_obstacle(const struct bb_case *item) {
+    const struct bb_barrier *barrier = item->barrier;
+    if ((barrier->traits & BB_THREAD_CONFINED) && (item->workload->traits & BB_SHARES_OBJECTS) &&
+        item->values[BB_AXIS_THREADS] > 1) {
+        return bb_format("unsound: %s would lose updates to objects that threads share",
+                         barrier->name);
+    }
+    if (bb_case_mode(item).narrow && !(barrier->traits & BB_SUPPORTS_NARROW)) {
+        return bb_format("%s has no form for narrow references", barrier->name);
+    }
+    if (bb_case_mode(item).assembly && (barrier->traits & BB_C_ONLY)) {
+        return bb_format("%s has no assembly", barrier->name);
+    }
+    return (struct bb_text){""};
+}
+
+struct bb_text bb_case_obstacle(const struct bb_case *item, const struct bb_topology *topology) {
+    unsigned threads = (unsigned)item->values[BB_AXIS_THREADS];
+    struct bb_text obstacle = soundness_obstacle(item);
+    if (obstacle.chars[0]) {
+        return obstacle;
+    }
+    if (bb_case_cpu_count(item) > topology->cpu_count) {
+        return bb_format("needs %u CPUs%s, but %u %s allowed", bb_case_cpu_count(item),
+                         bb_case_cpu_count(item) > threads ? " (one for the collector)" : "",
+                         topology->cpu_count, topology->cpu_count == 1 ? "is" : "are");
+    }
+    size_t smallest_bytes =
+        threads *
+        bb_workload_smallest_bytes(item->workload, (size_t)item->values[BB_AXIS_COPY_LENGTH]);
+    if ((size_t)item->values[BB_AXIS_WORKING_SET] < smallest_bytes) {
+        return bb_format("needs a working set of at least %zu bytes", smallest_bytes);
+    }
+    if (item->values[BB_AXIS_PAGES] == BB_PAGES_HUGE && bb_huge_page_bytes() == 0) {
+        return bb_format("transparent huge pages are turned off on this machine");
+    }
+    return bb_placement_obstacle(topology, item->values[BB_AXIS_PLACEMENT], threads);
+}
+
+struct bb_slicing bb_case_slicing(const struct bb_case *item) {
+    size_t epoch = (size_t)item->values[BB_AXIS_EPOCH];
+    size_t step = item->workload->loop == BB_LOOP_COPY ? (size_t)item->values[BB_AXIS_COPY_LENGTH]
+                                                       : BB_UNROLL;
+    size_t steps = bb_divide_up(epoch, step);
+    size_t slices = bb_divide_up(steps, bb_divide_up(SLICE_OPERATIONS, step));
+    return (struct bb_slicing){bb_divide_up(steps, slices) * step, slices};
+}

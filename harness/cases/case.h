@@ -1,0 +1,35 @@
+/* One row of the results: a barrier, a workload, and a value on every axis. */
+#ifndef BB_HARNESS_CASES_CASE_H
+#define BB_HARNESS_CASES_CASE_H
+
+#include "harness/cases/axes.h"
+#include "harness/machine/topology.h"
+#include "harness/workloads/workload.h"
+
+struct bb_case {
+    const struct bb_barrier *barrier;
+    const struct bb_workload *workload;
+    int64_t values[BB_AXES];
+};
+
+/* "satb/asm/field/working-set:16K/marking:on". Google Benchmark adds the thread count. */
+struct bb_text bb_case_name(const struct bb_case *item);
+
+/* The mutators, and one more for a concurrent collector. */
+unsigned bb_case_cpu_count(const struct bb_case *item);
+
+struct bb_mode bb_case_mode(const struct bb_case *item);
+struct bb_settings bb_case_settings(const struct bb_case *item);
+
+/* Why the case cannot or should not run here; empty text if it can. */
+struct bb_text bb_case_obstacle(const struct bb_case *item, const struct bb_topology *topology);
+
+/* An epoch is a whole number of equal slices, and a slice a whole number of a kernel's steps. */
+struct bb_slicing {
+    size_t slice_operations;
+    size_t slices_per_epoch;
+};
+
+struct bb_slicing bb_case_slicing(const struct bb_case *item);
+
+#endif

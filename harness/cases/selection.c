@@ -1,0 +1,216 @@
+#include "harness/cases/selection.h"
+
+#include "barriers/registry.h"
+#include "harness/machine/placement.h"
+#include "harness/support/memory.h"
+
+enum {
+    SMALL_SHARE_BYTES = 16 << 10,
+    LARGE_WORKING_SET_BYTES = 64 << 20
+};
+
+/* One of each kind. With no --barrier these run on every workload, and the rest on `field` and
+ * `old-to-young` only, which keeps the run under a minute. */
+static const char *const core_barriers[] = {"none",      "satb",     "card",
+                                            "card-cond", "rc-plain", "rc-atomic"};
+
+struct expansion {
+    const struct bb_selection *selection;
+    const struct bb_topology *topology;
+    struct bb_cases *cases;
+};
+
+static bool contains(const struct bb_value_list *list, int64_t value) {
+    for (size_t index = 0; index < list->count; index++) {
+        if (list->values[index] == value) {
+            return true;
+        }
+    }
+    return false;
+}
+
+bool bb_value_list_add(struct bb_value_list *list, int64_t value) {
+    if (contains(list, value)) {
+        return true;
+    }
+    if (list->count == BB_LIST_LIMIT) {
+        return false;
+    }
+    list->values[list->count++] = value;
+    return true;
+}
+
+bool bb_selection_is_empty(const struct bb_selection *selection) {
+    size_t count = selection->barriers.count + selection->workloads.count;
+    for (enum bb_axis axis = 0; axis < BB_AXES; axis++) {
+        count += selection->axes[axis].count;
+    }
+    return count == 0;
+}
+
+static bool is_core(const struct bb_barrier *barrier) {
+    for (size_t index = 0; index < BB_LENGTH(core_barriers); index++) {
+        if (strcmp(core_barriers[index], barrier->name) == 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool is_named(const struct bb_workload *workload, const char *name) {
+    return strcmp(workload->name, name) == 0;
+}
+
+static bool is_paired(const struct bb_selection *selection, const struct bb_case *item) {
+    if (selection->workloads.count > 0) {
+        return true;
+    }
+    if (item->workload->loop == BB_LOOP_COPY) {
+        return selection->axes[BB_AXIS_COPY_LENGTH].count > 0;
+    }
+    return selection->barriers.count > 0 || is_core(item->barrier) ||
+           is_named(item->workload, "field") || is_named(item->workload, "old-to-young");
+}
+
+static bool applies(const struct bb_case *item, enum bb_axis axis) {
+    unsigned trait = bb_axes[axis].barrier_trait;
+    bool marking = item->values[BB_AXIS_MARKING] != BB_MARKING_OFF;
+    if (axis == BB_AXIS_COLLECTOR) {
+        return bb_barrier_has_collector(item->barrier);
+    }
+    if (axis == BB_AXIS_COPY_LENGTH) {
+        return item->workload->loop == BB_LOOP_COPY;
+    }
+    return (item->barrier->traits & trait) == trait && (trait != BB_USES_SATB_BUFFERS || marking);
+}
+
+static struct bb_value_list only(int64_t value) {
+    return (struct bb_value_list){{value}, 1};
+}
+
+static int64_t default_working_set_bytes(const struct bb_case *item) {
+    if (item->workload->traits & BB_OUTGROWS_CACHES) {
+        return LARGE_WORKING_SET_BYTES;
+    }
+    size_t smallest_bytes =
+        bb_workload_smallest_bytes(item->workload, (size_t)item->values[BB_AXIS_COPY_LENGTH]);
+    return (int64_t)bb_round_up(bb_max(SMALL_SHARE_BYTES, smallest_bytes), 1024) *
+           item->values[BB_AXIS_THREADS];
+}
+
+static struct bb_value_list default_values(const struct expansion *expansion,
+                                           const struct bb_case *item, enum bb_axis axis) {
+    switch (axis) {
+    case BB_AXIS_IMPL:
+        return only(item->barrier->traits & BB_C_ONLY ? BB_IMPL_C : BB_IMPL_ASM);
+    case BB_AXIS_THREADS:
+        /* The shared workloads need `field` on two threads beside them. */
+        if (bb_selection_is_empty(expansion->selection) && is_core(item->barrier) &&
+            is_named(item->workload, "field")) {
+            return (struct bb_value_list){{1, 2}, 2};
+        }
+        return only(item->workload->traits & BB_IS_ABOUT_SHARING ? 2 : 1);
+    case BB_AXIS_WORKING_SET:
+        return only(default_working_set_bytes(item));
+    case BB_AXIS_MARKING:
+        return (struct bb_value_list){{BB_MARKING_OFF, BB_MARKING_ON}, 2};
+    case BB_AXIS_PLACEMENT: {
+        unsigned threads =
+            (unsigned)bb_min((size_t)item->values[BB_AXIS_THREADS], expansion->topology->cpu_count);
+        bool possible =
+            !bb_placement_obstacle(expansion->topology, BB_PLACE_LOCAL, threads).chars[0];
+        return only(possible ? BB_PLACE_LOCAL : BB_PLACE_UNBOUND);
+    }
+    case BB_AXIS_COPY_LENGTH:
+        return (struct bb_value_list){{4, 64, 1024}, 3};
+    default:
+        return only(bb_axes[axis].usual);
+    }
+}
+
+static struct bb_value_list values_for(const struct expansion *expansion,
+                                       const struct bb_case *item, enum bb_axis axis) {
+    const struct bb_value_list *given = &expansion->selection->axes[axis];
+    unsigned traits = item->barrier->traits;
+    if (!applies(item, axis)) {
+        return only(BB_NOT_APPLICABLE);
+    }
+    /* A form that the barrier lacks is left out, or becomes a skipped row if it alone was asked
+     * for. */
+    if (axis == BB_AXIS_OOPS && !(traits & BB_SUPPORTS_NARROW) && contains(given, BB_OOPS_WIDE)) {
+        return only(BB_OOPS_WIDE);
+    }
+    if (axis == BB_AXIS_IMPL && (traits & BB_C_ONLY) && contains(given, BB_IMPL_C)) {
+        return only(BB_IMPL_C);
+    }
+    if (given->count == 0) {
+        return default_values(expansion, item, axis);
+    }
+    return *given;
+}
+
+/* The axes in an order in which each default depends only on earlier values. */
+static enum bb_axis axis_at(size_t depth) {
+    return depth == 0 ? BB_AXIS_COPY_LENGTH
+                      : (enum bb_axis)(depth - 1 + (depth - 1 >= BB_AXIS_COPY_LENGTH));
+}
+
+/* Epochs are rounded up to whole slices, so two of them can come out the same. */
+static struct bb_value_list rounded_epochs(struct bb_case item,
+                                           const struct bb_value_list *epochs) {
+    struct bb_value_list rounded = {.count = 0};
+    for (size_t index = 0; index < epochs->count; index++) {
+        item.values[BB_AXIS_EPOCH] = epochs->values[index];
+        struct bb_slicing slicing = bb_case_slicing(&item);
+        bb_value_list_add(&rounded, (int64_t)(slicing.slice_operations * slicing.slices_per_epoch));
+    }
+    return rounded;
+}
+
+// NOLINTNEXTLINE(misc-no-recursion): as deep as there are axes
+static bool expand_from(const struct expansion *expansion, struct bb_case item, size_t depth) {
+    struct bb_cases *cases = expansion->cases;
+    if (depth == BB_AXES) {
+        cases->items = bb_grow(cases->items, cases->count, sizeof item);
+        cases->items[cases->count++] = item;
+        return cases->count <= BB_CASE_LIMIT;
+    }
+    enum bb_axis axis = axis_at(depth);
+    struct bb_value_list list = values_for(expansion, &item, axis);
+    if (axis == BB_AXIS_EPOCH) {
+        list = rounded_epochs(item, &list);
+    }
+    for (size_t index = 0; index < list.count; index++) {
+        item.values[axis] = list.values[index];
+        if (!expand_from(expansion, item, depth + 1)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static struct bb_value_list given_or_all(const struct bb_value_list *given, size_t count) {
+    struct bb_value_list list = *given;
+    for (size_t index = 0; given->count == 0 && index < count; index++) {
+        bb_value_list_add(&list, (int64_t)index);
+    }
+    return list;
+}
+
+bool bb_selection_expand(const struct bb_selection *selection, const struct bb_topology *topology,
+                         struct bb_cases *cases) {
+    struct expansion expansion = {selection, topology, cases};
+    struct bb_value_list barriers = given_or_all(&selection->barriers, bb_barrier_count());
+    struct bb_value_list workloads = given_or_all(&selection->workloads, bb_workload_count());
+    *cases = (struct bb_cases){0};
+    for (size_t workload = 0; workload < workloads.count; workload++) {
+        for (size_t barrier = 0; barrier < barriers.count; barrier++) {
+            struct bb_case item = {.barrier = bb_barrier_at((size_t)barriers.values[barrier]),
+                                   .workload = bb_workload_at((size_t)workloads.values[workload])};
+            if (is_paired(selection, &item) && !expand_from(&expansion, item, 0)) {
+                return false;
+            }
+        }
+    }
+    return true;
+}

@@ -1,0 +1,38 @@
+/* What the SELECT options asked for, and the cases that are its product. */
+#ifndef BB_HARNESS_CASES_SELECTION_H
+#define BB_HARNESS_CASES_SELECTION_H
+
+#include "harness/cases/case.h"
+
+enum {
+    BB_LIST_LIMIT = 256,
+    BB_CASE_LIMIT = 100000
+};
+
+/* Distinct values in the order given. Empty means the default. */
+struct bb_value_list {
+    int64_t values[BB_LIST_LIMIT];
+    size_t count;
+};
+
+struct bb_selection {
+    struct bb_value_list barriers; /* indices in the registries */
+    struct bb_value_list workloads;
+    struct bb_value_list axes[BB_AXES];
+};
+
+/* Ignores a value that is already there. False if the list is full. */
+bool bb_value_list_add(struct bb_value_list *list, int64_t value);
+
+bool bb_selection_is_empty(const struct bb_selection *selection);
+
+struct bb_cases {
+    struct bb_case *items; /* the caller frees them */
+    size_t count;
+};
+
+/* False if there would be more than BB_CASE_LIMIT. */
+bool bb_selection_expand(const struct bb_selection *selection, const struct bb_topology *topology,
+                         struct bb_cases *cases);
+
+#endif

@@ -1,0 +1,77 @@
+#include "harness/cli/commands.h"
+
+#include "harness/cli/values.h"
+#include "harness/support/memory.h"
+
+#include <errno.h>
+
+volatile sig_atomic_t bb_interrupted;
+
+static void note_interruption(int number) {
+    (void)number;
+    bb_interrupted = 1;
+}
+
+void bb_catch_interruptions(void) {
+    struct sigaction action = {.sa_handler = note_interruption,
+                               .sa_flags = (int)(SA_RESETHAND | SA_RESTART)};
+    sigaction(SIGINT, &action, NULL);
+    sigaction(SIGTERM, &action, NULL);
+}
+
+void bb_require_writable(const char *option, const char *path) {
+    if (path && !bb_output_is_writable(path)) {
+        bb_refuse("--%s: cannot write '%s': %s", option, path, strerror(errno));
+    }
+}
+
+bool bb_open_or_warn(struct bb_output_file *file, const char *path) {
+    if (!bb_output_open(file, path)) {
+        warn("cannot write '%s'", path);
+    }
+    return file->stream;
+}
+
+bool bb_commit_or_warn(struct bb_output_file *file) {
+    if (!bb_output_commit(file)) {
+        warn("cannot write '%s'", file->path);
+        return false;
+    }
+    return true;
+}
+
+bool bb_save(const char *path, void (*write)(FILE *, const void *context), const void *context) {
+    struct bb_output_file file;
+    if (!path) {
+        return true;
+    }
+    if (!bb_open_or_warn(&file, path)) {
+        return false;
+    }
+    write(file.stream, context);
+    return bb_commit_or_warn(&file);
+}
+
+bool bb_leaves_standard_output(const char *path) {
+    return !path || !bb_output_is_same(path, "-");
+}
+
+struct bb_cases bb_expand_or_refuse(const struct bb_options *options) {
+    struct bb_cases cases;
+    if (!bb_selection_expand(&options->selection, &options->topology, &cases)) {
+        free(cases.items);
+        bb_refuse("the selection has more than %d cases", BB_CASE_LIMIT);
+    }
+    return cases;
+}
+
+void bb_plan_counters(const struct bb_options *options, struct bb_counter_plan *plan) {
+    if (!options->counters.enabled && options->counters.event_count > 0) {
+        bb_refuse("--events needs counters, but --counters is off");
+    }
+    bb_counter_plan_init(plan, &options->counters, &options->topology);
+    if (plan->unknown_event) {
+        bb_refuse("--events: PAPI knows no event '%.80s' here (papi_native_avail lists them)",
+                  plan->unknown_event);
+    }
+}

@@ -1,0 +1,49 @@
+/* Each command returns the program's exit status. */
+#ifndef BB_HARNESS_CLI_COMMANDS_H
+#define BB_HARNESS_CLI_COMMANDS_H
+
+#include "harness/cli/options.h"
+#include "harness/output/output_file.h"
+#include "harness/output/result_csv.h"
+
+int bb_command_run(struct bb_options *options);
+int bb_command_list(struct bb_options *options);
+int bb_command_doctor(struct bb_options *options);
+int bb_command_atomics(struct bb_options *options);
+int bb_command_verify(struct bb_options *options);
+
+/* Set by Ctrl-C or SIGTERM once bb_catch_interruptions has run. A second one ends the program. */
+extern volatile sig_atomic_t bb_interrupted;
+void bb_catch_interruptions(void);
+
+/* Refuses a path that could not be written. Null is no path. */
+void bb_require_writable(const char *option, const char *path);
+
+/* These two report a failure on standard error. */
+bool bb_open_or_warn(struct bb_output_file *file, const char *path);
+bool bb_commit_or_warn(struct bb_output_file *file);
+
+/* Has `write` fill the file, if there is a path. False if that failed. */
+bool bb_save(const char *path, void (*write)(FILE *, const void *context), const void *context);
+
+/* Whether standard output is free for a person to read. */
+bool bb_leaves_standard_output(const char *path);
+
+/* Refuses a selection past the limit. */
+struct bb_cases bb_expand_or_refuse(const struct bb_options *options);
+
+/* Plans the counters, and refuses events that PAPI does not know. */
+void bb_plan_counters(const struct bb_options *options, struct bb_counter_plan *plan);
+
+/* What `run` and `atomics` have in common: select, measure, print and save. */
+struct bb_measurement {
+    const struct bb_experiment *experiments;
+    size_t count;
+    double limit_seconds; /* zero for none */
+    bb_case_columns *case_columns;
+    void (*print_table)(FILE *, struct bb_jobs, const struct bb_provenance *);
+};
+
+int bb_measure(const struct bb_options *options, const struct bb_measurement *measurement);
+
+#endif

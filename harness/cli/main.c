@@ -1,0 +1,47 @@
+#include "harness/cli/commands.h"
+#include "harness/cli/values.h"
+#include "harness/support/memory.h"
+
+struct command {
+    const char *name;
+    enum bb_command bit;
+    int (*run)(struct bb_options *);
+};
+
+static const struct command commands[] = {
+    {"run", BB_COMMAND_RUN, bb_command_run},
+    {"list", BB_COMMAND_LIST, bb_command_list},
+    {"doctor", BB_COMMAND_DOCTOR, bb_command_doctor},
+    {"atomics", BB_COMMAND_ATOMICS, bb_command_atomics},
+    {"verify", BB_COMMAND_VERIFY, bb_command_verify},
+};
+
+static const struct command *command_named(const char *name) {
+    struct bb_suggestion suggestion = {.typed = name};
+    for (size_t index = 0; index < BB_LENGTH(commands); index++) {
+        if (strcasecmp(name, commands[index].name) == 0) {
+            return &commands[index];
+        }
+        bb_suggestion_consider(&suggestion, commands[index].name);
+    }
+    if (strcasecmp(name, "help") == 0) {
+        bb_print_help();
+        exit(BB_EXIT_OK);
+    }
+    bb_refuse("unknown command '%.80s'; did you mean '%s'? (see --help)", name, suggestion.nearest);
+}
+
+int main(int count, char **arguments) {
+    static struct bb_options options;
+    /* So that a file-size limit is a failed write, which leaves the old file in place. */
+    signal(SIGXFSZ, SIG_IGN);
+    bool is_named = count > 1 && arguments[1][0] != '-';
+    const struct command *command = is_named ? command_named(arguments[1]) : &commands[0];
+    int first = is_named ? 2 : 1;
+    bb_options_parse(&options, command->bit, command->name, count - first, arguments + first);
+    int status = command->run(&options);
+    if ((fflush(stdout) != 0 || ferror(stdout)) && status == BB_EXIT_OK) {
+        err(BB_EXIT_FAILED, "cannot write to standard output");
+    }
+    return status;
+}

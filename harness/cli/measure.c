@@ -1,0 +1,190 @@
+#include "harness/cli/commands.h"
+#include "harness/cli/values.h"
+#include "harness/measure/round.h"
+#include "harness/output/terminal.h"
+#include "harness/support/memory.h"
+
+#include <inttypes.h>
+
+static const double default_case_seconds = 0.3;
+
+struct outputs {
+    struct bb_output_file slices;
+    char *benchmark_report; /* held in memory until the run is over */
+    size_t benchmark_report_bytes;
+    FILE *benchmark_stream;
+    bool table_is_wanted;
+};
+
+static void check_outputs(const struct bb_options *options, struct outputs *outputs) {
+    const char *const names[] = {"csv", "slices", "benchmark_out", "benchmark_format"};
+    const char *const paths[] = {options->csv_path, options->slices_path,
+                                 options->benchmark_out_path,
+                                 options->benchmark_display_format ? "-" : NULL};
+    outputs->table_is_wanted = true;
+    for (size_t index = 0; index < BB_LENGTH(paths); index++) {
+        if (!paths[index]) {
+            continue;
+        }
+        bb_require_writable(names[index], paths[index]);
+        outputs->table_is_wanted &= bb_leaves_standard_output(paths[index]);
+        for (size_t earlier = 0; earlier < index; earlier++) {
+            if (paths[earlier] && bb_output_is_same(paths[earlier], paths[index])) {
+                bb_refuse("--%s and --%s would both write to '%s'", names[earlier], names[index],
+                          paths[index]);
+            }
+        }
+    }
+}
+
+static struct bb_jobs select_jobs(const struct bb_options *options,
+                                  const struct bb_measurement *measurement,
+                                  struct outputs *outputs) {
+    outputs->benchmark_stream =
+        bb_checked(open_memstream(&outputs->benchmark_report, &outputs->benchmark_report_bytes));
+    const char *rejected = bb_shim_start(&(struct bb_shim_options){
+        .flags = (const char *const *)options->benchmark_flags,
+        .flag_count = options->benchmark_flag_count,
+        .display_format = options->benchmark_display_format,
+        .file_format =
+            options->benchmark_out_path ? options->benchmark_out_format : BB_SHIM_NO_REPORT,
+        .file = outputs->benchmark_stream,
+    });
+    if (rejected) {
+        bb_refuse("Google Benchmark does not accept '%.200s'", rejected);
+    }
+    struct bb_jobs jobs = bb_schedule_select(measurement->experiments, measurement->count);
+    if (jobs.matches == 0) {
+        bb_refuse("--benchmark_filter is malformed or matches no selected case "
+                  "(--benchmark_list_tests shows their names)");
+    }
+    if (jobs.count > BB_CASE_LIMIT) {
+        bb_refuse("the selection has more than %d cases, counting repetitions", BB_CASE_LIMIT);
+    }
+    return jobs;
+}
+
+/* False if counters were required and are missing. */
+static bool report_missing_counters(const struct bb_options *options,
+                                    const struct bb_counter_plan *plan) {
+    bool complete = !plan->missing_hardware.chars[0];
+    if (!complete && options->counters.enabled) {
+        warnx("no hardware counters: %s; %s", plan->missing_hardware.chars, plan->remedy.chars);
+    }
+    for (size_t index = BB_METRICS; index < plan->counter_count; index++) {
+        const struct bb_counter *counter = &plan->counters[index];
+        if (!counter->event) {
+            warnx("%s will be empty: %s", counter->name,
+                  counter->reason.chars[0] ? counter->reason.chars : "PAPI is not available");
+            complete = false;
+        }
+    }
+    return complete || !options->counters_required;
+}
+
+static bool save_csv(const struct bb_options *options, const struct bb_measurement *measurement,
+                     struct bb_jobs jobs, const struct bb_provenance *provenance) {
+    struct bb_results results = {jobs, provenance, measurement->case_columns, options->dry_run};
+    return bb_save(options->csv_path, bb_write_results, &results);
+}
+
+static void write_text(FILE *stream, const void *text) {
+    fputs(text, stream);
+}
+
+static bool save_benchmark_report(const struct bb_options *options, struct outputs *outputs,
+                                  struct bb_jobs jobs, const struct bb_provenance *provenance) {
+    if (!options->benchmark_out_path && !options->benchmark_display_format) {
+        return true;
+    }
+    bb_shim_add_context("barrierbench_version", bb_version);
+    bb_shim_add_context("barrierbench_compiler", bb_compiler);
+    bb_shim_add_context("barrierbench_build_flags", bb_build_flags);
+    bb_shim_add_context("barrierbench_seed", bb_format("%" PRIu64, provenance->seed).chars);
+    bb_schedule_report(jobs);
+    fflush(outputs->benchmark_stream);
+    return bb_save(options->benchmark_out_path, write_text, outputs->benchmark_report);
+}
+
+static size_t count_jobs(struct bb_jobs jobs, enum bb_status status) {
+    size_t count = 0;
+    for (size_t index = 0; index < jobs.count; index++) {
+        count += jobs.items[index].result.status == status;
+    }
+    return count;
+}
+
+static void print_plan(struct bb_jobs jobs) {
+    for (size_t index = 0; index < jobs.count; index++) {
+        const struct bb_experiment *experiment = jobs.items[index].experiment;
+        printf("%s/threads:%u%s%s\n", experiment->name.chars, experiment->threads,
+               experiment->obstacle.chars[0] ? "  skipped: " : "", experiment->obstacle.chars);
+    }
+}
+
+static int run_jobs(const struct bb_options *options, const struct bb_measurement *measurement,
+                    struct outputs *outputs, struct bb_jobs jobs,
+                    const struct bb_provenance *provenance) {
+    if (options->slices_path) {
+        if (!bb_open_or_warn(&outputs->slices, options->slices_path)) {
+            return BB_EXIT_FAILED;
+        }
+        bb_slices_write_header(outputs->slices.stream);
+    }
+    struct bb_session session = {
+        .case_seconds = options->seconds > 0 ? options->seconds : default_case_seconds,
+        .limit_seconds = measurement->limit_seconds,
+        .seed = options->seed,
+        .counters = provenance->counters,
+        .slices = outputs->slices.stream,
+        .interrupted = &bb_interrupted,
+    };
+    bb_catch_interruptions();
+    bb_schedule_run(&session, jobs, bb_show_progress);
+    bb_clear_progress();
+
+    /* Files come first: a closed pipe on standard output ends the program. */
+    bool saved = !options->slices_path || bb_commit_or_warn(&outputs->slices);
+    size_t pending = count_jobs(jobs, BB_STATUS_PENDING);
+    bool has_news = pending == 0 || pending + count_jobs(jobs, BB_STATUS_SKIPPED) < jobs.count;
+    if (has_news) {
+        saved &= save_csv(options, measurement, jobs, provenance);
+        saved &= save_benchmark_report(options, outputs, jobs, provenance);
+        if (outputs->table_is_wanted) {
+            measurement->print_table(stdout, jobs, provenance);
+        }
+    }
+    if (bb_interrupted) {
+        warnx("interrupted with %zu of %zu cases unfinished%s", pending, jobs.count,
+              has_news ? "" : "; no results were written");
+        return BB_EXIT_INTERRUPTED;
+    }
+    return saved && count_jobs(jobs, BB_STATUS_FAILED) == 0 ? BB_EXIT_OK : BB_EXIT_FAILED;
+}
+
+int bb_measure(const struct bb_options *options, const struct bb_measurement *measurement) {
+    struct outputs outputs = {0};
+    check_outputs(options, &outputs);
+    struct bb_jobs jobs = select_jobs(options, measurement, &outputs);
+    int status = BB_EXIT_OK;
+    if (jobs.count > 0) {
+        struct bb_counter_plan counters;
+        bb_plan_counters(options, &counters);
+        struct bb_provenance provenance = bb_provenance_here(options->seed, &counters);
+        if (options->dry_run) {
+            if (outputs.table_is_wanted) {
+                print_plan(jobs);
+            }
+            status =
+                save_csv(options, measurement, jobs, &provenance) ? BB_EXIT_OK : BB_EXIT_FAILED;
+        } else if (report_missing_counters(options, &counters)) {
+            status = run_jobs(options, measurement, &outputs, jobs, &provenance);
+        } else {
+            status = BB_EXIT_FAILED;
+        }
+    }
+    fclose(outputs.benchmark_stream);
+    free(outputs.benchmark_report);
+    free(jobs.items);
+    return status;
+}

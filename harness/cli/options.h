@@ -1,0 +1,48 @@
+#ifndef BB_HARNESS_CLI_OPTIONS_H
+#define BB_HARNESS_CLI_OPTIONS_H
+
+#include "harness/cases/selection.h"
+#include "harness/counters/plan.h"
+#include "harness/shim/shim.h"
+
+/* Bits, so that an option can name the commands that take it. */
+enum bb_command {
+    BB_COMMAND_RUN = 1 << 0,
+    BB_COMMAND_LIST = 1 << 1,
+    BB_COMMAND_DOCTOR = 1 << 2,
+    BB_COMMAND_ATOMICS = 1 << 3,
+    BB_COMMAND_VERIFY = 1 << 4,
+};
+
+enum {
+    BB_BENCHMARK_FLAG_LIMIT = 32
+};
+
+struct bb_options {
+    struct bb_selection selection;
+    struct bb_topology topology;
+    bool cpus_were_chosen;
+    double seconds; /* zero: the command's default */
+    uint64_t seed;
+    struct bb_counter_request counters;
+    bool counters_required;
+    const char *csv_path;
+    const char *slices_path;
+    bool dry_run;
+    bool self_check;
+    const char *self_check_part;
+    /* Google Benchmark's. */
+    char *benchmark_flags[BB_BENCHMARK_FLAG_LIMIT];
+    size_t benchmark_flag_count;
+    const char *benchmark_out_path;
+    enum bb_shim_format benchmark_out_format;
+    enum bb_shim_format benchmark_display_format;
+};
+
+/* `arguments` are those after the command. Ends the program on a mistake, --help or --version. */
+void bb_options_parse(struct bb_options *options, enum bb_command command, const char *command_name,
+                      int count, char **arguments);
+
+void bb_print_help(void);
+
+#endif

@@ -1,0 +1,48 @@
+#include "harness/cli/commands.h"
+#include "harness/cli/values.h"
+#include "harness/machine/memory_facts.h"
+#include "harness/measure/barrier_subject.h"
+#include "harness/output/result_table.h"
+#include "harness/support/memory.h"
+
+/* The run with no selection promises to end within a minute, however busy the machine. */
+static const double default_run_seconds = 50;
+
+/* The baseline has a heap of its own. Queues and the program itself take the rest. */
+static const uint64_t fixed_memory_bytes = (uint64_t)200 << 20;
+
+static void require_memory(const struct bb_cases *cases) {
+    uint64_t largest_bytes = 0;
+    for (size_t index = 0; index < cases->count; index++) {
+        largest_bytes =
+            bb_max(largest_bytes, (uint64_t)cases->items[index].values[BB_AXIS_WORKING_SET]);
+    }
+    uint64_t available_bytes = bb_available_memory_bytes();
+    uint64_t needed_bytes = 2 * largest_bytes + bb_min(fixed_memory_bytes, 16 * largest_bytes);
+    if (needed_bytes > available_bytes) {
+        bb_refuse("--working-set: %s needs %llu MiB of memory, but only %llu MiB is available",
+                  bb_size_text(largest_bytes).chars, (unsigned long long)(needed_bytes >> 20),
+                  (unsigned long long)(available_bytes >> 20));
+    }
+}
+
+int bb_command_run(struct bb_options *options) {
+    struct bb_cases cases = bb_expand_or_refuse(options);
+    require_memory(&cases);
+    struct bb_experiment *experiments = bb_allocate(cases.count, sizeof *experiments);
+    for (size_t index = 0; index < cases.count; index++) {
+        experiments[index] = bb_case_experiment(&cases.items[index], &options->topology);
+    }
+    bool is_default_run = bb_selection_is_empty(&options->selection) && options->seconds == 0 &&
+                          options->benchmark_flag_count == 0;
+    int status = bb_measure(options, &(struct bb_measurement){
+                                         .experiments = experiments,
+                                         .count = cases.count,
+                                         .limit_seconds = is_default_run ? default_run_seconds : 0,
+                                         .case_columns = bb_barrier_case_columns,
+                                         .print_table = bb_print_result_table,
+                                     });
+    free(experiments);
+    free(cases.items);
+    return status;
+}

@@ -1,0 +1,12 @@
+/* `doctor --self-check`: holds the method to costs that are known, and to itself. */
+#ifndef BB_HARNESS_CLI_SELF_CHECK_H
+#define BB_HARNESS_CLI_SELF_CHECK_H
+
+#include "harness/cli/options.h"
+
+int bb_self_check(const struct bb_options *options);
+
+/* One of the fresh processes that the self-check starts. It writes its rows to standard output. */
+int bb_self_check_part(struct bb_options *options);
+
+#endif

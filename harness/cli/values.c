@@ -1,0 +1,237 @@
+#include "harness/cli/values.h"
+
+#include "barriers/registry.h"
+#include "harness/support/memory.h"
+
+#include <ctype.h>
+#include <fnmatch.h>
+#include <math.h>
+#include <stdarg.h>
+#include <stdio.h>
+
+static const double shortest_seconds = 0.001;
+static const double longest_seconds = 24 * 3600;
+
+void bb_refuse(const char *format, ...) {
+    char line[1024];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(line, sizeof line, format, arguments);
+    va_end(arguments);
+    /* One line, whatever was typed. */
+    for (char *character = line; *character; character++) {
+        *character = iscntrl((unsigned char)*character) ? '?' : *character;
+    }
+    errx(BB_EXIT_USAGE, "%s", line);
+}
+
+static size_t edit_distance(const char *typed, const char *name) {
+    enum {
+        LONGEST_COMPARED = 64
+    };
+    size_t name_length = strnlen(name, LONGEST_COMPARED);
+    size_t row[LONGEST_COMPARED + 1];
+    for (size_t column = 0; column <= name_length; column++) {
+        row[column] = column;
+    }
+    for (size_t index = 0; index < LONGEST_COMPARED && typed[index]; index++) {
+        size_t diagonal = row[0]++;
+        for (size_t column = 1; column <= name_length; column++) {
+            size_t replaced = diagonal + (tolower((unsigned char)typed[index]) != name[column - 1]);
+            diagonal = row[column];
+            row[column] = bb_min(replaced, bb_min(row[column], row[column - 1]) + 1);
+        }
+    }
+    return row[name_length];
+}
+
+void bb_suggestion_consider(struct bb_suggestion *suggestion, const char *name) {
+    /* A name that was only begun, such as "rc", is nearer than its length suggests. */
+    bool begun = strncasecmp(suggestion->typed, name, strlen(suggestion->typed)) == 0;
+    size_t distance = begun ? 1 : edit_distance(suggestion->typed, name);
+    if (!suggestion->nearest || distance < suggestion->distance) {
+        suggestion->nearest = name;
+        suggestion->distance = distance;
+    }
+}
+
+/* NaN unless the text starts with a plain decimal number. */
+static double leading_number(const char *text, const char **rest) {
+    char *end = NULL;
+    double number = strtod(text, &end);
+    *rest = end + strspn(end, " ");
+    bool is_decimal = end > text && strspn(text, "0123456789.eE+-") >= (size_t)(end - text);
+    return is_decimal ? number : NAN;
+}
+
+int64_t bb_parse_number(const char *option, const char *text, enum bb_value_kind kind,
+                        int64_t least, int64_t most) {
+    static const char prefixes[] = "KMGT";
+    bool is_size = kind != BB_COUNT;
+    const char *unit = NULL;
+    double number = leading_number(text, &unit);
+    const char *prefix = unit[0] ? strchr(prefixes, toupper((unsigned char)unit[0])) : NULL;
+    if (prefix) {
+        number = ldexp(number, 10 * (int)(prefix - prefixes + 1));
+        unit += 1 + (is_size && strcasecmp(unit + 1, "iB") == 0);
+    }
+    if (isnan(number) || (unit[0] && !(is_size && strcasecmp(unit, "B") == 0)) ||
+        (!is_size && number != floor(number))) {
+        bb_refuse("--%s: '%.80s' is not %s", option, text,
+                  is_size ? "a size such as 16K or 256M" : "a whole number");
+    }
+    if (number < (double)least || number > (double)most) {
+        bb_refuse(
+            "--%s: %.80s is not between %s and %s", option, text,
+            (is_size ? bb_size_text((uint64_t)least) : bb_format("%lld", (long long)least)).chars,
+            (is_size ? bb_size_text((uint64_t)most) : bb_format("%lld", (long long)most)).chars);
+    }
+    int64_t value = (int64_t)number;
+    if (kind == BB_POWER_OF_TWO_SIZE && ((value & (value - 1)) != 0 || number != floor(number))) {
+        bb_refuse("--%s: %.80s is not a power of two", option, text);
+    }
+    return value;
+}
+
+double bb_parse_seconds(const char *option, const char *text) {
+    static const struct {
+        const char *name;
+        double seconds;
+    } units[] = {{"", 1},   {"us", 1e-6}, {"ms", 1e-3}, {"s", 1},
+                 {"m", 60}, {"min", 60},  {"h", 3600}};
+    const char *unit = NULL;
+    double number = leading_number(text, &unit);
+    for (size_t index = 0; !isnan(number) && index < BB_LENGTH(units); index++) {
+        if (strcasecmp(unit, units[index].name) == 0) {
+            double seconds = number * units[index].seconds;
+            if (seconds < shortest_seconds || seconds > longest_seconds) {
+                bb_refuse("--%s: %.80s is not between 1ms and 24h", option, text);
+            }
+            return seconds;
+        }
+    }
+    bb_refuse("--%s: '%.80s' is not a time such as 0.3s or 50ms", option, text);
+}
+
+size_t bb_parse_word(const char *option, const char *text, const char *const *words) {
+    struct bb_suggestion suggestion = {.typed = text};
+    struct bb_text choices = {""};
+    for (size_t index = 0; words[index]; index++) {
+        if (strcasecmp(text, words[index]) == 0) {
+            return index;
+        }
+        bb_suggestion_consider(&suggestion, words[index]);
+        bb_append(&choices, "%s%s", index ? ", " : "", words[index]);
+    }
+    bb_refuse("--%s: unknown value '%.80s'; did you mean '%s'? (one of %s)", option, text,
+              suggestion.nearest, choices.chars);
+}
+
+char *bb_next_item(char **list) {
+    for (char *item; (item = strsep(list, ","));) {
+        item += strspn(item, " \t");
+        char *end = item + strlen(item);
+        while (end > item && isspace((unsigned char)end[-1])) {
+            *--end = '\0';
+        }
+        if (item[0]) {
+            return item;
+        }
+    }
+    return NULL;
+}
+
+static void add_value(const char *option, struct bb_value_list *list, int64_t value) {
+    if (!bb_value_list_add(list, value)) {
+        bb_refuse("--%s: more than %d values", option, BB_LIST_LIMIT);
+    }
+}
+
+static void parse_names(const char *option, char *text, size_t count,
+                        const char *(*name_at)(size_t), struct bb_value_list *list) {
+    for (char *item; (item = bb_next_item(&text));) {
+        const char *pattern = strcasecmp(item, "all") == 0 ? "*" : item;
+        struct bb_suggestion suggestion = {.typed = item};
+        bool matched = false;
+        for (size_t index = 0; index < count; index++) {
+            bb_suggestion_consider(&suggestion, name_at(index));
+            if (fnmatch(pattern, name_at(index), FNM_CASEFOLD) == 0) {
+                add_value(option, list, (int64_t)index);
+                matched = true;
+            }
+        }
+        if (!matched) {
+            bb_refuse("unknown %s '%.80s'; did you mean '%s'? ('barrierbench list' shows them all)",
+                      option, item, suggestion.nearest);
+        }
+    }
+}
+
+static const char *barrier_name_at(size_t index) {
+    return bb_barrier_at(index)->name;
+}
+
+static const char *workload_name_at(size_t index) {
+    return bb_workload_at(index)->name;
+}
+
+void bb_parse_barriers(char *text, struct bb_value_list *list) {
+    parse_names("barrier", text, bb_barrier_count(), barrier_name_at, list);
+}
+
+void bb_parse_workloads(char *text, struct bb_value_list *list) {
+    parse_names("workload", text, bb_workload_count(), workload_name_at, list);
+}
+
+static int64_t parse_axis_value(enum bb_axis axis, const char *item) {
+    const struct bb_axis_info *info = &bb_axes[axis];
+    if (axis == BB_AXIS_THREADS && strcasecmp(item, "all") == 0) {
+        return BB_ALL_CPUS;
+    }
+    if (info->kind != BB_WORD) {
+        return bb_parse_number(info->option, item, info->kind, info->least, info->most);
+    }
+    size_t word_count = bb_axis_word_count(axis);
+    const char *prefix = info->numbered_word;
+    if (prefix && strncasecmp(item, prefix, strlen(prefix)) == 0) {
+        return (int64_t)word_count +
+               bb_parse_number(info->option, item + strlen(prefix), BB_COUNT, 0, info->most);
+    }
+    const char *words[BB_WORD_LIMIT + 2] = {0};
+    struct bb_text numbered = bb_format("%sN", prefix ? prefix : "");
+    memcpy(words, info->words, sizeof info->words);
+    words[word_count] = prefix ? numbered.chars : NULL;
+    return (int64_t)bb_parse_word(info->option, item, words);
+}
+
+void bb_parse_axis(enum bb_axis axis, char *text, struct bb_value_list *list) {
+    for (char *item; (item = bb_next_item(&text));) {
+        add_value(bb_axes[axis].option, list, parse_axis_value(axis, item));
+    }
+}
+
+void bb_parse_cpus(char *text, struct bb_topology *topology) {
+    int ids[CPU_SETSIZE];
+    unsigned count = 0;
+    for (char *item; (item = bb_next_item(&text));) {
+        char *dash = strchr(item + 1, '-');
+        if (dash) {
+            *dash = '\0';
+        }
+        int64_t first = bb_parse_number("cpus", item, BB_COUNT, 0, CPU_SETSIZE - 1);
+        int64_t last =
+            dash ? bb_parse_number("cpus", dash + 1, BB_COUNT, first, CPU_SETSIZE - 1) : first;
+        for (int id = (int)first; id <= last; id++) {
+            if (!CPU_ISSET(id, &topology->allowed)) {
+                bb_refuse("--cpus: this process may not use CPU %d ('barrierbench doctor' lists "
+                          "those it may)",
+                          id);
+            }
+            if (count == CPU_SETSIZE) {
+                bb_refuse("--cpus: more than %d CPUs", CPU_SETSIZE);
+            }
+            ids[count++] = id;
+        }
+    }
+    bb_topology_choose(topology, ids, count);
+}

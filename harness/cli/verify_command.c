@@ -1,0 +1,146 @@
+#include "harness/cli/commands.h"
+#include "harness/cli/values.h"
+#include "harness/output/terminal.h"
+#include "harness/support/clock.h"
+#include "harness/support/memory.h"
+#include "harness/verify/verify.h"
+
+#include <inttypes.h>
+
+enum {
+    DEFAULT_THREADS = 3,
+    THREAD_LIMIT = 64
+};
+
+static const double default_barrier_seconds = 1;
+
+struct defaults {
+    bool varies_satb_buffer;
+    bool varies_satb_threshold;
+};
+
+static void default_to(struct bb_value_list *list, int64_t first, int64_t second) {
+    if (list->count == 0) {
+        bb_value_list_add(list, first);
+        bb_value_list_add(list, second);
+    }
+}
+
+/* Unlike `run`, it covers every form of a barrier unless told otherwise. */
+static struct defaults complete_selection(struct bb_selection *selection) {
+    struct bb_value_list *axes = selection->axes;
+    default_to(&selection->workloads, 0, 0);
+    default_to(&axes[BB_AXIS_IMPL], BB_IMPL_C, BB_IMPL_ASM);
+    default_to(&axes[BB_AXIS_THREADS], DEFAULT_THREADS, DEFAULT_THREADS);
+    default_to(&axes[BB_AXIS_MARKING], BB_MARKING_ON, BB_MARKING_ON);
+    default_to(&axes[BB_AXIS_OOPS], BB_OOPS_WIDE, BB_OOPS_NARROW);
+    default_to(&axes[BB_AXIS_COLLECTOR], BB_COLLECTOR_PAUSED, BB_COLLECTOR_CONCURRENT);
+    for (size_t index = 0; index < axes[BB_AXIS_THREADS].count; index++) {
+        if (axes[BB_AXIS_THREADS].values[index] > THREAD_LIMIT) {
+            bb_refuse("--threads: verify takes at most %d", THREAD_LIMIT);
+        }
+    }
+    return (struct defaults){axes[BB_AXIS_SATB_BUFFER].count == 0,
+                             axes[BB_AXIS_SATB_THRESHOLD].count == 0};
+}
+
+static struct bb_trial_plan plan_for(const struct bb_case *item, struct defaults defaults) {
+    struct bb_trial_plan plan = {item->barrier, bb_case_mode(item), bb_case_settings(item),
+                                 defaults.varies_satb_buffer, defaults.varies_satb_threshold};
+    if (item->barrier->traits & BB_THREAD_CONFINED) {
+        plan.settings.threads = 1;
+    }
+    return plan;
+}
+
+static void print_failure(const struct bb_case *item, struct defaults defaults, uint64_t seed,
+                          struct bb_text complaint) {
+    printf("FAILED %s, seed %" PRIu64 "\n", item->barrier->name, seed);
+    bb_print_wrapped(stdout, "       ", 7, complaint.chars);
+    printf("       barrierbench verify --barrier %s --seed %" PRIu64, item->barrier->name, seed);
+    for (enum bb_axis axis = 0; axis < BB_AXES; axis++) {
+        bool varied = (axis == BB_AXIS_SATB_BUFFER && defaults.varies_satb_buffer) ||
+                      (axis == BB_AXIS_SATB_THRESHOLD && defaults.varies_satb_threshold);
+        if (!bb_axes[axis].only_for_measuring && item->values[axis] != BB_NOT_APPLICABLE &&
+            !varied) {
+            printf(" --%s %s", bb_axes[axis].option,
+                   bb_axis_value_text(axis, item->values[axis]).chars);
+        }
+    }
+    putchar('\n');
+}
+
+static void append_count(struct bb_text *text, uint64_t count, const char *what) {
+    if (count > 0) {
+        bb_append(text, "%s%" PRIu64 " %s", text->chars[0] ? ", " : "", count, what);
+    }
+}
+
+static void print_success(const struct bb_barrier *barrier, size_t forms,
+                          const struct bb_coverage *coverage) {
+    struct bb_text text = {""};
+    append_count(&text, forms, forms == 1 ? "form" : "forms");
+    append_count(&text, coverage->trials, coverage->trials == 1 ? "heap" : "heaps");
+    append_count(&text, coverage->stores, "stores");
+    append_count(&text, coverage->marked_objects, "marks");
+    append_count(&text, coverage->remembered_slots, "remembered slots");
+    append_count(&text, coverage->counted_objects, "counts");
+    append_count(&text, coverage->queue_entries, "queue entries");
+    bb_print_wrapped(stdout, bb_format("ok     %-16s ", barrier->name).chars, 24, text.chars);
+}
+
+/* `cases` are the forms of one barrier. Each gets the same seeds, and at least one. */
+static bool verify_barrier(const struct bb_options *options, struct defaults defaults,
+                           const struct bb_case *cases, size_t count) {
+    double seconds = options->seconds > 0 ? options->seconds : default_barrier_seconds;
+    int64_t end_ns = bb_now_ns() + (int64_t)(seconds * 1e9);
+    struct bb_coverage coverage = {0};
+    uint64_t seed = options->seed;
+    do {
+        for (size_t index = 0; index < count && !bb_interrupted; index++) {
+            struct bb_trial_plan plan = plan_for(&cases[index], defaults);
+            struct bb_text complaint = bb_run_trial(&plan, seed, &coverage);
+            if (complaint.chars[0]) {
+                print_failure(&cases[index], defaults, seed, complaint);
+                return false;
+            }
+        }
+        seed++;
+    } while (bb_now_ns() < end_ns && !bb_interrupted);
+    if (!bb_interrupted) {
+        print_success(cases->barrier, count, &coverage);
+    }
+    return true;
+}
+
+int bb_command_verify(struct bb_options *options) {
+    struct defaults defaults = complete_selection(&options->selection);
+    struct bb_cases cases = bb_expand_or_refuse(options);
+    bb_catch_interruptions();
+    bool passed = true;
+    bool checked_any = false;
+    for (size_t first = 0, end = 0; first < cases.count && !bb_interrupted; first = end) {
+        const struct bb_barrier *barrier = cases.items[first].barrier;
+        size_t forms = 0;
+        for (; end < cases.count && cases.items[end].barrier == barrier; end++) {
+            if (bb_barrier_kernel(barrier, bb_case_mode(&cases.items[end]), BB_LOOP_FIELD)) {
+                cases.items[first + forms++] = cases.items[end];
+            }
+        }
+        if (forms == 0) {
+            printf("absent %-16s it has no such form\n", barrier->name);
+        } else {
+            passed &= verify_barrier(options, defaults, cases.items + first, forms);
+            checked_any = true;
+        }
+        fflush(stdout);
+    }
+    free(cases.items);
+    if (bb_interrupted) {
+        return BB_EXIT_INTERRUPTED;
+    }
+    if (!checked_any) {
+        bb_refuse("no selected barrier has the selected form, so nothing was verified");
+    }
+    return passed ? BB_EXIT_OK : BB_EXIT_FAILED;
+}

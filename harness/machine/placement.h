@@ -1,0 +1,40 @@
+/* Binds memory to NUMA nodes, and checks where the pages went. */
+#ifndef BB_HARNESS_MACHINE_PLACEMENT_H
+#define BB_HARNESS_MACHINE_PLACEMENT_H
+
+#include "barriers/heap/pages.h"
+#include "harness/machine/topology.h"
+
+enum {
+    BB_PLACE_LOCAL,
+    BB_PLACE_REMOTE,
+    BB_PLACE_INTERLEAVE,
+    BB_PLACE_UNBOUND, /* wherever the system puts it: nothing is claimed */
+    BB_PLACE_NODE,    /* plus the node's number */
+};
+
+enum {
+    BB_NODE_LIMIT = 1024
+};
+
+struct bb_placement {
+    const struct bb_topology *topology;
+    int64_t policy;
+    struct bb_text error;
+};
+
+/* Whether the node has memory that this process may use. */
+bool bb_node_has_memory(int node);
+unsigned bb_memory_node_count(void);
+
+/* Null if the system lets this process bind pages and ask where they are; otherwise what fails. */
+const char *bb_placement_denial(void);
+
+/* Why the policy is impossible for the first `threads` CPUs; empty text if it is not. */
+struct bb_text bb_placement_obstacle(const struct bb_topology *topology, int64_t policy,
+                                     unsigned threads);
+
+/* Pages that follow the placement, which must outlive them. */
+struct bb_pages bb_placed_pages(struct bb_placement *placement, size_t page_bytes);
+
+#endif

@@ -1,0 +1,155 @@
+#include "harness/machine/topology.h"
+
+#include "harness/support/memory.h"
+
+#include <numa.h>
+#include <stdio.h>
+
+#define CPU_FOLDER "/sys/devices/system/cpu/cpu%d/"
+
+static int first_in_list(struct bb_text list) {
+    return list.chars[0] ? (int)strtol(list.chars, NULL, 10) : -1;
+}
+
+struct caches {
+    size_t bytes_by_level[3]; /* first, second, last */
+    int last_level_id;
+};
+
+static struct caches read_caches(int id) {
+    struct caches caches = {.last_level_id = -1};
+    for (int index = 0;; index++) {
+        int level = first_in_list(bb_read_line(CPU_FOLDER "cache/index%d/level", id, index));
+        if (level < 1) {
+            return caches;
+        }
+        if (strcmp(bb_read_line(CPU_FOLDER "cache/index%d/type", id, index).chars, "Instruction") ==
+            0) {
+            continue;
+        }
+        /* The kernel lists caches by rising level, with sizes in KiB. */
+        size_t bytes =
+            1024 *
+            strtoul(bb_read_line(CPU_FOLDER "cache/index%d/size", id, index).chars, NULL, 10);
+        caches.bytes_by_level[bb_min((size_t)level - 1, 2)] = bytes;
+        caches.bytes_by_level[2] = bytes;
+        caches.last_level_id =
+            first_in_list(bb_read_line(CPU_FOLDER "cache/index%d/shared_cpu_list", id, index));
+    }
+}
+
+static struct bb_cpu describe(int id) {
+    return (struct bb_cpu){
+        .id = id,
+        .core = first_in_list(bb_read_line(CPU_FOLDER "topology/thread_siblings_list", id)),
+        .last_level_cache = read_caches(id).last_level_id,
+        /* A kernel without NUMA support has one node and says nothing of it. */
+        .node = numa_max_node() == 0 ? 0 : numa_node_of_cpu(id),
+    };
+}
+
+static void read_cache_sizes(struct bb_topology *topology) {
+    struct caches caches = read_caches(topology->cpus[0].id);
+    topology->l1_bytes = caches.bytes_by_level[0];
+    topology->l2_bytes = caches.bytes_by_level[1];
+    topology->last_level_bytes = caches.bytes_by_level[2];
+}
+
+void bb_topology_read(struct bb_topology *topology) {
+    if (sched_getaffinity(0, sizeof topology->allowed, &topology->allowed) != 0) {
+        err(BB_EXIT_FAILED, "cannot read which CPUs this process may use");
+    }
+    struct bb_cpu cpus[CPU_SETSIZE];
+    unsigned rank_in_core[CPU_SETSIZE] = {0};
+    unsigned count = 0;
+    for (int id = 0; id < CPU_SETSIZE; id++) {
+        if (CPU_ISSET(id, &topology->allowed)) {
+            cpus[count] = describe(id);
+            for (unsigned earlier = 0; earlier < count; earlier++) {
+                rank_in_core[count] +=
+                    cpus[count].core >= 0 && cpus[earlier].core == cpus[count].core;
+            }
+            count++;
+        }
+    }
+    topology->cpu_count = 0;
+    for (unsigned rank = 0; topology->cpu_count < count; rank++) {
+        for (unsigned index = 0; index < count; index++) {
+            if (rank_in_core[index] == rank) {
+                topology->cpus[topology->cpu_count++] = cpus[index];
+            }
+        }
+    }
+    read_cache_sizes(topology);
+}
+
+void bb_topology_choose(struct bb_topology *topology, const int *ids, unsigned count) {
+    for (unsigned index = 0; index < count; index++) {
+        topology->cpus[index] = describe(ids[index]);
+    }
+    topology->cpu_count = count;
+    read_cache_sizes(topology);
+}
+
+char *bb_topology_cpu_list(const struct bb_topology *topology, unsigned count) {
+    char *list = NULL;
+    size_t length = 0;
+    FILE *stream = bb_checked(open_memstream(&list, &length));
+    for (unsigned index = 0; index < count; index++) {
+        fprintf(stream, "%s%d", index ? " " : "", topology->cpus[index].id);
+    }
+    fclose(stream);
+    return bb_checked(list);
+}
+
+static int group_of(struct bb_cpu cpu, enum bb_sharing level) {
+    const int groups[BB_SHARING_LEVELS] = {cpu.id, cpu.core, cpu.last_level_cache, cpu.node};
+    return groups[level];
+}
+
+enum bb_extent bb_topology_sharing(const struct bb_topology *topology, unsigned count,
+                                   enum bb_sharing level) {
+    size_t pairs = 0;
+    size_t sharing_pairs = 0;
+    for (unsigned index = 0; index < count; index++) {
+        int group = group_of(topology->cpus[index], level);
+        if (group < 0) {
+            return BB_UNKNOWN;
+        }
+        for (unsigned earlier = 0; earlier < index; earlier++) {
+            pairs++;
+            sharing_pairs += group_of(topology->cpus[earlier], level) == group;
+        }
+    }
+    if (pairs == 0) {
+        return BB_UNKNOWN;
+    }
+    if (sharing_pairs == 0) {
+        return BB_NONE_SHARE;
+    }
+    return sharing_pairs == pairs ? BB_ALL_SHARE : BB_SOME_SHARE;
+}
+
+bool bb_pin_to_cpu(int id) {
+    cpu_set_t only;
+    CPU_ZERO(&only);
+    CPU_SET(id, &only);
+    return sched_setaffinity(0, sizeof only, &only) == 0;
+}
+
+void bb_unpin(const struct bb_topology *topology) {
+    sched_setaffinity(0, sizeof topology->allowed, &topology->allowed);
+}
+
+struct bb_text bb_cpu_model(void) {
+    const char *path = "/proc/cpuinfo";
+    struct bb_text name = bb_read_field(path, "model name");
+    /* Clouds give many generations one name, so the numbers go with it. */
+    if (bb_read_field(path, "cpu family").chars[0]) {
+        return bb_format("%s (family %s model %s)", name.chars,
+                         bb_read_field(path, "cpu family").chars,
+                         bb_read_field(path, "model").chars);
+    }
+    return bb_format("Arm implementer %s part %s", bb_read_field(path, "CPU implementer").chars,
+                     bb_read_field(path, "CPU part").chars);
+}

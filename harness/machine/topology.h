@@ -1,0 +1,59 @@
+/* The CPUs that this process may use, and what they share. */
+#ifndef BB_HARNESS_MACHINE_TOPOLOGY_H
+#define BB_HARNESS_MACHINE_TOPOLOGY_H
+
+#include "harness/support/text.h"
+
+#include <sched.h>
+
+struct bb_cpu {
+    int id;
+    int core; /* the lowest CPU that shares it; -1 where the system does not say */
+    int last_level_cache;
+    int node;
+};
+
+struct bb_topology {
+    cpu_set_t allowed;
+    struct bb_cpu cpus[CPU_SETSIZE]; /* in the order that threads take them */
+    unsigned cpu_count;
+    size_t l1_bytes; /* of the first CPU; zero where the system does not say */
+    size_t l2_bytes;
+    size_t last_level_bytes;
+};
+
+/* Call it before pinning anything. The order is one CPU of every core, then their siblings. */
+void bb_topology_read(struct bb_topology *topology);
+
+/* Uses these CPUs, in this order, instead. Each must be allowed; one may be named twice. */
+void bb_topology_choose(struct bb_topology *topology, const int *ids, unsigned count);
+
+/* "0 2": the first `count` CPUs. The caller frees it. */
+char *bb_topology_cpu_list(const struct bb_topology *topology, unsigned count);
+
+enum bb_sharing {
+    BB_SHARES_CPU,
+    BB_SHARES_CORE,
+    BB_SHARES_CACHE,
+    BB_SHARES_NODE,
+    BB_SHARING_LEVELS
+};
+
+enum bb_extent {
+    BB_UNKNOWN,
+    BB_NONE_SHARE,
+    BB_SOME_SHARE,
+    BB_ALL_SHARE
+};
+
+/* Among the first `count` CPUs. Unknown for fewer than two. */
+enum bb_extent bb_topology_sharing(const struct bb_topology *topology, unsigned count,
+                                   enum bb_sharing level);
+
+/* Pins the calling thread. False, with errno set, if the system refuses. */
+bool bb_pin_to_cpu(int id);
+void bb_unpin(const struct bb_topology *topology);
+
+struct bb_text bb_cpu_model(void);
+
+#endif

@@ -1,0 +1,224 @@
+#include "harness/measure/barrier_subject.h"
+
+#include "barriers/registry.h"
+#include "harness/machine/memory_facts.h"
+#include "harness/machine/placement.h"
+#include "harness/support/clock.h"
+#include "harness/support/memory.h"
+
+enum {
+    /* Assumed where the system does not give its cache sizes. */
+    USUAL_L1_BYTES = 32 << 10,
+    LARGEST_LAST_LEVEL_BYTES = 256 << 20,
+    TIMES_THAT_OUTGROW_A_CACHE = 4,
+};
+
+struct concurrent_collector {
+    pthread_t thread;
+    bool started;
+    /* It works only in the barrier's turns, or it would catch up for nothing in the baseline's. */
+    _Alignas(BB_SEPARATE_BYTES) bool may_work;
+    bool must_stop;
+    _Alignas(BB_SEPARATE_BYTES) int64_t busy_ns;
+};
+
+struct pairing {
+    const struct bb_case *item;
+    struct bb_world worlds[BB_SIDES];
+    const struct bb_kernel *kernels[BB_SIDES];
+    struct bb_placement placement;
+    struct concurrent_collector collector;
+};
+
+static void *collect_concurrently(void *state) {
+    struct pairing *pairing = state;
+    struct concurrent_collector *collector = &pairing->collector;
+    int64_t idle_step_ns = INT64_MAX;
+    int64_t before_ns = bb_thread_cpu_ns();
+    while (!__atomic_load_n(&collector->must_stop, __ATOMIC_RELAXED)) {
+        bool worked = __atomic_load_n(&collector->may_work, __ATOMIC_RELAXED) &&
+                      bb_runtime_work(pairing->worlds[BB_BARRIER].runtime);
+        int64_t after_ns = bb_thread_cpu_ns();
+        int64_t step_ns = after_ns - before_ns;
+        before_ns = after_ns;
+        /* The shortest step is the cost of reading the clock. */
+        idle_step_ns = step_ns < idle_step_ns ? step_ns : idle_step_ns;
+        if (worked) {
+            __atomic_fetch_add(&collector->busy_ns, step_ns - idle_step_ns, __ATOMIC_RELAXED);
+        }
+    }
+    return NULL;
+}
+
+static const char *start_collector(struct pairing *pairing, int cpu) {
+    cpu_set_t only;
+    CPU_ZERO(&only);
+    CPU_SET(cpu, &only);
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    pthread_attr_setaffinity_np(&attributes, sizeof only, &only);
+    pairing->collector.started =
+        pthread_create(&pairing->collector.thread, &attributes, collect_concurrently, pairing) == 0;
+    pthread_attr_destroy(&attributes);
+    return pairing->collector.started ? NULL : "the collector's thread could not be started";
+}
+
+static void close_pairing(void *state) {
+    struct pairing *pairing = state;
+    if (pairing->collector.started) {
+        __atomic_store_n(&pairing->collector.must_stop, true, __ATOMIC_RELAXED);
+        pthread_join(pairing->collector.thread, NULL);
+    }
+    bb_world_destroy(&pairing->worlds[BB_BASELINE]);
+    bb_world_destroy(&pairing->worlds[BB_BARRIER]);
+    free(pairing);
+}
+
+static const char *build_worlds(struct pairing *pairing, uint64_t seed) {
+    const struct bb_case *item = pairing->item;
+    bool huge = item->values[BB_AXIS_PAGES] == BB_PAGES_HUGE;
+    struct bb_world_plan plan = {
+        .workload = item->workload,
+        .settings = bb_case_settings(item),
+        .pages = bb_placed_pages(&pairing->placement, huge ? bb_huge_page_bytes() : 0),
+        .assembly = bb_case_mode(item).assembly,
+        .working_set_bytes = (size_t)item->values[BB_AXIS_WORKING_SET],
+        .copy_length = (size_t)item->values[BB_AXIS_COPY_LENGTH],
+        .seed = seed,
+    };
+    struct bb_resident before = huge ? bb_resident_memory() : (struct bb_resident){0};
+    for (enum bb_side side = 0; side < BB_SIDES; side++) {
+        plan.barrier = side == BB_BASELINE ? &bb_barrier_none : item->barrier;
+        pairing->kernels[side] =
+            bb_barrier_kernel(plan.barrier, bb_case_mode(item), item->workload->loop);
+        const char *error = bb_world_build(&pairing->worlds[side], &plan);
+        if (error) {
+            return error;
+        }
+    }
+    if (huge) {
+        struct bb_resident after = bb_resident_memory();
+        int64_t huge_bytes = after.huge_bytes - before.huge_bytes;
+        if (huge_bytes <= 0 ||
+            huge_bytes < (after.anonymous_bytes - before.anonymous_bytes) / 100 * 95) {
+            return "the system gave too few huge pages";
+        }
+    }
+    return NULL;
+}
+
+static struct bb_pace pace_of(const struct pairing *pairing, const struct bb_topology *topology) {
+    const struct bb_case *item = pairing->item;
+    struct bb_slicing slicing = bb_case_slicing(item);
+    size_t share_bytes =
+        (size_t)(item->values[BB_AXIS_WORKING_SET] / item->values[BB_AXIS_THREADS]);
+    size_t l1_bytes = topology->l1_bytes ? topology->l1_bytes : USUAL_L1_BYTES;
+    size_t last_level_bytes =
+        topology->last_level_bytes ? topology->last_level_bytes : LARGEST_LAST_LEVEL_BYTES;
+    return (struct bb_pace){
+        .slice_operations = slicing.slice_operations,
+        .slices_per_epoch = slicing.slices_per_epoch,
+        .pass_operations = pairing->worlds[BB_BARRIER].scripts[0].pass_operations,
+        .outgrows_caches = share_bytes >= TIMES_THAT_OUTGROW_A_CACHE * last_level_bytes,
+        .core_bound = bb_case_cpu_count(item) == 1 && share_bytes <= l1_bytes &&
+                      !(item->workload->traits & BB_HAS_LONG_STREAM),
+    };
+}
+
+static void *open_pairing(const void *spec, const struct bb_topology *topology, uint64_t seed,
+                          struct bb_pace *pace, struct bb_text *obstacle) {
+    struct pairing *pairing = bb_allocate(1, sizeof *pairing);
+    const struct bb_case *item = spec;
+    pairing->item = item;
+    pairing->placement =
+        (struct bb_placement){.topology = topology, .policy = item->values[BB_AXIS_PLACEMENT]};
+    const char *error = build_worlds(pairing, seed);
+    if (!error && bb_case_settings(item).concurrent) {
+        error = start_collector(pairing, topology->cpus[item->values[BB_AXIS_THREADS]].id);
+    }
+    if (error) {
+        *obstacle = bb_format("%s", error);
+        close_pairing(pairing);
+        return NULL;
+    }
+    *pace = pace_of(pairing, topology);
+    return pairing;
+}
+
+static size_t run(void *state, enum bb_side side, unsigned index, size_t operations) {
+    struct pairing *pairing = state;
+    struct bb_world *world = &pairing->worlds[side];
+    struct bb_thread *thread = world->runtime->threads[index];
+    bb_thread_poll(thread);
+    return pairing->kernels[side]->run(thread, &world->scripts[index].stream, operations);
+}
+
+static void begin_turn(void *state, enum bb_side side) {
+    struct pairing *pairing = state;
+    __atomic_store_n(&pairing->collector.may_work, side == BB_BARRIER, __ATOMIC_RELAXED);
+}
+
+static bool end_epoch(void *state, enum bb_side side) {
+    struct pairing *pairing = state;
+    struct bb_runtime *runtime = pairing->worlds[side].runtime;
+    if (!bb_barrier_has_collector(runtime->barrier)) {
+        return false;
+    }
+    bb_runtime_collect(runtime);
+    return true;
+}
+
+static int64_t background_ns(void *state) {
+    struct pairing *pairing = state;
+    return __atomic_load_n(&pairing->collector.busy_ns, __ATOMIC_RELAXED);
+}
+
+/* Adds what was counted so far to `total`, and starts afresh. */
+static void switch_counting(struct pairing *pairing, bool counting, struct bb_tally *total) {
+    const struct bb_case *item = pairing->item;
+    struct bb_runtime *runtime = pairing->worlds[BB_BARRIER].runtime;
+    struct bb_mode mode = bb_case_mode(item);
+    mode.counting = counting;
+    pairing->kernels[BB_BARRIER] = bb_barrier_kernel(item->barrier, mode, item->workload->loop);
+    bb_runtime_pause(runtime);
+    for (unsigned index = 0; index < runtime->settings.threads; index++) {
+        bb_tally_merge(total, &runtime->threads[index]->tally);
+        runtime->threads[index]->tally = (struct bb_tally){.enabled = counting};
+    }
+    /* Of the collector's events, only the count updates are charged to the operations. */
+    total->events[BB_COUNT_UPDATES] += runtime->collector_tally.events[BB_COUNT_UPDATES];
+    runtime->collector_tally = (struct bb_tally){.enabled = counting};
+    bb_runtime_resume(runtime);
+}
+
+static void begin_counting(void *state) {
+    switch_counting(state, true, &(struct bb_tally){0});
+}
+
+static void end_counting(void *state, struct bb_tally *total) {
+    switch_counting(state, false, total);
+}
+
+static const struct bb_subject barrier_subject = {
+    .open = open_pairing,
+    .run = run,
+    .close = close_pairing,
+    .begin_turn = begin_turn,
+    .end_epoch = end_epoch,
+    .background_ns = background_ns,
+    .begin_counting = begin_counting,
+    .end_counting = end_counting,
+};
+
+struct bb_experiment bb_case_experiment(const struct bb_case *item,
+                                        const struct bb_topology *topology) {
+    return (struct bb_experiment){
+        .name = bb_case_name(item),
+        .threads = (unsigned)item->values[BB_AXIS_THREADS],
+        .cpu_count = bb_case_cpu_count(item),
+        .topology = topology,
+        .subject = &barrier_subject,
+        .spec = item,
+        .obstacle = bb_case_obstacle(item, topology),
+    };
+}

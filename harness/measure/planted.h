@@ -1,0 +1,20 @@
+/* Barriers whose cost is known in advance, for the self-check. They have only a field kernel. */
+#ifndef BB_HARNESS_MEASURE_PLANTED_H
+#define BB_HARNESS_MEASURE_PLANTED_H
+
+#include "barriers/barrier.h"
+
+enum {
+    BB_PLANTED_CHAIN_CYCLES = 16,
+    BB_PLANTED_STALL_PERIOD = 10000, /* longer than a slice, so that some slices have no stall */
+    BB_PLANTED_STALL_CYCLES = 160000,
+};
+
+/* Each store lengthens one chain of dependent adds. The clock is calibrated on another
+ * instruction, so this also checks the calibration. */
+extern const struct bb_barrier bb_planted_chain;
+
+/* Counts stores, and stalls once in each period. */
+extern const struct bb_barrier bb_planted_stall;
+
+#endif

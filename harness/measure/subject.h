@@ -1,0 +1,37 @@
+/* What the engine measures: two loops that differ by one thing. A barrier and no barrier, or an
+ * atomic operation and none. */
+#ifndef BB_HARNESS_MEASURE_SUBJECT_H
+#define BB_HARNESS_MEASURE_SUBJECT_H
+
+#include "harness/machine/topology.h"
+#include "harness/measure/statistics.h"
+#include "queues/tally.h"
+
+struct bb_pace {
+    size_t slice_operations;
+    size_t slices_per_epoch;
+    size_t pass_operations; /* after this many, a side has touched all of its memory */
+    bool outgrows_caches;   /* so that there is no point in warming them */
+    bool core_bound;        /* one thread, in L1: held to the tighter precision */
+};
+
+/* `run` is called by every thread. The rest are called by thread 0 while the others wait, and those
+ * after `close` are optional. */
+struct bb_subject {
+    /* Builds both sides afresh. On failure returns null, with the reason for skipping the case. */
+    void *(*open)(const void *spec, const struct bb_topology *, uint64_t seed, struct bb_pace *,
+                  struct bb_text *obstacle);
+    /* Returns how many operations it did. Zero operations must be allowed. */
+    size_t (*run)(void *state, enum bb_side, unsigned thread, size_t operations);
+    void (*close)(void *state);
+    void (*begin_turn)(void *state, enum bb_side);
+    /* False if that side has no collector. */
+    bool (*end_epoch)(void *state, enum bb_side);
+    /* CPU time that a concurrent collector has used so far. */
+    int64_t (*background_ns)(void *state);
+    /* Between these two, the barrier's side runs its counting build. */
+    void (*begin_counting)(void *state);
+    void (*end_counting)(void *state, struct bb_tally *total);
+};
+
+#endif

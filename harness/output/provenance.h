@@ -1,0 +1,20 @@
+/* Where a result came from. */
+#ifndef BB_HARNESS_OUTPUT_PROVENANCE_H
+#define BB_HARNESS_OUTPUT_PROVENANCE_H
+
+#include "harness/counters/plan.h"
+
+extern const char bb_version[];
+extern const char bb_compiler[];
+extern const char bb_build_flags[];
+
+struct bb_provenance {
+    struct bb_text host;
+    struct bb_text cpu_model;
+    uint64_t seed;
+    const struct bb_counter_plan *counters;
+};
+
+struct bb_provenance bb_provenance_here(uint64_t seed, const struct bb_counter_plan *counters);
+
+#endif

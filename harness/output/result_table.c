@@ -1,0 +1,213 @@
+#include "harness/output/result_table.h"
+
+#include "harness/cases/case.h"
+#include "harness/output/result_csv.h"
+#include "harness/support/memory.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+enum {
+    LABEL_COLUMNS = 22,
+    EXIT_COLUMNS = 19,
+    NOTE_INDENT = 6
+};
+
+static const struct bb_case *case_of(const struct bb_job *job) {
+    return job->experiment->spec;
+}
+
+static int64_t workload_rank(const struct bb_job *job, const struct bb_jobs *jobs) {
+    size_t index = 0;
+    while (case_of(&jobs->items[index])->workload != case_of(job)->workload) {
+        index++;
+    }
+    return (int64_t)index;
+}
+
+/* Zero when the two rows have the same baseline. */
+static int compare_baselines(const struct bb_job *left, const struct bb_job *right,
+                             const struct bb_jobs *jobs) {
+    int64_t difference = case_of(left)->workload == case_of(right)->workload
+                             ? 0
+                             : workload_rank(left, jobs) - workload_rank(right, jobs);
+    for (enum bb_axis axis = 0; difference == 0 && axis < BB_AXES; axis++) {
+        if (bb_axes[axis].shapes_baseline) {
+            difference = case_of(left)->values[axis] - case_of(right)->values[axis];
+        }
+    }
+    return (difference > 0) - (difference < 0);
+}
+
+static int by_baseline(const void *left, const void *right, void *jobs) {
+    const struct bb_job *first = *(const struct bb_job *const *)left;
+    const struct bb_job *second = *(const struct bb_job *const *)right;
+    int order = compare_baselines(first, second, jobs);
+    return order != 0 ? order : (first > second) - (first < second);
+}
+
+static bool is_worth_showing(const struct bb_case *item, enum bb_axis axis) {
+    return item->values[axis] != BB_NOT_APPLICABLE && item->values[axis] != bb_axes[axis].usual;
+}
+
+static void append_axis(struct bb_text *text, const struct bb_case *item, enum bb_axis axis) {
+    bb_append(text, ", %s %s", bb_axes[axis].option,
+              bb_axis_value_text(axis, item->values[axis]).chars);
+}
+
+static void print_heading(FILE *stream, const struct bb_job *const *rows, size_t count) {
+    const struct bb_case *item = case_of(rows[0]);
+    int64_t threads = item->values[BB_AXIS_THREADS];
+    struct bb_text facts =
+        bb_format("%" PRId64 " thread%s, %s", threads, threads == 1 ? "" : "s",
+                  bb_axis_value_text(BB_AXIS_WORKING_SET, item->values[BB_AXIS_WORKING_SET]).chars);
+    for (enum bb_axis axis = BB_AXIS_WORKING_SET + 1; axis < BB_AXES; axis++) {
+        if (bb_axes[axis].shapes_baseline && is_worth_showing(item, axis)) {
+            append_axis(&facts, item, axis);
+        }
+    }
+    double *ns = bb_allocate(2 * count, sizeof *ns);
+    double *cycles = ns + count;
+    size_t measured = 0;
+    for (size_t index = 0; index < count; index++) {
+        if (rows[index]->result.status == BB_STATUS_OK) {
+            ns[measured] = rows[index]->result.ns.means[BB_BASELINE];
+            cycles[measured++] = rows[index]->result.cycles.means[BB_BASELINE];
+        }
+    }
+    if (measured > 0) {
+        bb_append(&facts, "; with no barrier, %s ns or %s cycles",
+                  bb_figure_text(bb_median(ns, measured), 2).chars,
+                  bb_figure_text(bb_median(cycles, measured), 2).chars);
+    }
+    free(ns);
+    fprintf(stream, "\n%s: %s\n", item->workload->name, item->workload->summary);
+    bb_print_wrapped(stream, "", 0, facts.chars);
+    fprintf(stream, "  %-*s%8s%8s%8s%8s %6s %7s %6s %6s  %s\n", LABEL_COLUMNS - 2, "barrier", "+ns",
+            "", "+cycles", "", "slow", "atomics", "fences", "GC ns", "usual exit");
+}
+
+static struct bb_text label_of(const struct bb_case *item) {
+    struct bb_text label = bb_format("%s", item->barrier->name);
+    for (enum bb_axis axis = 0; axis < BB_AXES; axis++) {
+        if (bb_axes[axis].shapes_baseline || !is_worth_showing(item, axis)) {
+            continue;
+        }
+        if (axis == BB_AXIS_IMPL) {
+            bb_append(&label, " (C)");
+        } else if (axis == BB_AXIS_MARKING) {
+            bb_append(&label, "%s", item->values[axis] == BB_MARKING_ON ? ", marking" : "");
+        } else {
+            append_axis(&label, item, axis);
+        }
+    }
+    return label;
+}
+
+/* A count in at most five columns, which is "0" only if it never happened. */
+static struct bb_text rate_text(double rate) {
+    if (rate == 0) {
+        return bb_format("0");
+    }
+    return rate < 0.0005 ? bb_format("<.001") : bb_figure_text(rate, rate < 0.0995 ? 3 : 2);
+}
+
+/* The last of the most frequent, since a barrier in two parts names its pre barrier's exit first.
+ */
+static struct bb_text usual_exit(const struct bb_result *result) {
+    const struct bb_exit *usual = NULL;
+    for (size_t index = 0; index < result->tally.exit_count; index++) {
+        const struct bb_exit *candidate = &result->tally.exits[index];
+        usual = !usual || candidate->count * 100 >= usual->count * 95 ? candidate : usual;
+    }
+    return bb_format("%.*s", EXIT_COLUMNS - 4, usual ? usual->name : "-");
+}
+
+static void print_counters(FILE *stream, const struct bb_result *result,
+                           const struct bb_counter_plan *counters) {
+    char *text = NULL;
+    size_t length = 0;
+    FILE *line = bb_checked(open_memstream(&text, &length));
+    for (size_t index = BB_METRIC_INSTRUCTIONS; index < counters->counter_count; index++) {
+        double extra = result->counters[index][BB_BARRIER] - result->counters[index][BB_BASELINE];
+        if (!isnan(extra)) {
+            fprintf(line, "%s%s=%+.3g", ftell(line) > 0 ? " " : "", counters->counters[index].name,
+                    round(extra * 1000) / 1000 + 0.0);
+        }
+    }
+    fclose(line);
+    if (length > 0) {
+        bb_print_wrapped(stream, bb_format("%*s", NOTE_INDENT, "").chars, NOTE_INDENT, text);
+    }
+    free(text);
+}
+
+void bb_print_job_notes(FILE *stream, const struct bb_job *job,
+                        const struct bb_counter_plan *counters) {
+    const struct bb_result *result = &job->result;
+    print_counters(stream, result, counters);
+    if (result->reason.chars[0]) {
+        bb_print_wrapped(
+            stream, bb_format("%*s%s: ", NOTE_INDENT, "", bb_status_name(result->status)).chars,
+            NOTE_INDENT, result->reason.chars);
+    }
+}
+
+static void print_row(FILE *stream, const struct bb_job *job,
+                      const struct bb_counter_plan *counters) {
+    const struct bb_result *result = &job->result;
+    struct bb_text label = label_of(case_of(job));
+    const char *mark = result->status == BB_STATUS_NOISY ? "~ " : "  ";
+    bool has_figures = !isnan(result->ns.difference);
+    if (!has_figures || strlen(label.chars) > LABEL_COLUMNS - 1) {
+        bb_print_wrapped(stream, mark, 4, label.chars);
+        label.chars[0] = '\0';
+    }
+    if (has_figures) {
+        struct bb_text figures = bb_interval_text(result->ns.difference, result->ns.half_width, 2);
+        /* The first figure has room to spare, which a long label may use. */
+        int spare = (int)bb_min(strspn(figures.chars, " "), 2);
+        fprintf(stream, "%s%-*s%s%s %6s %7s %6s %6s  %s\n", mark, LABEL_COLUMNS - 2 + spare,
+                label.chars, figures.chars + spare,
+                bb_interval_text(result->cycles.difference, result->cycles.half_width, 2).chars,
+                rate_text(bb_events_per_operation(result, BB_SLOW_PATHS)).chars,
+                rate_text(bb_events_per_operation(result, BB_ATOMICS)).chars,
+                rate_text(bb_events_per_operation(result, BB_FENCES)).chars,
+                bb_figure_text(result->collector_ns, 2).chars, usual_exit(result).chars);
+    }
+    bb_print_job_notes(stream, job, counters);
+}
+
+void bb_print_result_table(FILE *stream, struct bb_jobs jobs,
+                           const struct bb_provenance *provenance) {
+    const struct bb_job **rows = bb_allocate(jobs.count, sizeof(const struct bb_job *));
+    size_t count = 0;
+    for (size_t index = 0; index < jobs.count; index++) {
+        if (jobs.items[index].result.status != BB_STATUS_PENDING) {
+            rows[count++] = &jobs.items[index];
+        }
+    }
+    qsort_r(rows, count, sizeof(const struct bb_job *), by_baseline, &jobs);
+
+    bb_print_provenance(stream, provenance);
+    for (size_t first = 0, end = 0; first < count; first = end) {
+        while (end < count && compare_baselines(rows[first], rows[end], &jobs) == 0) {
+            end++;
+        }
+        print_heading(stream, rows + first, end - first);
+        for (size_t index = first; index < end; index++) {
+            print_row(stream, rows[index], provenance->counters);
+        }
+    }
+    free(rows);
+    fputc('\n', stream);
+    bb_print_wrapped(
+        stream, "", 0,
+        "Figures are per operation and per thread. +ns and +cycles: the cost over no barrier, with "
+        "its 95% interval. slow: calls out of line. GC ns: the collector's work on what the "
+        "barrier recorded. ~: noisy.");
+    if (!provenance->counters->counters[BB_METRIC_CYCLES].event) {
+        fputs("Cycles are calibrated against a chain of dependent instructions, not counted.\n",
+              stream);
+    }
+}

@@ -1,0 +1,27 @@
+/* What every table and message for a person shares. */
+#ifndef BB_HARNESS_OUTPUT_TERMINAL_H
+#define BB_HARNESS_OUTPUT_TERMINAL_H
+
+#include "harness/measure/schedule.h"
+#include "harness/output/provenance.h"
+
+enum {
+    BB_TERMINAL_COLUMNS = 100
+};
+
+/* Prints `lead`, then the text, broken at spaces and continued at `indent`. */
+void bb_print_wrapped(FILE *stream, const char *lead, int indent, const char *text);
+
+/* `decimals` places, fewer for a large number; "-" for NaN. */
+struct bb_text bb_figure_text(double number, int decimals);
+
+/* "1.23 ±0.04" in 16 columns. */
+struct bb_text bb_interval_text(double value, double half_width, int decimals);
+
+void bb_print_provenance(FILE *stream, const struct bb_provenance *provenance);
+
+/* A bar on standard error, if that is a terminal. */
+bb_progress bb_show_progress;
+void bb_clear_progress(void);
+
+#endif

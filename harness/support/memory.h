@@ -1,0 +1,37 @@
+/* Small allocations, for which running out of memory ends the program. */
+#ifndef BB_HARNESS_SUPPORT_MEMORY_H
+#define BB_HARNESS_SUPPORT_MEMORY_H
+
+#include "queues/compiler.h"
+
+#include <err.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum bb_exit_status {
+    BB_EXIT_OK = 0,
+    BB_EXIT_FAILED = 1,
+    BB_EXIT_USAGE = 2,
+    BB_EXIT_INTERRUPTED = 130,
+};
+
+static inline void *bb_checked(void *allocation) {
+    if (!allocation) {
+        errx(BB_EXIT_FAILED, "out of memory");
+    }
+    return allocation;
+}
+
+/* Zeroed, and on cache lines of its own. */
+static inline void *bb_allocate(size_t count, size_t size_bytes) {
+    size_t bytes = bb_round_up(bb_max(count * size_bytes, 1), BB_SEPARATE_BYTES);
+    return memset(bb_checked(aligned_alloc(BB_SEPARATE_BYTES, bytes)), 0, bytes);
+}
+
+/* Makes room for element number `count` in an array that has only ever grown this way. */
+static inline void *bb_grow(void *array, size_t count, size_t size_bytes) {
+    bool at_capacity = (count & (count - 1)) == 0;
+    return at_capacity ? bb_checked(reallocarray(array, bb_max(2 * count, 1), size_bytes)) : array;
+}
+
+#endif

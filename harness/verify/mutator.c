@@ -1,0 +1,212 @@
+#include "harness/verify/mutator.h"
+
+#include "harness/support/memory.h"
+#include "queues/queue_set.h"
+
+enum {
+    ANCHOR_SLOTS = 64,
+    LONG_ARRAY_SLOTS = 300
+};
+
+/* Four slots make 48 bytes, so some headers end one card and their fields begin the next. The long
+ * arrays span several cards of any size. */
+static const struct bb_claim shapes[BB_SHAPES_PER_MUTATOR] = {
+    {.generation = BB_OLD, .shape = {2, 0}, .object_count = 300},
+    {.generation = BB_OLD, .shape = {4, 0}, .object_count = 300},
+    {.generation = BB_OLD, .shape = {11, BB_OBJECT_ARRAY}, .object_count = 100},
+    {.generation = BB_OLD, .shape = {LONG_ARRAY_SLOTS, BB_OBJECT_ARRAY}, .object_count = 8},
+    {.generation = BB_YOUNG, .shape = {2, 0}, .object_count = 200},
+    {.generation = BB_YOUNG, .shape = {4, 0}, .object_count = 100},
+    {.generation = BB_YOUNG, .shape = {24, BB_OBJECT_ARRAY}, .object_count = 10},
+};
+
+bool bb_mutator_claim(struct bb_mutator *mutator, struct bb_heap *heap, unsigned index) {
+    struct bb_block block;
+    for (size_t shape = 0; shape < BB_SHAPES_PER_MUTATOR; shape++) {
+        struct bb_claim claim = shapes[shape];
+        claim.owner = index;
+        if (!bb_heap_claim(heap, claim, &block)) {
+            return false;
+        }
+        mutator->nurseries[shape] = block.regions;
+    }
+    if (!bb_heap_claim(heap,
+                       (struct bb_claim){BB_OLD, {ANCHOR_SLOTS, BB_OBJECT_ARRAY}, 1, index, true},
+                       &block)) {
+        return false;
+    }
+    mutator->anchor = bb_block_object(&block, 0);
+    if (!bb_heap_claim(heap,
+                       (struct bb_claim){BB_OLD, {BB_HAND_SLOTS, BB_OBJECT_ARRAY}, 2, index, true},
+                       &block)) {
+        return false;
+    }
+    mutator->hand = bb_block_object(&block, 0);
+    mutator->spare_hand = bb_block_object(&block, 1);
+    return true;
+}
+
+static size_t below(struct bb_mutator *mutator, size_t bound) {
+    return bb_random_below(&mutator->random, bound);
+}
+
+static void record(struct bb_mutator *mutator, struct bb_object *object, size_t index,
+                   struct bb_object *value) {
+    struct bb_journal *journal = mutator->journal;
+    journal->stores = bb_grow(journal->stores, journal->count, sizeof *journal->stores);
+    journal->stores[journal->count++] = (struct bb_recorded_store){object, index, value};
+}
+
+struct step {
+    uint64_t words[BB_FIELD_STEP_WORDS];
+    struct bb_stream stream;
+};
+
+static void open_step(const struct bb_mutator *mutator, struct step *step) {
+    step->stream = bb_stream_over(step->words, mutator->plan->mode.narrow);
+}
+
+static void run_step(struct bb_mutator *mutator, struct step *step, enum bb_loop loop) {
+    const struct bb_trial_plan *plan = mutator->plan;
+    bb_barrier_kernel(plan->barrier, plan->mode, loop)->run(mutator->thread, &step->stream, 1);
+}
+
+static void store_elements(struct bb_mutator *mutator, struct bb_object *array, size_t first,
+                           struct bb_object *const values[BB_UNROLL]) {
+    struct step step;
+    open_step(mutator, &step);
+    bb_stream_append(&step.stream, array);
+    bb_stream_append_number(&step.stream, first);
+    for (size_t lane = 0; lane < BB_UNROLL; lane++) {
+        bb_stream_append(&step.stream, values[lane]);
+        record(mutator, array, first + lane, values[lane]);
+    }
+    run_step(mutator, &step, BB_LOOP_ARRAY);
+}
+
+static struct bb_object *pick_value(struct bb_mutator *mutator) {
+    return bb_random_one_in(&mutator->random, 5) ? NULL
+                                                 : mutator->held[below(mutator, BB_HAND_SLOTS)];
+}
+
+/* An array from the hand, or an object that is no array; null if the hand has none. */
+static struct bb_object *pick_holder(struct bb_mutator *mutator, bool array) {
+    size_t start = below(mutator, BB_HAND_SLOTS);
+    for (size_t offset = 0; offset < BB_HAND_SLOTS; offset++) {
+        struct bb_object *object = mutator->held[(start + offset) % BB_HAND_SLOTS];
+        if (object && (object->flags & BB_OBJECT_ARRAY) == (array ? BB_OBJECT_ARRAY : 0)) {
+            return object;
+        }
+    }
+    return NULL;
+}
+
+static struct bb_object *pick_array(struct bb_mutator *mutator) {
+    struct bb_object *array =
+        bb_random_one_in(&mutator->random, 6) ? NULL : pick_holder(mutator, true);
+    return array ? array : mutator->anchor;
+}
+
+static void store_fields(struct bb_mutator *mutator) {
+    struct step step;
+    open_step(mutator, &step);
+    for (size_t lane = 0; lane < BB_UNROLL; lane++) {
+        struct bb_object *object = pick_holder(mutator, false);
+        struct bb_object *value = pick_value(mutator);
+        if (!object) {
+            return;
+        }
+        bb_stream_append(&step.stream, object);
+        bb_stream_append(&step.stream, value);
+        record(mutator, object, 0, value);
+    }
+    run_step(mutator, &step, BB_LOOP_FIELD);
+}
+
+static void store_to_array(struct bb_mutator *mutator) {
+    struct bb_object *array = pick_array(mutator);
+    struct bb_object *values[BB_UNROLL];
+    for (size_t lane = 0; lane < BB_UNROLL; lane++) {
+        values[lane] = pick_value(mutator);
+    }
+    store_elements(mutator, array, below(mutator, array->slot_count - BB_UNROLL + 1U), values);
+}
+
+static void copy_from_hand(struct bb_mutator *mutator) {
+    struct bb_object *array = pick_array(mutator);
+    size_t longest =
+        bb_min(array->slot_count, bb_random_one_in(&mutator->random, 2) ? 3 : BB_HAND_SLOTS);
+    size_t count = 1 + below(mutator, longest);
+    size_t to = below(mutator, array->slot_count - count + 1);
+    size_t from = below(mutator, BB_HAND_SLOTS - count + 1);
+    struct step step;
+    open_step(mutator, &step);
+    bb_stream_append(&step.stream, array);
+    bb_stream_append_number(&step.stream, to);
+    bb_stream_append(&step.stream, mutator->hand);
+    bb_stream_append_number(&step.stream, from);
+    bb_stream_append_number(&step.stream, count);
+    for (size_t index = 0; index < count; index++) {
+        record(mutator, array, to + index, mutator->held[from + index]);
+    }
+    run_step(mutator, &step, BB_LOOP_COPY);
+}
+
+static void allocate_into_hand(struct bb_mutator *mutator) {
+    size_t first = below(mutator, BB_HAND_SLOTS - BB_UNROLL + 1);
+    for (size_t lane = 0; lane < BB_UNROLL; lane++) {
+        mutator->held[first + lane] =
+            bb_region_allocate(mutator->nurseries[below(mutator, BB_SHAPES_PER_MUTATOR)]);
+    }
+    store_elements(mutator, mutator->hand, first, mutator->held + first);
+}
+
+/* As a thread with no queue of its own would: only where the pre barrier is the whole barrier. */
+static void store_through_shared_queue(struct bb_mutator *mutator) {
+    struct bb_queue_set *set = mutator->thread->satb_queue.set;
+    struct bb_object *object = pick_holder(mutator, false);
+    if (!set || !object || mutator->thread->runtime->remembered) {
+        return;
+    }
+    bool narrow = mutator->plan->mode.narrow;
+    struct bb_slot *slot = bb_slot_at(object, 1, narrow);
+    struct bb_object *old = bb_decode(bb_slot_load_bits(slot, narrow), narrow);
+    if (old) {
+        bb_queue_set_push_shared(set, old);
+    }
+    struct bb_object *value = pick_value(mutator);
+    bb_slot_store_bits(slot, bb_encode(value, narrow), narrow);
+    record(mutator, object, 1, value);
+}
+
+void bb_mutator_act(struct bb_mutator *mutator) {
+    static void (*const actions[])(struct bb_mutator *) = {
+        store_fields,       store_fields,       store_fields,
+        store_to_array,     store_to_array,     copy_from_hand,
+        allocate_into_hand, allocate_into_hand, store_through_shared_queue,
+    };
+    actions[below(mutator, BB_LENGTH(actions))](mutator);
+}
+
+void bb_mutator_fill_spare_hand(struct bb_mutator *mutator, struct bb_mutator *dealer,
+                                struct bb_object *const *objects, size_t count) {
+    /* Mostly empty: what is in a hand is a root, and a barrier cannot be seen to lose a root. */
+    size_t one_in = 1 + below(dealer, 8);
+    for (size_t index = 0; index < BB_HAND_SLOTS; index++) {
+        bool dealt = count > 0 && bb_random_one_in(&dealer->random, one_in);
+        mutator->held[index] = dealt ? objects[below(dealer, count)] : NULL;
+    }
+    for (size_t first = 0; first < BB_HAND_SLOTS; first += BB_UNROLL) {
+        store_elements(dealer, mutator->spare_hand, first, mutator->held + first);
+    }
+}
+
+void bb_mutator_drop_old_hand(struct bb_mutator *mutator, struct bb_mutator *dealer) {
+    struct bb_object *old_hand = mutator->hand;
+    struct bb_object *const nulls[BB_UNROLL] = {NULL};
+    for (size_t first = 0; first < BB_HAND_SLOTS; first += BB_UNROLL) {
+        store_elements(dealer, old_hand, first, nulls);
+    }
+    mutator->hand = mutator->spare_hand;
+    mutator->spare_hand = old_hand;
+}

@@ -1,0 +1,307 @@
+#include "harness/verify/oracle.h"
+
+#include "barriers/satb/marker.h"
+#include "harness/support/memory.h"
+
+struct slot_record {
+    struct bb_object *value; /* at the last check of the stores */
+    size_t last_writer;      /* the journal that was last seen to write it */
+    bool written;            /* since that check */
+    bool holds_a_last_write;
+    bool written_since_remembering;
+    bool was_interesting; /* at some time since then */
+};
+
+struct node {
+    struct bb_object *object;
+    const struct bb_region *region;
+    struct slot_record *slots;
+    size_t in_degree;
+    bool reached;
+    bool in_snapshot;
+    bool may_be_marked;
+    bool existed_at_snapshot;
+};
+
+struct bb_oracle {
+    struct bb_runtime *runtime;
+    struct bb_coverage *coverage;
+    struct node *nodes; /* one for each object that the heap has room for */
+    size_t node_count;
+    size_t *first_node; /* by region */
+    struct slot_record *slots;
+    struct bb_object **reached;
+    size_t journals_seen;
+    struct bb_text complaint;
+};
+
+static size_t room_in(const struct bb_region *region) {
+    return region->end > region->bottom
+               ? (size_t)(region->end - region->bottom) / region->object_bytes
+               : 0;
+}
+
+struct bb_oracle *bb_oracle_create(struct bb_runtime *runtime, struct bb_coverage *coverage) {
+    const struct bb_heap *heap = &runtime->heap;
+    struct bb_oracle *oracle = bb_allocate(1, sizeof *oracle);
+    *oracle = (struct bb_oracle){.runtime = runtime, .coverage = coverage};
+    oracle->first_node = bb_allocate(heap->region_count, sizeof(size_t));
+    size_t slot_count = 0;
+    for (size_t index = 0; index < heap->region_count; index++) {
+        oracle->first_node[index] = oracle->node_count;
+        oracle->node_count += room_in(&heap->regions[index]);
+        slot_count += room_in(&heap->regions[index]) * heap->regions[index].shape.slot_count;
+    }
+    oracle->nodes = bb_allocate(oracle->node_count, sizeof *oracle->nodes);
+    oracle->reached = bb_allocate(oracle->node_count, sizeof(struct bb_object *));
+    oracle->slots = bb_allocate(slot_count, sizeof *oracle->slots);
+
+    struct node *node = oracle->nodes;
+    struct slot_record *slots = oracle->slots;
+    for (const struct bb_region *region = heap->regions;
+         region < heap->regions + heap->region_count; region++) {
+        for (size_t index = 0; index < room_in(region); index++) {
+            *node++ = (struct node){
+                .object = (struct bb_object *)(region->bottom + index * region->object_bytes),
+                .region = region,
+                .slots = slots};
+            slots += region->shape.slot_count;
+        }
+    }
+    return oracle;
+}
+
+void bb_oracle_destroy(struct bb_oracle *oracle) {
+    free(oracle->first_node);
+    free(oracle->nodes);
+    free(oracle->reached);
+    free(oracle->slots);
+    free(oracle);
+}
+
+struct bb_text bb_oracle_complaint(const struct bb_oracle *oracle) {
+    return oracle->complaint;
+}
+
+static size_t region_number(const struct bb_oracle *oracle, const void *address) {
+    const struct bb_heap *heap = &oracle->runtime->heap;
+    return ((uintptr_t)address - (uintptr_t)heap->base) >> heap->region_shift;
+}
+
+static bool is_young(const struct bb_oracle *oracle, const void *address) {
+    return region_number(oracle, address) >= oracle->runtime->heap.region_count / 2;
+}
+
+static struct node *node_of(const struct bb_oracle *oracle, const struct bb_object *object) {
+    size_t number = region_number(oracle, object);
+    const struct bb_region *region = &oracle->runtime->heap.regions[number];
+    return &oracle->nodes[oracle->first_node[number] +
+                          (size_t)((const char *)object - region->bottom) / region->object_bytes];
+}
+
+static bool is_allocated(const struct node *node) {
+    return (char *)node->object < node->region->top;
+}
+
+static bool is_in_use(const struct node *node) {
+    return is_allocated(node) && !(node->object->flags & BB_OBJECT_FREE);
+}
+
+/* By its offset in the heap, which the seed fixes as the address does not. */
+static void complain(struct bb_oracle *oracle, const struct node *node, struct bb_text what) {
+    if (!oracle->complaint.chars[0]) {
+        oracle->complaint = bb_format(
+            "the %s %s at heap offset 0x%tx: %s", is_young(oracle, node->object) ? "young" : "old",
+            node->region->shape.flags & BB_OBJECT_ARRAY ? "array" : "object",
+            (char *)node->object - oracle->runtime->heap.base, what.chars);
+    }
+}
+
+static char *slot_address(const struct bb_oracle *oracle, const struct node *node, size_t index) {
+    return (char *)(node->object + 1) + index * (oracle->runtime->heap.format.narrow ? 4 : 8);
+}
+
+static struct bb_object *read_slot(const struct bb_oracle *oracle, const struct node *node,
+                                   size_t index) {
+    struct bb_slot_format format = oracle->runtime->heap.format;
+    uint64_t bits = 0;
+    memcpy(&bits, slot_address(oracle, node, index), format.narrow ? 4 : 8);
+    bits = bits << format.high_tag_bits >> format.high_tag_bits >> format.low_tag_bits;
+    return (struct bb_object *)(format.narrow ? bits * 8 : bits);
+}
+
+static bool read_bit(struct bb_side_table bitmap, const void *address) {
+    uintptr_t granule = (uintptr_t)address >> (bitmap.shift - 3);
+    return *(const uint8_t *)(bitmap.biased_base + granule / 8) >> granule % 8 & 1;
+}
+
+static bool is_interesting(const struct bb_oracle *oracle, const struct node *source,
+                           const struct bb_object *target) {
+    if (!target || is_young(oracle, source->object)) {
+        return false;
+    }
+    return oracle->runtime->barrier->traits & BB_FINDS_CROSS_REGION
+               ? region_number(oracle, source->object) != region_number(oracle, target)
+               : is_young(oracle, target);
+}
+
+static void replay_backwards(struct bb_oracle *oracle, const struct bb_journal *journal) {
+    size_t writer = ++oracle->journals_seen;
+    for (size_t position = journal->count; position-- > 0;) {
+        const struct bb_recorded_store *store = &journal->stores[position];
+        const struct node *node = node_of(oracle, store->object);
+        struct slot_record *slot = &node->slots[store->index];
+        if (slot->last_writer != writer) {
+            slot->last_writer = writer;
+            slot->holds_a_last_write |= read_slot(oracle, node, store->index) == store->value;
+        }
+        slot->written = slot->written_since_remembering = true;
+        slot->was_interesting |= is_interesting(oracle, node, store->value);
+    }
+    oracle->coverage->stores += journal->count;
+}
+
+void bb_oracle_check_stores(struct bb_oracle *oracle, struct bb_journal *journals, size_t count) {
+    for (size_t index = 0; index < count; index++) {
+        replay_backwards(oracle, &journals[index]);
+        journals[index].count = 0;
+    }
+    for (struct node *node = oracle->nodes; node < oracle->nodes + oracle->node_count; node++) {
+        for (size_t index = 0; is_in_use(node) && index < node->region->shape.slot_count; index++) {
+            struct slot_record *slot = &node->slots[index];
+            struct bb_object *value = read_slot(oracle, node, index);
+            if (slot->written ? slot->holds_a_last_write : value == slot->value) {
+                slot->value = value;
+            } else {
+                complain(oracle, node,
+                         bb_format(slot->written
+                                       ? "slot %zu does not hold what was last stored in it"
+                                       : "slot %zu changed, though nothing was stored in it",
+                                   index));
+            }
+            slot->written = slot->holds_a_last_write = false;
+        }
+    }
+}
+
+void bb_oracle_check_remembered(struct bb_oracle *oracle) {
+    struct bb_side_table bitmap = oracle->runtime->remembered->slots;
+    for (struct node *node = oracle->nodes; node < oracle->nodes + oracle->node_count; node++) {
+        for (size_t index = 0; is_in_use(node) && index < node->region->shape.slot_count; index++) {
+            struct slot_record *slot = &node->slots[index];
+            bool interesting = is_interesting(oracle, node, slot->value);
+            bool found = read_bit(bitmap, slot_address(oracle, node, index));
+            if (interesting && slot->written_since_remembering) {
+                oracle->coverage->remembered_slots++;
+                if (!found) {
+                    complain(oracle, node,
+                             bb_format("slot %zu points to %s, but the collector did not find it",
+                                       index,
+                                       is_young(oracle, slot->value) ? "a young object"
+                                                                     : "another region"));
+                }
+            } else if (found && !slot->was_interesting) {
+                complain(oracle, node, bb_format("slot %zu was remembered without cause", index));
+            }
+            slot->written_since_remembering = false;
+            slot->was_interesting = interesting;
+        }
+    }
+    bb_side_table_fill(bitmap, &oracle->runtime->heap, 0);
+}
+
+/* Sets `reached` on all that the roots lead to, and lists those that are not pinned. */
+static size_t trace(struct bb_oracle *oracle, bool young_are_roots) {
+    size_t count = 0;
+    for (struct node *node = oracle->nodes; node < oracle->nodes + oracle->node_count; node++) {
+        node->reached = is_allocated(node) && (node->region->pinned ||
+                                               (young_are_roots && is_young(oracle, node->object)));
+        if (node->reached) {
+            oracle->reached[count++] = node->object;
+        }
+    }
+    size_t unpinned = 0;
+    for (size_t next = 0; next < count; next++) {
+        const struct node *node = node_of(oracle, oracle->reached[next]);
+        oracle->reached[unpinned] = node->object;
+        unpinned += !node->region->pinned;
+        for (size_t index = 0; index < node->region->shape.slot_count; index++) {
+            struct bb_object *target = node->slots[index].value;
+            if (target && !node_of(oracle, target)->reached) {
+                node_of(oracle, target)->reached = true;
+                oracle->reached[count++] = target;
+            }
+        }
+    }
+    return unpinned;
+}
+
+size_t bb_oracle_reachable(struct bb_oracle *oracle, struct bb_object *const **objects) {
+    *objects = oracle->reached;
+    return trace(oracle, false);
+}
+
+void bb_oracle_take_snapshot(struct bb_oracle *oracle) {
+    trace(oracle, false);
+    for (struct node *node = oracle->nodes; node < oracle->nodes + oracle->node_count; node++) {
+        node->in_snapshot = node->reached;
+        node->existed_at_snapshot = is_allocated(node);
+    }
+    trace(oracle, oracle->runtime->marker->young_are_roots);
+    for (struct node *node = oracle->nodes; node < oracle->nodes + oracle->node_count; node++) {
+        node->may_be_marked = node->reached;
+    }
+}
+
+void bb_oracle_check_marks(struct bb_oracle *oracle) {
+    const struct bb_marker *marker = oracle->runtime->marker;
+    for (struct node *node = oracle->nodes; node < oracle->nodes + oracle->node_count; node++) {
+        if (!is_allocated(node)) {
+            continue;
+        }
+        bool live = (char *)node->object >=
+                        marker->top_at_mark_start[region_number(oracle, node->object)] ||
+                    read_bit(marker->marks, node->object);
+        oracle->coverage->marked_objects += node->in_snapshot;
+        if (!live && (node->in_snapshot || !node->existed_at_snapshot)) {
+            complain(oracle, node,
+                     bb_format("it was %s, but is not marked",
+                               node->in_snapshot ? "reachable at the snapshot"
+                                                 : "allocated during the marking"));
+        } else if (live && node->existed_at_snapshot && !node->may_be_marked) {
+            complain(oracle, node, bb_format("it was garbage at the snapshot, but is marked"));
+        }
+    }
+}
+
+void bb_oracle_check_counts(struct bb_oracle *oracle) {
+    struct node *end = oracle->nodes + oracle->node_count;
+    for (struct node *node = oracle->nodes; node < end; node++) {
+        node->in_degree = node->region->pinned;
+    }
+    for (struct node *node = oracle->nodes; node < end; node++) {
+        for (size_t index = 0; is_in_use(node) && index < node->region->shape.slot_count; index++) {
+            if (node->slots[index].value) {
+                node_of(oracle, node->slots[index].value)->in_degree++;
+            }
+        }
+    }
+    for (struct node *node = oracle->nodes; node < end; node++) {
+        if (!is_allocated(node)) {
+            continue;
+        }
+        oracle->coverage->counted_objects++;
+        if (!is_in_use(node)) {
+            if (node->in_degree > 0) {
+                complain(oracle, node,
+                         bb_format("it was freed, but has %zu references", node->in_degree));
+            }
+        } else if (node->in_degree == 0) {
+            complain(oracle, node, bb_format("it has no references, but was not freed"));
+        } else if (node->object->count != node->in_degree) {
+            complain(oracle, node,
+                     bb_format("its count is %llu, but it has %zu references",
+                               (unsigned long long)node->object->count, node->in_degree));
+        }
+    }
+}

@@ -1,0 +1,53 @@
+/* The workloads' builders, and what they share. */
+#ifndef BB_HARNESS_WORKLOADS_BUILDERS_H
+#define BB_HARNESS_WORKLOADS_BUILDERS_H
+
+#include "harness/workloads/workload.h"
+
+typedef bool bb_builder(struct bb_build *, struct bb_script *);
+
+bb_builder bb_build_field, bb_build_null, bb_build_same_region, bb_build_young,
+    bb_build_old_to_young, bb_build_mixed, bb_build_random, bb_build_hot_slot, bb_build_shared_card,
+    bb_build_shared_object, bb_build_array, bb_build_arraycopy;
+
+void bb_populate_arrays(struct bb_thread *, const struct bb_script *,
+                        const struct bb_kernel *array);
+
+/* A stream visits every slot twice, with two different values, so no store finds its own value. */
+enum {
+    BB_VISITS_PER_SLOT = 2
+};
+
+/* The usual object: 32 bytes. */
+enum {
+    BB_SMALL_OBJECT_SLOTS = 2
+};
+
+static inline bool bb_claim_pinned(struct bb_build *build, enum bb_generation generation,
+                                   struct bb_shape shape, size_t count, struct bb_block *block) {
+    struct bb_claim claim = {generation, shape, count, build->thread, true};
+    return bb_heap_claim(&build->runtime->heap, claim, block);
+}
+
+static inline bool bb_claim_small(struct bb_build *build, enum bb_generation generation,
+                                  size_t count, struct bb_block *block) {
+    return bb_claim_pinned(build, generation, (struct bb_shape){BB_SMALL_OBJECT_SLOTS, 0}, count,
+                           block);
+}
+
+/* The block, taken as a ring. */
+static inline struct bb_object *bb_pick(const struct bb_block *block, size_t index) {
+    return bb_block_object(block, index % block->object_count);
+}
+
+static inline bool bb_open_stream(struct bb_build *build, struct bb_script *script, size_t words,
+                                  size_t operations) {
+    bool narrow = build->runtime->settings.narrow;
+    void *memory =
+        bb_pages_allocate(&build->runtime->pages, words * bb_slot_bytes(narrow), build->thread);
+    script->stream = bb_stream_over(memory, narrow);
+    script->pass_operations = operations;
+    return memory;
+}
+
+#endif

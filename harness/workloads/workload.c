@@ -1,0 +1,100 @@
+#include "harness/support/memory.h"
+#include "harness/workloads/builders.h"
+
+static const struct bb_workload workloads[] = {
+    {.name = "field",
+     .summary = "a field store, old object to old object in another region",
+     .build = bb_build_field},
+    {.name = "null", .summary = "a field store of null", .build = bb_build_null},
+    {.name = "same-region",
+     .summary = "a field store within one region",
+     .build = bb_build_same_region},
+    {.name = "young", .summary = "a field store into a young object", .build = bb_build_young},
+    {.name = "old-to-young",
+     .summary = "a field store of a young value into an old object",
+     .build = bb_build_old_to_young},
+    {.name = "mixed",
+     .summary = "field, null, same-region, young and old-to-young, unpredictably",
+     .traits = BB_HAS_LONG_STREAM,
+     .build = bb_build_mixed},
+    {.name = "random",
+     .summary = "a field store at random over the working set",
+     .traits = BB_OUTGROWS_CACHES,
+     .build = bb_build_random},
+    {.name = "hot-slot",
+     .summary = "an overwrite of one of eight slots",
+     .build = bb_build_hot_slot},
+    {.name = "array",
+     .summary = "an array element stored, in index order",
+     .loop = BB_LOOP_ARRAY,
+     .build = bb_build_array},
+    {.name = "arraycopy",
+     .summary = "an array element copied in bulk",
+     .loop = BB_LOOP_COPY,
+     .build = bb_build_arraycopy,
+     .populate = bb_populate_arrays},
+    {.name = "shared-card",
+     .summary = "a store to a private object whose card shares a cache line",
+     .traits = BB_IS_ABOUT_SHARING,
+     .build = bb_build_shared_card},
+    {.name = "shared-object",
+     .summary = "a store of one of four objects that all threads use",
+     .traits = BB_IS_ABOUT_SHARING | BB_SHARES_OBJECTS,
+     .build = bb_build_shared_object},
+};
+
+/* The most blocks that a builder claims for one thread; each may end in a nearly empty region. */
+enum {
+    BLOCKS_PER_THREAD = 8
+};
+
+size_t bb_workload_count(void) {
+    return BB_LENGTH(workloads);
+}
+
+const struct bb_workload *bb_workload_at(size_t index) {
+    return &workloads[index];
+}
+
+const struct bb_workload *bb_workload_named(const char *name) {
+    for (size_t index = 0; index < bb_workload_count(); index++) {
+        if (strcmp(workloads[index].name, name) == 0) {
+            return &workloads[index];
+        }
+    }
+    return NULL;
+}
+
+const char *bb_world_build(struct bb_world *world, const struct bb_world_plan *plan) {
+    unsigned threads = plan->settings.threads;
+    size_t block_slack_bytes =
+        bb_max((size_t)1 << plan->settings.region_shift, bb_pages_page_bytes(&plan->pages));
+    size_t generation_bytes =
+        plan->working_set_bytes + block_slack_bytes * BLOCKS_PER_THREAD * threads;
+    struct bb_runtime *runtime =
+        bb_checked(bb_runtime_create(plan->barrier, plan->settings, plan->pages, generation_bytes));
+    *world = (struct bb_world){runtime, bb_allocate(threads, sizeof *world->scripts)};
+
+    struct bb_build build = {.runtime = runtime,
+                             .bytes = plan->working_set_bytes / threads,
+                             .copy_length = plan->copy_length};
+    for (; build.thread < threads && !runtime->pages.error; build.thread++) {
+        build.random = bb_random_for(plan->seed, build.thread);
+        plan->workload->build(&build, &world->scripts[build.thread]);
+    }
+    if (runtime->pages.error || !bb_runtime_start(runtime)) {
+        return runtime->pages.error;
+    }
+    struct bb_mode mode = {.assembly = plan->assembly, .narrow = plan->settings.narrow};
+    for (unsigned thread = 0; plan->workload->populate && thread < threads; thread++) {
+        plan->workload->populate(runtime->threads[thread], &world->scripts[thread],
+                                 bb_barrier_kernel(plan->barrier, mode, BB_LOOP_ARRAY));
+    }
+    return NULL;
+}
+
+void bb_world_destroy(struct bb_world *world) {
+    bb_runtime_destroy(world->runtime);
+    free(world->scripts);
+    *world = (struct bb_world){0};
+}

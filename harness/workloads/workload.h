@@ -1,0 +1,78 @@
+/* A workload builds a heap and, for each thread, a seeded stream of operations on it. */
+#ifndef BB_HARNESS_WORKLOADS_WORKLOAD_H
+#define BB_HARNESS_WORKLOADS_WORKLOAD_H
+
+#include "barriers/runtime.h"
+#include "barriers/stream.h"
+#include "harness/support/random.h"
+
+/* One thread's part. */
+struct bb_script {
+    _Alignas(BB_SEPARATE_BYTES) struct bb_stream stream;
+    size_t pass_operations; /* once through the stream */
+    /* For `populate`: arrays to fill, and what with. */
+    struct bb_block arrays;
+    struct bb_block values;
+};
+
+struct bb_build {
+    struct bb_runtime *runtime;
+    size_t bytes; /* this thread's share of the working set: objects, stream and side tables */
+    size_t copy_length;
+    unsigned thread;
+    struct bb_random random;
+    struct bb_block shared; /* thread 0 claims it, and the later threads find it here */
+};
+
+enum bb_workload_trait {
+    BB_SHARES_OBJECTS = 1 << 0,
+    BB_IS_ABOUT_SHARING = 1 << 1, /* two threads, unless told otherwise */
+    BB_OUTGROWS_CACHES = 1 << 2,  /* a large working set, unless told otherwise */
+    BB_HAS_LONG_STREAM = 1 << 3,  /* whatever the working set, the stream is not in L1 */
+};
+
+struct bb_workload {
+    const char *name;
+    const char *summary;
+    enum bb_loop loop;
+    unsigned traits;
+    /* Called for each thread in turn, before the runtime starts. On failure, the runtime's
+     * pages say why. */
+    bool (*build)(struct bb_build *, struct bb_script *);
+    /* Optional: called after the runtime starts, for stores that must go through the barrier. */
+    void (*populate)(struct bb_thread *, const struct bb_script *, const struct bb_kernel *array);
+};
+
+enum {
+    BB_SMALLEST_SHARE_BYTES = 2048
+};
+
+size_t bb_workload_count(void);
+const struct bb_workload *bb_workload_at(size_t index);
+const struct bb_workload *bb_workload_named(const char *name);
+
+/* The least that each thread needs. */
+size_t bb_workload_smallest_bytes(const struct bb_workload *workload, size_t copy_length);
+
+struct bb_world_plan {
+    const struct bb_barrier *barrier;
+    const struct bb_workload *workload;
+    struct bb_settings settings;
+    struct bb_pages pages;
+    bool assembly;
+    size_t working_set_bytes; /* of all threads together */
+    size_t copy_length;
+    uint64_t seed;
+};
+
+/* A started runtime with a workload built in it. */
+struct bb_world {
+    struct bb_runtime *runtime;
+    struct bb_script *scripts;
+};
+
+/* Returns null, or why the world could not be built. Destroy it in either case. */
+const char *bb_world_build(struct bb_world *world, const struct bb_world_plan *plan);
+void bb_world_destroy(struct bb_world *world);
+
+#endif
