@@ -156,11 +156,19 @@ static struct bb_text check_pages(char *address, size_t bytes, int node) {
     return (struct bb_text){""};
 }
 
+static void back(const struct bb_placement *placement, void *address, size_t bytes,
+                 unsigned thread_index) {
+    bb_pages_touch(address, bytes);
+    if (placement->separator) {
+        bb_separate_pages(placement->separator, address, bytes, thread_index);
+    }
+}
+
 static const char *place(void *context, void *address, size_t bytes, unsigned thread_index) {
     struct bb_placement *placement = context;
     if (placement->policy == BB_PLACE_UNBOUND || bb_placement_denial() ||
         placement->error.chars[0]) {
-        bb_pages_touch(address, bytes);
+        back(placement, address, bytes, thread_index);
         return NULL;
     }
     bool interleave = placement->policy == BB_PLACE_INTERLEAVE;
@@ -177,7 +185,7 @@ static const char *place(void *context, void *address, size_t bytes, unsigned th
               BB_NODE_LIMIT + 1, 0) != 0) {
         placement->error = bb_format("memory could not be bound: %s", strerror(errno));
     }
-    bb_pages_touch(address, bytes);
+    back(placement, address, bytes, thread_index);
     if (!placement->error.chars[0]) {
         placement->error = check_pages(address, bytes, node);
     }

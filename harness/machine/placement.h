@@ -3,6 +3,7 @@
 #define BB_HARNESS_MACHINE_PLACEMENT_H
 
 #include "barriers/heap/pages.h"
+#include "harness/machine/page_aliasing.h"
 #include "harness/machine/topology.h"
 
 enum {
@@ -20,6 +21,7 @@ enum {
 struct bb_placement {
     const struct bb_topology *topology;
     int64_t policy;
+    struct bb_page_separator *separator; /* optional */
     struct bb_text error;
 };
 

@@ -26,6 +26,7 @@ struct pairing {
     const struct bb_case *item;
     struct bb_world worlds[BB_SIDES];
     const struct bb_kernel *kernels[BB_SIDES];
+    struct bb_page_separator separator;
     struct bb_placement placement;
     struct concurrent_collector collector;
 };
@@ -92,6 +93,7 @@ static const char *build_worlds(struct pairing *pairing, uint64_t seed) {
         pairing->kernels[side] =
             bb_barrier_kernel(plan.barrier, bb_case_mode(item), item->workload->loop);
         const char *error = bb_world_build(&pairing->worlds[side], &plan);
+        bb_page_separator_release(&pairing->separator);
         if (error) {
             return error;
         }
@@ -130,8 +132,9 @@ static void *open_pairing(const void *spec, const struct bb_topology *topology, 
     struct pairing *pairing = bb_allocate(1, sizeof *pairing);
     const struct bb_case *item = spec;
     pairing->item = item;
-    pairing->placement =
-        (struct bb_placement){.topology = topology, .policy = item->values[BB_AXIS_PLACEMENT]};
+    pairing->placement = (struct bb_placement){.topology = topology,
+                                               .policy = item->values[BB_AXIS_PLACEMENT],
+                                               .separator = &pairing->separator};
     const char *error = build_worlds(pairing, seed);
     if (!error && bb_case_settings(item).concurrent) {
         error = start_collector(pairing, topology->cpus[item->values[BB_AXIS_THREADS]].id);

@@ -178,7 +178,8 @@ static struct bb_text shortfall(const struct bb_evidence *evidence, struct bb_co
 
 struct bb_result bb_evidence_judge(const struct bb_evidence *evidence, struct bb_conditions now) {
     bool core_bound = evidence->pace.core_bound;
-    bool last_chance = now.out_of_time || evidence->cluster_count == BB_CLUSTER_LIMIT;
+    size_t most_clusters = now.behind_time ? BB_PLANNED_CLUSTERS : BB_CLUSTER_LIMIT;
+    bool last_chance = now.out_of_time || evidence->cluster_count >= most_clusters;
     struct bb_result result =
         figures(evidence, now, usable_grade(evidence, now, BB_QUIET, BB_MEASURE_NS));
     struct bb_text reason = shortfall(evidence, now);

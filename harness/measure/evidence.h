@@ -67,6 +67,7 @@ struct bb_result {
 struct bb_conditions {
     double floor_level;
     bool floor_is_credible;
+    bool behind_time; /* the run has a limit, and no time for second tries */
     bool out_of_time;
 };
 

@@ -87,6 +87,8 @@ static void after_visit(struct schedule *schedule, struct bb_job *job, size_t cl
         job->evidence = NULL;
         schedule->finished++;
     }
+    schedule->visit.session->finished_share =
+        (double)schedule->finished / (double)schedule->jobs.count;
     schedule->unfinished_clusters += cluster_count(job) - clusters_before;
     if (schedule->progress) {
         schedule->progress(schedule->finished, schedule->jobs.count,

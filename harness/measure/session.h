@@ -37,6 +37,7 @@ struct bb_session {
     const volatile sig_atomic_t *interrupted;
     /* The engine's own. */
     int64_t start_ns;
+    double finished_share; /* of the jobs */
     struct bb_prober prober;
     struct bb_floor *floors[CPU_SETSIZE]; /* by CPU, once a thread has run there */
 };
