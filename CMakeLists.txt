@@ -1,4 +1,4 @@
-cmake_minimum_required(VERSION 3.20)
+cmake_minimum_required(VERSION 3.25)
 project(barrierbench VERSION 0.1.0 LANGUAGES C CXX)
 
 option(BARRIERBENCH_WERROR "Make warnings errors" OFF)
@@ -13,6 +13,7 @@ find_package(Threads REQUIRED)
 find_package(benchmark 1.7 REQUIRED)
 include(cmake/Dependencies.cmake)
 include(cmake/Flags.cmake)
+include(cmake/Python.cmake)
 
 file(GLOB queue_sources CONFIGURE_DEPENDS queues/*.c)
 add_library(barrierbench_queues STATIC ${queue_sources})

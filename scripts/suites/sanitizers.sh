@@ -1,0 +1,4 @@
+# shellcheck shell=bash
+# ASan and UBSan. They change the machine code and the memory in use, so tests of those are left out.
+build_tests sanitizers -DBARRIERBENCH_SANITIZE=address,undefined
+run_tests sanitizers --label-exclude 'plain-build|python-package'

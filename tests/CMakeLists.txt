@@ -1,0 +1,37 @@
+barrierbench_find_library(cmocka cmocka.h libcmocka-dev)
+
+# Each unit/*_test.c is a cmocka program.
+file(GLOB unit_tests CONFIGURE_DEPENDS unit/*_test.c)
+foreach(source ${unit_tests})
+  get_filename_component(name ${source} NAME_WE)
+  add_executable(${name} ${source})
+  target_link_libraries(${name} PRIVATE barrierbench_harness barrierbench::cmocka)
+  add_test(NAME ${name} COMMAND ${name})
+  set_tests_properties(${name} PROPERTIES LABELS unit TIMEOUT 600)
+endforeach()
+
+add_test(NAME verify_all COMMAND barrierbench verify --barrier all --time 0.2s)
+set_tests_properties(verify_all PROPERTIES LABELS verify TIMEOUT 600)
+
+if(CMAKE_CROSSCOMPILING)
+  return()
+endif()
+
+barrierbench_find_python(BARRIERBENCH_TEST_PYTHON pytest scipy)
+if(NOT BARRIERBENCH_TEST_PYTHON)
+  message(FATAL_ERROR "No python3 has pytest and scipy. On Debian: python3-pytest, python3-scipy.")
+endif()
+
+# Each <folder>/test_*.py is one test, and finds the binary in $BARRIERBENCH.
+function(barrierbench_add_pytests folder label)
+  file(GLOB files CONFIGURE_DEPENDS ${folder}/test_*.py)
+  foreach(file ${files})
+    get_filename_component(name ${file} NAME_WE)
+    add_test(NAME ${folder}/${name} COMMAND ${BARRIERBENCH_TEST_PYTHON} -B -m pytest ${file})
+    set_tests_properties(${folder}/${name} PROPERTIES LABELS ${label} TIMEOUT 600
+      ENVIRONMENT BARRIERBENCH=$<TARGET_FILE:barrierbench>)
+  endforeach()
+endfunction()
+
+barrierbench_add_pytests(cli cli)
+barrierbench_add_pytests(binary plain-build)

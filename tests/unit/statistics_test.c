@@ -1,0 +1,143 @@
+/* The estimator, on synthetic series whose true mean is known. */
+#include "harness/measure/statistics.h"
+#include "harness/support/random.h"
+#include "tests/unit/unit.h"
+
+#include <math.h>
+
+struct series {
+    struct bb_cell cells[BB_CLUSTER_LIMIT][BB_STRATUM_LIMIT];
+    size_t count;
+};
+
+static struct bb_estimate estimate(const struct series *series, size_t slices_per_epoch) {
+    const struct bb_cell *clusters[BB_CLUSTER_LIMIT];
+    for (size_t index = 0; index < series->count; index++) {
+        clusters[index] = series->cells[index];
+    }
+    struct bb_strata strata = bb_strata_for(slices_per_epoch);
+    return bb_estimate_of(clusters, series->count, &strata);
+}
+
+static double normal(struct bb_random *random) {
+    double radius = ((double)bb_random_next(random) + 1) / 0x1p64;
+    return sqrt(-2 * log(radius)) * cos(2 * M_PI * (double)bb_random_next(random) / 0x1p64);
+}
+
+TEST(independent_clusters_give_students_interval) {
+    const double differences[] = {1, 5, 2, 4, 3};
+    struct series series = {.count = 5};
+    for (size_t index = 0; index < series.count; index++) {
+        bb_cell_add(&series.cells[index][0], 10, 10 + differences[index]);
+    }
+    struct bb_estimate result = estimate(&series, 1);
+    assert_float_equal(result.means[BB_BASELINE], 10, 1e-6);
+    assert_float_equal(result.difference, 3, 1e-6);
+    assert_float_equal(result.half_width, 2.776 * sqrt(2.5 / 5), 1e-5);
+    assert_float_equal(result.effective_clusters, 5, 1e-6);
+}
+
+TEST(too_little_evidence_gives_no_figure) {
+    struct series series = {.count = 3};
+    assert_true(isnan(estimate(&series, 1).difference));
+    bb_cell_add(&series.cells[1][0], 1, 3);
+    bb_cell_add(&series.cells[1][0], 1, 5);
+    assert_float_equal(estimate(&series, 1).difference, 3, 1e-6);
+    assert_true(isnan(estimate(&series, 1).half_width));
+    assert_false(estimate(&series, 2).covers_epoch);
+}
+
+TEST(a_rare_long_slice_stays_in_the_mean) {
+    struct series series = {.count = 10};
+    for (size_t slice = 0; slice < 10000; slice++) {
+        bb_cell_add(&series.cells[slice / 1000][0], 1, slice % 500 == 0 ? 1001 : 1);
+    }
+    assert_float_equal(estimate(&series, 1).difference, 2, 1e-6);
+}
+
+TEST(dropping_more_of_an_epochs_first_slices_does_not_tilt_the_mean) {
+    struct series series = {.count = 4};
+    for (size_t slice = 0; slice < 3200; slice++) {
+        size_t position = slice % 8;
+        if (position > 0 || slice % 80 == 0) {
+            bb_cell_add(&series.cells[slice / 800][bb_stratum_of(position, 8)], 1,
+                        position == 0 ? 17 : 1);
+        }
+    }
+    assert_float_equal(estimate(&series, 8).difference, 2, 1e-6);
+}
+
+TEST(strata_weigh_what_they_hold) {
+    for (size_t slices = 1; slices < 100; slices++) {
+        struct series series = {.count = 1};
+        for (size_t position = 0; position < slices; position++) {
+            bb_cell_add(&series.cells[0][bb_stratum_of(position, slices)], 0, (double)position);
+        }
+        assert_float_equal(estimate(&series, slices).difference, (double)(slices - 1) / 2, 1e-4);
+    }
+}
+
+TEST(noise_common_to_a_pair_cancels) {
+    struct bb_random random = {1};
+    struct series series = {.count = 8};
+    for (size_t cluster = 0; cluster < series.count; cluster++) {
+        double drift = 5 * normal(&random);
+        bb_cell_add(&series.cells[cluster][0], 20 + drift, 20.5 + drift);
+    }
+    assert_float_equal(estimate(&series, 1).difference, 0.5, 1e-6);
+    assert_true(estimate(&series, 1).half_width < 1e-6);
+}
+
+/* The share of 1,000 first-order autoregressive series whose interval holds the true mean. */
+static double coverage(double slice_correlation, size_t clusters, bool uneven) {
+    enum {
+        RUNS = 1000,
+        SLICES_PER_CLUSTER = 100
+    };
+    struct bb_random random = {7};
+    size_t covered = 0;
+    for (size_t run = 0; run < RUNS; run++) {
+        struct series series = {.count = clusters};
+        double noise = normal(&random);
+        for (size_t cluster = 0; cluster < clusters; cluster++) {
+            size_t kept =
+                uneven ? 1 + bb_random_below(&random, SLICES_PER_CLUSTER) : SLICES_PER_CLUSTER;
+            for (size_t slice = 0; slice < SLICES_PER_CLUSTER; slice++) {
+                noise = slice_correlation * noise +
+                        sqrt(1 - slice_correlation * slice_correlation) * normal(&random);
+                if (slice < kept) {
+                    bb_cell_add(&series.cells[cluster][0], 1, 3 + noise);
+                }
+            }
+        }
+        struct bb_estimate result = estimate(&series, 1);
+        covered += fabs(result.difference - 2) <= result.half_width;
+    }
+    return (double)covered / RUNS;
+}
+
+TEST(the_interval_holds_the_truth_19_times_in_20) {
+    assert_in_range(1000 * coverage(0, 5, false), 935, 990);
+    assert_in_range(1000 * coverage(0, 20, true), 935, 990);
+    /* An interval that took these slices as independent would hold it about one time in four. */
+    assert_in_range(1000 * coverage(0.95, 10, false), 935, 990);
+    assert_in_range(1000 * coverage(0.95, 10, true), 935, 990);
+}
+
+TEST(noise_that_outlasts_a_cluster_widens_the_interval) {
+    assert_in_range(1000 * coverage(0.99, 20, false), 900, 990);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(independent_clusters_give_students_interval),
+        cmocka_unit_test(too_little_evidence_gives_no_figure),
+        cmocka_unit_test(a_rare_long_slice_stays_in_the_mean),
+        cmocka_unit_test(dropping_more_of_an_epochs_first_slices_does_not_tilt_the_mean),
+        cmocka_unit_test(strata_weigh_what_they_hold),
+        cmocka_unit_test(noise_common_to_a_pair_cancels),
+        cmocka_unit_test(the_interval_holds_the_truth_19_times_in_20),
+        cmocka_unit_test(noise_that_outlasts_a_cluster_widens_the_interval),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
