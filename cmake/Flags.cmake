@@ -8,7 +8,8 @@ endif()
 
 # A loop's head starts a fetch block, so that no kernel gains or loses by its prologue's length.
 # On AArch64, an atomic operation in C is an instruction and not a call.
-foreach(flag -falign-loops=64 -mno-outline-atomics)
+# GCC there keeps only small structures in registers, and would copy a kernel's context every store.
+foreach(flag -falign-loops=64 -mno-outline-atomics --param=sra-max-scalarization-size-Ospeed=256)
   string(MAKE_C_IDENTIFIER "has${flag}" supported)
   set(CMAKE_REQUIRED_FLAGS -Werror)
   check_c_compiler_flag(${flag} ${supported})
