@@ -25,8 +25,9 @@ BB_INLINE void operate_once(struct shape shape, struct bb_atomic_operands *state
     if (!shape.returns_value) {
         value = *(volatile uint64_t *)state->word;
     }
-    /* Adds zero, but not before the value is there. */
+    /* Adds zero, but not before the value is there. So the misses cannot overlap either. */
     state->word += value >> 63;
+    state->cold_line += shape.behind_miss ? value >> 63 : 0;
 }
 
 BB_INLINE void run_loop(struct shape shape, struct bb_atomic_operands *operands,

@@ -7,6 +7,7 @@
 
 /* The run with no selection promises to end within a minute, however busy the machine. */
 static const double default_run_seconds = 50;
+static const double default_run_case_seconds = 0.15;
 
 /* The baseline has a heap of its own. Queues and the program itself take the rest. */
 static const uint64_t fixed_memory_bytes = (uint64_t)200 << 20;
@@ -35,6 +36,9 @@ int bb_command_run(struct bb_options *options) {
     }
     bool is_default_run = bb_selection_is_empty(&options->selection) && options->seconds == 0 &&
                           options->benchmark_flag_count == 0;
+    if (is_default_run) {
+        options->seconds = default_run_case_seconds;
+    }
     int status = bb_measure(options, &(struct bb_measurement){
                                          .experiments = experiments,
                                          .count = cases.count,
