@@ -1,0 +1,85 @@
+"""Each row shows the path that its workload is named for."""
+
+import pytest
+
+
+def exits(row):
+    return {name: float(rate) for name, rate in (pair.split("=") for pair in row["exits"].split())}
+
+
+@pytest.mark.parametrize("oops", ["wide", "narrow"])
+def test_g1_post_leaves_by_each_of_its_filters(barrierbench, oops):
+    rows = barrierbench.rows(
+        f"--barrier g1-post --workload null,same-region,young,field,mixed --oops {oops}"
+    )
+    null, same_region, young, field, mixed = rows
+    # The region test comes first, and null is in no region.
+    assert exits(null) == {"new-null": 1}
+    assert exits(same_region) == {"same-region": 1}
+    assert exits(young) == {"young-card": 1}
+    assert [row["fences_per_op"] for row in (null, same_region, young)] == ["0"] * 3
+    assert float(field["fences_per_op"]) == pytest.approx(1, abs=1e-4)
+    assert exits(field)["already-dirty"] + exits(field)["card-queued"] == pytest.approx(1)
+    for name in ("new-null", "same-region", "young-card"):
+        assert exits(mixed)[name] == pytest.approx(0.2, abs=0.01)
+
+
+def test_satb_logs_only_while_marking_and_only_non_null(barrierbench):
+    field_off, field_on, null_off, null_on = barrierbench.rows(
+        "--barrier satb --workload field,null"
+    )
+    assert exits(field_off) == exits(null_off) == {"marking-off": 1}
+    assert exits(null_on) == {"old-null": 1}
+    assert exits(field_on)["old-logged"] == 1
+    assert field_off["slow_path_per_op"] == "0"
+    assert float(field_on["slow_path_per_op"]) == pytest.approx(1 / 1024, rel=0.02)
+
+
+def test_the_satb_buffer_size_sets_the_slow_path_rate(barrierbench):
+    rows = barrierbench.rows(
+        "--barrier satb,satb-jdk8 --workload field --marking on --satb-buffer 16,256"
+    )
+    assert len(rows) == 4
+    for row in rows:
+        expected = 1 / int(row["satb_buffer_entries"])
+        assert float(row["slow_path_per_op"]) == pytest.approx(expected, rel=0.02)
+
+
+def test_each_epoch_rearms_the_barrier(barrierbench):
+    rows = barrierbench.rows(
+        "--barrier card-cond,object-log,zgc --workload hot-slot --epoch 64,4096"
+    )
+    first_writes = {
+        "card-cond": ("card-marked", 1),
+        "object-log": ("first-write", 8),
+        "zgc": ("first-write", 8),
+    }
+    assert len(rows) == 6
+    for row in rows:
+        name, count = first_writes[row["barrier"]]
+        assert exits(row)[name] == pytest.approx(count / int(row["epoch_ops"]), rel=1e-4)
+
+
+def test_the_card_size_reaches_the_code(barrierbench):
+    rows = barrierbench.rows(
+        "--barrier card-cond --workload field --card-size 128,512,1K --working-set 18K"
+    )
+    assert [round(exits(row)["card-marked"] * 65536) for row in rows] == [64, 16, 8]
+
+
+def test_counting_barriers_count_two_updates_a_store(barrierbench):
+    plain, atomic = barrierbench.rows("--barrier rc-plain,rc-atomic --workload field")
+    assert (plain["count_updates_per_op"], plain["atomics_per_op"]) == ("2", "0")
+    assert (atomic["count_updates_per_op"], atomic["atomics_per_op"]) == ("2", "3")
+
+
+def test_a_bulk_barrier_is_paid_once_a_copy(barrierbench):
+    rows = barrierbench.rows("--barrier g1-post --workload arraycopy --copy-length 1,16,1000")
+    assert [row["copy_length"] for row in rows] == ["1", "16", "1000"]
+    for row in rows:
+        assert float(row["fences_per_op"]) == pytest.approx(1 / int(row["copy_length"]), rel=1e-3)
+
+
+def test_a_bulk_satb_barrier_finds_the_elements_filled(barrierbench):
+    (row,) = barrierbench.rows("--barrier satb --marking on --workload arraycopy --copy-length 64")
+    assert float(row["slow_path_per_op"]) == pytest.approx(1 / 64 + 1 / 1024, rel=0.01)

@@ -1,0 +1,171 @@
+/* The verifier must be able to fail. Each barrier here has one fault. */
+#include "barriers/card/g1_post.h"
+#include "barriers/logging/log.h"
+#include "barriers/satb/pre_barrier.h"
+#include "harness/verify/queue_check.h"
+#include "tests/unit/broken.h"
+
+BB_INLINE void satb_store(struct bb_context context, struct bb_write write) {
+    bb_satb_before_store(context, write.slot);
+    bb_store(context, write);
+}
+
+BB_INLINE void satb_copy(struct bb_context context, struct bb_copy range) {
+    bb_satb_before_copy(context, range);
+    bb_copy(context, range);
+}
+
+BB_INLINE void log_new_value(struct bb_context context, struct bb_write write) {
+    bb_store(context, write);
+    bb_satb_before_store(context, write.slot);
+}
+
+BB_INLINE void drop_filling_entry(struct bb_context context, struct bb_write write) {
+    struct bb_queue *queue = &context.thread->satb_queue;
+    if (queue->active && queue->index_bytes == sizeof(void *) && bb_load(context, write.slot)) {
+        bb_queue_push(queue, write.object);
+        bb_store(context, write);
+    } else {
+        satb_store(context, write);
+    }
+}
+
+BB_INLINE void log_all_but_last(struct bb_context context, struct bb_copy range) {
+    bb_satb_before_copy(context,
+                        (struct bb_copy){range.array, range.to, range.from, range.count - 1});
+    bb_copy(context, range);
+}
+
+static struct bb_collector forgetful_collector;
+
+static void detach_without_flush(void *state, struct bb_thread *thread) {
+    struct bb_queue *queue = &thread->satb_queue;
+    queue->index_bytes = queue->entries ? queue->set->options.buffer_entries * sizeof(void *) : 0;
+    bb_satb_collector.detach(state, thread);
+}
+
+BB_DEFINE_BROKEN(logs_new_value, BB_KEEPS_SNAPSHOT, &bb_satb_collector, log_new_value, satb_copy);
+BB_DEFINE_BROKEN(drops_filling_entry, BB_KEEPS_SNAPSHOT, &bb_satb_collector, drop_filling_entry,
+                 satb_copy);
+BB_DEFINE_BROKEN(skips_exit_flush, BB_KEEPS_SNAPSHOT, &forgetful_collector, satb_store, satb_copy);
+BB_DEFINE_BROKEN(logs_all_but_last, BB_KEEPS_SNAPSHOT, &bb_satb_collector, satb_store,
+                 log_all_but_last);
+
+BB_INLINE void mark(struct bb_context context, const void *address, int cards_off) {
+    bb_card_store(bb_card_for(context.constants.card_base, address) + cards_off, BB_CARD_DIRTY);
+}
+
+BB_INLINE void card_store(struct bb_context context, struct bb_write write) {
+    bb_store(context, write);
+    mark(context, write.element ? (void *)write.slot : (void *)write.object, 0);
+}
+
+BB_INLINE void card_copy(struct bb_context context, struct bb_copy range) {
+    bb_copy_by_stores(context, range, card_store);
+}
+
+BB_INLINE void mark_neighbour(struct bb_context context, struct bb_write write) {
+    bb_store(context, write);
+    mark(context, write.element ? (void *)write.slot : (void *)write.object, 1);
+}
+
+BB_INLINE void mark_header(struct bb_context context, struct bb_write write) {
+    bb_store(context, write);
+    mark(context, write.object, 0);
+}
+
+BB_INLINE void mark_all_but_last(struct bb_context context, struct bb_copy range) {
+    bb_copy(context, range);
+    for (size_t index = 0; index + 1 < range.count; index++) {
+        mark(context, bb_slot_after(range.to, index, false), 0);
+    }
+}
+
+BB_INLINE void copy_all_but_last(struct bb_context context, struct bb_copy range) {
+    card_copy(context, (struct bb_copy){range.array, range.to, range.from, range.count - 1});
+}
+
+enum {
+    CARDS = BB_USES_CARDS | BB_FINDS_OLD_TO_YOUNG
+};
+
+BB_DEFINE_BROKEN(marks_neighbour, CARDS, &bb_card_collector, mark_neighbour, card_copy);
+BB_DEFINE_BROKEN(marks_array_header, CARDS, &bb_card_collector, mark_header, card_copy);
+BB_DEFINE_BROKEN(marks_all_but_last, CARDS, &bb_card_collector, card_store, mark_all_but_last);
+BB_DEFINE_BROKEN(copies_all_but_last, CARDS, &bb_card_collector, card_store, copy_all_but_last);
+
+BB_INLINE void dirty_without_queueing(struct bb_context context, struct bb_write write) {
+    bb_store(context, write);
+    if (!bb_g1_is_filtered(context, write) &&
+        (uintptr_t)write.slot < context.constants.young_base) {
+        mark(context, write.slot, 0);
+    }
+}
+
+BB_INLINE void g1_copy(struct bb_context context, struct bb_copy range) {
+    bb_copy(context, range);
+    bb_g1_after_copy(context, range);
+}
+
+BB_DEFINE_BROKEN(does_not_queue, BB_USES_CARDS | BB_FINDS_CROSS_REGION, &bb_refinement_collector,
+                 dirty_without_queueing, g1_copy);
+
+BB_INLINE void log_object(struct bb_context context, struct bb_write write) {
+    bb_store(context, write);
+    bb_log_once(context, write.object);
+}
+
+BB_DEFINE_BROKEN(has_no_bulk_barrier, BB_FINDS_OLD_TO_YOUNG, &bb_object_log_collector, log_object,
+                 bb_copy);
+
+TEST(it_catches_a_broken_snapshot) {
+    forgetful_collector = bb_satb_collector;
+    forgetful_collector.detach = detach_without_flush;
+    const struct bb_barrier *const barriers[] = {
+        &bb_barrier_logs_new_value, &bb_barrier_drops_filling_entry, &bb_barrier_skips_exit_flush,
+        &bb_barrier_logs_all_but_last};
+    for (size_t index = 0; index < BB_LENGTH(barriers); index++) {
+        bb_assert_caught(barriers[index], bb_settings_for(3, false),
+                         "reachable at the snapshot, but is not marked");
+    }
+}
+
+TEST(it_catches_a_missed_card_or_log_entry) {
+    const struct bb_barrier *const barriers[] = {
+        &bb_barrier_marks_neighbour, &bb_barrier_marks_array_header, &bb_barrier_marks_all_but_last,
+        &bb_barrier_does_not_queue, &bb_barrier_has_no_bulk_barrier};
+    for (size_t index = 0; index < BB_LENGTH(barriers); index++) {
+        bb_assert_caught(barriers[index], bb_settings_for(3, false),
+                         "the collector did not find it");
+    }
+    bb_assert_caught(&bb_barrier_marks_neighbour, bb_settings_for(3, true),
+                     "the collector did not find it");
+}
+
+TEST(it_catches_a_store_that_was_not_made) {
+    bb_assert_caught(&bb_barrier_copies_all_but_last, bb_settings_for(3, false),
+                     "does not hold what was last stored");
+}
+
+static void publish_without_newest(struct bb_buffer_lists *lists, struct bb_reader *reader,
+                                   struct bb_buffer *buffer) {
+    buffer->first++;
+    bb_lock_free_design.publish(lists, reader, buffer);
+}
+
+TEST(it_catches_a_queue_that_loses_an_entry) {
+    struct bb_queue_design design = bb_lock_free_design;
+    design.publish = publish_without_newest;
+    uint64_t checked = 0;
+    assert_non_null(strstr(bb_check_queues(&design, 1, &checked).chars, "arrived 0 times"));
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(it_catches_a_broken_snapshot),
+        cmocka_unit_test(it_catches_a_missed_card_or_log_entry),
+        cmocka_unit_test(it_catches_a_store_that_was_not_made),
+        cmocka_unit_test(it_catches_a_queue_that_loses_an_entry),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
