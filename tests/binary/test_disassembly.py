@@ -1,0 +1,199 @@
+"""Each timed kernel holds its barrier, whole and inline, and nothing that would distort it."""
+
+import os
+import re
+import sys
+from collections import Counter
+from dataclasses import replace
+
+import pytest
+from disassembly import INDIRECT_CALL, barriers, timed_kernels
+
+sys.setrecursionlimit(20000)
+
+LANES = 8
+KERNELS = timed_kernels(os.environ["BARRIERBENCH"])
+
+# What a step of a barrier looks like: on x86-64, and on AArch64.
+STEPS = {
+    "store": (r"mov [DQ]WORD PTR \[(?!rsp)", r"(stu?r|stp) [wx][^\[]*\[(?!sp)"),
+    "byte_load": (r"(cmp|test) BYTE PTR|(mov|movzx|test) \w+,BYTE PTR", r"ldrb "),
+    "card_store": (r"mov BYTE PTR \[(?!rsp)", r"strb \w+,\[(?!sp)"),
+    "card_shift": (r"shr \w+,0x9$", r"lsr \w+,\w+,#9$"),
+    "region_shift": (r"shr \w+,0x14$", r"lsr \w+,\w+,#20$"),
+    "bitmap_shift": (r"shr \w+,0x6$", r"lsr \w+,\w+,#6$|add .*,lsr #6$"),
+    "queue_step": (r"sub \w+,0x8$|add \w+,0xf+8$|lea .*-0x8\]", r"sub \w+,\w+,#0x8$"),
+    "zgc_queue_step": (r"sub \w+,0x10$|add \w+,0xf+0$|lea .*-0x10\]", r"sub \w+,\w+,#0x10$"),
+    "colour_shift": (r"shl \w+,0x10$", r"orr .*,lsl #16$|lsl \w+,\w+,#16$"),
+    "unsigned_test": (r"j(a|ae|b|be) ", r"b\.(cs|cc|hi|ls) |ccmp "),
+    "increment": (r"add QWORD PTR \S+,0x1$|inc QWORD", r"add \w+,\w+,#0x1$"),
+    "decrement": (r"(sub \S.*,0x1|add .*,0xf{16}|dec .*)$", r"subs? \w+,\w+,#0x1$"),
+    "fence": (r"mfence|lock (add|or) .*\[rsp", r"dmb "),
+    "atomic": (r"lock (?!.*\[rsp)|xchg .*PTR", r"stl?xr |ldadd|stadd|swp|cas"),
+}
+COSTLY_STEPS = ("fence", "atomic")
+
+# The steps of one lane, on its longest way that makes no call.
+STORE = Counter(store=1)
+ENQUEUE = Counter(queue_step=1, store=2)
+SATB = Counter(byte_load=1) + ENQUEUE
+CARD = Counter(card_shift=1, card_store=1)
+G1_POST = Counter(region_shift=1, byte_load=2, fence=1) + CARD + ENQUEUE
+JEP522 = Counter(region_shift=1, byte_load=1) + CARD
+LOG_BIT = Counter(bitmap_shift=1, byte_load=1)
+ZGC = Counter(zgc_queue_step=1, colour_shift=1, store=2)
+BOUNDARY = Counter(unsigned_test=2) + ENQUEUE
+COUNTS = Counter(increment=1, decrement=1)
+
+MOVE = ["bb_copy_slots"]
+SATB_RANGE = ["byte_load", "bb_satb_log_range"]
+G1_RANGE = ["card_shift", "bb_g1_dirty_range"]
+JEP522_RANGE = ["byte_load", *CARD]
+
+# barrier: (a lane of the field and array loops, the steps and callees of the copy loop)
+EXPECTED = {
+    "none": (STORE, MOVE),
+    "satb": (STORE + SATB, MOVE + SATB_RANGE),
+    "satb_jdk8": (STORE + SATB, MOVE + SATB_RANGE),
+    "card": (STORE + CARD, [*MOVE, *CARD]),
+    "card_cond": (STORE + CARD + Counter(byte_load=1), [*MOVE, *CARD]),
+    "g1_post": (STORE + G1_POST, MOVE + G1_RANGE),
+    "g1_post_jep522": (STORE + JEP522, MOVE + JEP522_RANGE),
+    "g1": (STORE + SATB + G1_POST, MOVE + SATB_RANGE + G1_RANGE),
+    "g1_jep522": (STORE + SATB + JEP522, MOVE + SATB_RANGE + JEP522_RANGE),
+    "boundary": (STORE + BOUNDARY, [*BOUNDARY]),
+    # An array's eight elements share one bit, so the C finds it once and tests it eight times.
+    "object_log": (STORE + Counter(byte_load=1), [*MOVE, *LOG_BIT, "bb_log_once_slow"]),
+    "field_log": (STORE + LOG_BIT, [*MOVE, *LOG_BIT, "bb_log_once_slow"]),
+    "zgc": (STORE + ZGC, ["zgc_queue_step", "bb_zgc_record_slow"]),
+    "rc_plain": (STORE + COUNTS, [*COUNTS]),
+    "rc_atomic": (Counter(atomic=3), ["atomic"]),
+}
+
+# Only alignment and direct calls are checked in these, and in loops not named here.
+UNDESCRIBED = re.compile(r"rc_(?!plain$|atomic$)")
+LOOPS = ("field", "array", "copy")
+
+# Moves, address arithmetic and padding; then what ends a turn.
+PLAIN = re.compile(r"(mov|lea|add|shl|lsl|ubfiz|ldu?r|ldp|stu?r|stp) |.*nop|xchg ax,ax")
+LOOP_CONTROL = re.compile(r"(cmp|cmove|csel|subs?|dec|jne|b\.ne|cbnz) ")
+STACK_STORE = re.compile(r"mov\w* \w+ PTR \[rsp|push |st\w+ .*\[sp")
+VECTOR = re.compile(r".*\b([xyz]mm\d+|[qv]\d+[,.])")
+
+
+def is_step(kernel, step, text):
+    return bool(re.match(STEPS[step][kernel.architecture == "aarch64"], text))
+
+
+def count(kernel, step, instructions):
+    return sum(is_step(kernel, step, text) for text in instructions)
+
+
+def lane_faults(kernel):
+    lane = EXPECTED[kernel.barrier][0]
+    turn = kernel.best_turn(lambda text: any(is_step(kernel, step, text) for step in lane))
+    if not turn:
+        yield "every way round the loop makes a call"
+        return
+    for step, times in lane.items():
+        if (found := count(kernel, step, turn)) < times * LANES:
+            yield f"{found} of {times * LANES} {step} without a call"
+    for step in COSTLY_STEPS:
+        if count(kernel, step, turn) > lane[step] * LANES:
+            yield f"a needless {step}"
+    # The sign of a context that the compiler copies about instead of keeping it in registers.
+    if sum(bool(STACK_STORE.match(text)) for text in kernel.shortest_turn()) >= LANES or any(
+        VECTOR.match(text) for text in turn
+    ):
+        yield "copies to the stack"
+
+
+def baseline_faults(kernel):
+    turn = kernel.shortest_turn()
+    others = [text for text in turn if not PLAIN.match(text)]
+    if len(others) > 5 or not all(LOOP_CONTROL.match(text) for text in others):
+        yield f"more than loads, stores and loop control: {others}"
+    if count(kernel, "store", turn) != LANES:
+        yield "not one store a lane"
+
+
+def copy_faults(kernel):
+    callees = {re.search(r"<(\w+)", text)[1] for text in kernel.code.values() if "<" in text}
+    for part in EXPECTED[kernel.barrier][1]:
+        if not (count(kernel, part, kernel.code.values()) if part in STEPS else part in callees):
+            yield f"no {part}"
+
+
+def faults(kernel):
+    if min(kernel.code) % 64:
+        yield "not aligned to 64 bytes"
+    if any(INDIRECT_CALL.match(text) for text in kernel.code.values()):
+        yield "an indirect call"
+    if kernel.loop not in LOOPS or UNDESCRIBED.match(kernel.barrier):
+        return
+    if kernel.barrier not in EXPECTED:
+        yield "its barrier is not in the table"
+    elif kernel.loop == "copy":
+        yield from copy_faults(kernel)
+    else:
+        yield from lane_faults(kernel)
+        if kernel.barrier == "none":
+            yield from baseline_faults(kernel)
+
+
+@pytest.mark.parametrize("symbol", KERNELS)
+def test_kernel(symbol):
+    assert list(faults(KERNELS[symbol])) == []
+
+
+def test_every_barrier_has_its_kernels():
+    assert set(EXPECTED) <= set(barriers(os.environ["BARRIERBENCH"]))
+    for barrier in EXPECTED:
+        for loop in LOOPS:
+            for variant in ("c", "asm"):
+                assert f"bb_kernel_{barrier}_{loop}_{variant}" in KERNELS
+
+
+def test_lse_kernels_use_lse_and_the_others_do_not():
+    for kernel in KERNELS.values():
+        if kernel.architecture == "aarch64" and kernel.barrier == "rc_atomic":
+            exclusive = any(re.match(r"stl?xr ", text) for text in kernel.code.values())
+            single = any(re.match(r"ldadd|stadd|swp", text) for text in kernel.code.values())
+            assert (single, exclusive) == ("lse" in kernel.variant, "lse" not in kernel.variant)
+
+
+def damaged(symbol, step, x86_64_text, aarch64_text):
+    """The kernel, with one lane's step replaced."""
+    kernel = KERNELS[f"bb_kernel_{symbol}"]
+    places = [address for address, text in kernel.code.items() if is_step(kernel, step, text)]
+    text = aarch64_text if kernel.architecture == "aarch64" else x86_64_text
+    return kernel.with_instruction(places[len(places) // 2], text)
+
+
+@pytest.mark.parametrize(
+    "damage, fault",
+    [
+        (("card_field_asm", "card_store", "nop", "nop"), "7 of 8 card_store"),
+        (("g1_post_array_c", "fence", "nop", "nop"), "7 of 8 fence"),
+        (("satb_field_asm", "queue_step", "call 0 <f>", "bl 0 <f>"), "7 of 8 queue_step"),
+        (("card_array_c", "card_shift", "call 0 <f>", "bl 0 <f>"), "every way"),
+        (("card_field_c", "card_shift", "call rax", "blr x3"), "an indirect call"),
+        (("card_field_c", "card_shift", "mfence", "dmb ish"), "a needless fence"),
+        (("card_field_c", "card_shift", "movups xmm0,xmm1", "ldr q0,[x1]"), "to the stack"),
+        (("none_field_c", "store", "imul rax,rax", "mul x0,x0,x0"), "more than loads"),
+    ],
+)
+def test_damage_to_one_lane_is_noticed(damage, fault):
+    assert any(fault in each for each in faults(damaged(*damage)))
+
+
+@pytest.mark.parametrize("barrier", sorted(set(EXPECTED) - {"none"}) + ["unlisted"])
+@pytest.mark.parametrize("loop", LOOPS)
+def test_the_baseline_does_not_pass_for_a_barrier(barrier, loop):
+    assert list(faults(replace(KERNELS[f"bb_kernel_none_{loop}_c"], barrier=barrier)))
+
+
+def test_a_misplaced_kernel_is_noticed():
+    kernel = KERNELS["bb_kernel_none_copy_c"]
+    moved = replace(kernel, code={address + 16: text for address, text in kernel.code.items()})
+    assert list(faults(moved)) == ["not aligned to 64 bytes"]
