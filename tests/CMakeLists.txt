@@ -13,6 +13,12 @@ endforeach()
 add_test(NAME verify_all COMMAND barrierbench verify --barrier all --time 0.2s)
 set_tests_properties(verify_all PROPERTIES LABELS verify TIMEOUT 600)
 
+barrierbench_find_library(pfm perfmon/pfmlib.h libpfm4-dev)
+target_link_libraries(event_names_test PRIVATE barrierbench::pfm)
+
+add_executable(deny_calls machine/deny_calls.c)
+target_link_libraries(deny_calls PRIVATE barrierbench_flags)
+
 if(CMAKE_CROSSCOMPILING)
   return()
 endif()
@@ -35,3 +41,4 @@ endfunction()
 
 barrierbench_add_pytests(cli cli)
 barrierbench_add_pytests(binary plain-build)
+barrierbench_add_pytests(machine cli)
