@@ -11,11 +11,9 @@ build_for "$other"
 
 pytest_for "$other" tests/binary/test_disassembly.py
 
-if [[ $other == x86_64 ]]; then
-    QEMU_CPU=max run_tests "$other" --label-regex 'unit|verify'
-else
-    QEMU_CPU=neoverse-n1 run_tests "$other" --label-regex 'unit|verify'
-    # No LSE, so the counting barriers take their load-exclusive/store-exclusive kernels.
-    without_lse=(qemu-aarch64 -cpu cortex-a57 -L "$sysroot" "$root/build-test/aarch64/barrierbench")
-    "${without_lse[@]}" verify --barrier 'rc-*' --time 0.2s
-fi
+# The second Arm core has no LSE, so it takes the load-exclusive/store-exclusive kernels.
+declare -A cpus=([aarch64]="neoverse-n1 cortex-a57" [x86_64]=max)
+for cpu in ${cpus[$other]}; do
+    say "On $cpu"
+    QEMU_CPU=$cpu run_tests "$other" --label-regex 'unit|verify'
+done
