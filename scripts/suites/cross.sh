@@ -16,4 +16,6 @@ declare -A cpus=([aarch64]="neoverse-n1 cortex-a57" [x86_64]=max)
 for cpu in ${cpus[$other]}; do
     say "On $cpu"
     QEMU_CPU=$cpu run_tests "$other" --label-regex 'unit|verify'
+    quietly "qemu-$other" -cpu "$cpu" -L "$sysroot" "$root/build-test/$other/barrierbench" \
+        atomics --time 1ms
 done
