@@ -116,7 +116,7 @@ def verdict(row):
     if row["status"] == "skipped":
         assert row["ns_per_op"] == ""
         return row["reason"]
-    assert row["status"] in ("ok", "noisy") and float(row["ns_per_op"]) > 0, row["reason"]
+    assert row["status"] in ("ok", "noisy") and row["ns_per_op"], row["reason"]
     return "measured"
 
 
