@@ -197,7 +197,8 @@ bool bb_build_shared_card(struct bb_build *build, struct bb_script *script) {
             &build->shared,
             (index / stripe * settings->threads + build->thread) * stripe + index % stripe);
         source->owner = (uint16_t)build->thread;
-        append_store(script, source, bb_pick(&values, index + position / sources * (values.object_count / 2)));
+        append_store(script, source,
+                     bb_pick(&values, index + position / sources * (values.object_count / 2)));
     }
     return true;
 }
