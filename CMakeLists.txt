@@ -33,6 +33,7 @@ set_source_files_properties(harness/output/provenance.c PROPERTIES COMPILE_DEFIN
 
 add_executable(barrierbench harness/cli/main.c)
 target_link_libraries(barrierbench PRIVATE barrierbench_harness)
+include(cmake/Package.cmake)
 
 if(BARRIERBENCH_TESTS)
   enable_testing()

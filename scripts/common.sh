@@ -4,7 +4,8 @@
 
 root=$(cd "$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")/.." && pwd)
 
-build_packages=(cmake make gcc g++ libbenchmark-dev libpapi-dev libnuma-dev)
+build_packages=(cmake make gcc g++ libbenchmark-dev libpapi-dev libnuma-dev
+    python3-scipy python3-matplotlib python3-jinja2 python3-tqdm)
 
 say() {
     echo "$*" >&2

@@ -11,7 +11,9 @@ static const char commands[] =
     "  barrierbench atomics [HOW]             atomic operations and fences by themselves\n"
     "  barrierbench verify [SELECT]           check barriers under their collectors (--seed, "
     "--time)\n"
+    "  barrierbench sweep CONFIG --out DIR    a resumable matrix of runs, here or on a fleet\n"
     "\n"
+    "sweep has a --help of its own.\n"
     "SELECT options take comma-separated lists. The cases are their product.\n";
 
 static const char rest[] =

@@ -1,11 +1,12 @@
 #include "harness/cli/commands.h"
+#include "harness/cli/python_commands.h"
 #include "harness/cli/values.h"
 #include "harness/support/memory.h"
 
 struct command {
     const char *name;
     enum bb_command bit;
-    int (*run)(struct bb_options *);
+    int (*run)(struct bb_options *); /* null if the Python package has it */
 };
 
 static const struct command commands[] = {
@@ -14,6 +15,7 @@ static const struct command commands[] = {
     {"doctor", BB_COMMAND_DOCTOR, bb_command_doctor},
     {"atomics", BB_COMMAND_ATOMICS, bb_command_atomics},
     {"verify", BB_COMMAND_VERIFY, bb_command_verify},
+    {.name = "sweep"},
 };
 
 static const struct command *command_named(const char *name) {
@@ -38,6 +40,9 @@ int main(int count, char **arguments) {
     bool is_named = count > 1 && arguments[1][0] != '-';
     const struct command *command = is_named ? command_named(arguments[1]) : &commands[0];
     int first = is_named ? 2 : 1;
+    if (!command->run) {
+        bb_run_python_command(command->name, count - first, arguments + first);
+    }
     bb_options_parse(&options, command->bit, command->name, count - first, arguments + first);
     int status = command->run(&options);
     if ((fflush(stdout) != 0 || ferror(stdout)) && status == BB_EXIT_OK) {

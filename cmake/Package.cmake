@@ -1,0 +1,28 @@
+# The Python package and the configs, where the executable looks for them: in share/barrierbench
+# beside it in a build tree, and in the data folder once installed.
+include(GNUInstallDirs)
+
+barrierbench_find_python(BARRIERBENCH_PYTHON tomllib numpy scipy matplotlib jinja2 tqdm)
+set(python "")
+if(BARRIERBENCH_PYTHON)
+  set(python ${BARRIERBENCH_PYTHON})
+else()
+  message(STATUS "No python3 has all that sweep, report and compare need. On Debian, install "
+    "python3-scipy, python3-matplotlib, python3-jinja2 and python3-tqdm.")
+endif()
+
+set(data ${PROJECT_BINARY_DIR}/share/barrierbench)
+file(MAKE_DIRECTORY ${data})
+file(CREATE_LINK ${PROJECT_SOURCE_DIR}/scripts/barrierbench ${data}/barrierbench SYMBOLIC)
+file(CREATE_LINK ${PROJECT_SOURCE_DIR}/configs ${data}/configs SYMBOLIC)
+# For sweeps over compilers and flags.
+file(WRITE ${data}/source-path ${PROJECT_SOURCE_DIR})
+
+file(RELATIVE_PATH installed_data
+  ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_DATADIR}/barrierbench)
+set_source_files_properties(harness/cli/python_commands.c PROPERTIES COMPILE_DEFINITIONS
+  "BB_PYTHON=\"${python}\";BB_INSTALLED_DATA=\"${installed_data}\"")
+
+install(TARGETS barrierbench)
+install(DIRECTORY scripts/barrierbench configs DESTINATION ${CMAKE_INSTALL_DATADIR}/barrierbench
+  PATTERN __pycache__ EXCLUDE)

@@ -1,0 +1,56 @@
+#include "harness/cli/python_commands.h"
+
+#include "harness/cli/commands.h"
+#include "harness/cli/values.h"
+#include "harness/support/memory.h"
+
+#include <limits.h>
+#include <unistd.h>
+
+/* The package's folder replaces the current one on the path, so no file of the user's is imported.
+ */
+static const char bootstrap[] = "import sys; sys.path[0] = sys.argv.pop(1); "
+                                "from barrierbench.cli import main; sys.exit(main(sys.argv[1:]))";
+
+/* Relative to the executable's folder: in a build tree, and installed. */
+static const char *const data_folders[] = {"share/barrierbench", BB_INSTALLED_DATA};
+
+static char *find_data(const char *executable) {
+    int folder_length = (int)(strrchr(executable, '/') - executable);
+    for (size_t index = 0; index < BB_LENGTH(data_folders); index++) {
+        char *folder = NULL;
+        int length = asprintf(&folder, "%.*s/%s", folder_length, executable, data_folders[index]);
+        if (access(bb_checked(length < 0 ? NULL : folder), X_OK) == 0) {
+            return folder;
+        }
+        free(folder);
+    }
+    errx(BB_EXIT_FAILED, "the Python package is not in %.*s/%s; 'cmake --install' copies it there",
+         folder_length, executable, BB_INSTALLED_DATA);
+}
+
+void bb_run_python_command(const char *name, int count, char **arguments) {
+    char executable[PATH_MAX];
+    if (!realpath("/proc/self/exe", executable)) {
+        err(BB_EXIT_FAILED, "cannot find this program's own file");
+    }
+    const char *start[] = {NULL, "-B", "-c", bootstrap, find_data(executable), executable, name};
+    const char **vector = bb_allocate(BB_LENGTH(start) + (size_t)count + 1, sizeof *vector);
+    memcpy(vector, start, sizeof start);
+    memcpy(vector + BB_LENGTH(start), arguments, (size_t)count * sizeof *vector);
+
+    const char *chosen = getenv("BARRIERBENCH_PYTHON");
+    if (chosen && chosen[0]) {
+        vector[0] = chosen;
+        execvp(chosen, (char **)vector);
+        err(BB_EXIT_FAILED, "BARRIERBENCH_PYTHON: cannot run '%s'", chosen);
+    }
+    /* The build's choice may be missing on another machine. The distribution's packages go to the
+     * second. */
+    const char *const interpreters[] = {BB_PYTHON, "/usr/bin/python3", "python3"};
+    for (size_t index = 0; index < BB_LENGTH(interpreters); index++) {
+        vector[0] = interpreters[index];
+        execvp(vector[0], (char **)vector);
+    }
+    errx(BB_EXIT_FAILED, "'%s' needs Python 3.11 or later; on Debian, install python3", name);
+}

@@ -1,0 +1,1 @@
+"""Sweeps, reports and comparisons. The package only runs the binary and reads its files."""

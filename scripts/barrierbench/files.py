@@ -1,0 +1,59 @@
+"""Writing files so that a reader sees the old one or the new one, whole."""
+
+import csv
+import os
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TextIO
+
+from barrierbench.errors import Failure, Refusal
+
+FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+NEGATIVE_NUMBER = re.compile(r"-\d+\.?\d*(e[+-]?\d+)?")
+TEMPORARY_SUFFIX = ".partial"
+
+
+def make_folder(path: Path) -> None:
+    try:
+        path.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise Refusal(f"cannot make the folder '{path}': {error.strerror}") from error
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[TextIO]:
+    temporary = path.with_name(f".{path.name}{TEMPORARY_SUFFIX}")
+    try:
+        with temporary.open("w", encoding="utf-8", newline="") as stream:
+            yield stream
+            stream.flush()
+            os.fsync(stream.fileno())
+        temporary.replace(path)
+    except OSError as error:
+        raise Failure(f"cannot write '{path}': {error.strerror}") from error
+    finally:
+        temporary.unlink(missing_ok=True)
+
+
+def write_text(path: Path, text: str) -> None:
+    with replacing(path) as stream:
+        stream.write(text)
+
+
+def guarded(cell: str) -> str:
+    """A spreadsheet takes a cell that starts with an apostrophe as text, not as a formula."""
+    is_formula = cell.startswith(FORMULA_STARTS) and not NEGATIVE_NUMBER.fullmatch(cell)
+    return "'" + cell if is_formula else cell
+
+
+def unguarded(cell: str) -> str:
+    return cell[1:] if cell.startswith("'") and cell.startswith(FORMULA_STARTS, 1) else cell
+
+
+def write_csv(path: Path, header: Sequence[str], rows: Iterable[Iterable[str]]) -> None:
+    with replacing(path) as stream:
+        writer = csv.writer(stream)
+        writer.writerow(map(guarded, header))
+        writer.writerows(map(guarded, row) for row in rows)

@@ -1,0 +1,1 @@
+"""One sweep on many machines, started by GNU parallel or Slurm."""

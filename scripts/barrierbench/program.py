@@ -1,0 +1,77 @@
+"""One build of the binary, and what it says of itself and of the machine."""
+
+import csv
+import hashlib
+import io
+import subprocess
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+
+from barrierbench.errors import Refusal
+from barrierbench.files import unguarded
+
+SCHEMA_VERSION = 1
+# Holds this package and the configs. In a build tree they are links, which must not be followed.
+DATA_FOLDER = Path(__file__).parent.parent
+
+Row = dict[str, str]
+
+
+def parse_rows(text: str) -> list[Row]:
+    """The whole rows of a CSV that the binary wrote. A process that died may have cut the last."""
+    whole, ending, _ = text.rpartition("\r\n")
+    return [
+        {column: unguarded(cell) for column, cell in row.items()}
+        for row in csv.DictReader(io.StringIO(whole + ending, newline=""))
+    ]
+
+
+def last_message(errors: bytes) -> str:
+    lines = errors.decode(errors="replace").strip().splitlines()
+    return lines[-1].split("barrierbench: ", 1)[-1] if lines else ""
+
+
+class Program:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+
+    def table(self, arguments: Sequence[str]) -> list[Row]:
+        """The rows of a call that measures nothing."""
+        try:
+            done = subprocess.run([self.path, *arguments, "--csv", "-"], capture_output=True)
+        except OSError as error:
+            raise Refusal(f"cannot run '{self.path}': {error.strerror}") from error
+        if done.returncode != 0:
+            message = last_message(done.stderr)
+            raise Refusal(message or f"'{self.path}' ended with status {done.returncode}")
+        rows = parse_rows(done.stdout.decode(errors="replace"))
+        if not rows or rows[0].get("schema_version") != str(SCHEMA_VERSION):
+            raise Refusal(f"'{self.path}' is not a barrierbench that writes this version's CSV")
+        return rows
+
+    @cached_property
+    def _listing(self) -> list[Row]:
+        return self.table(["list"])
+
+    def names(self, kind: str) -> list[str]:
+        """`kind` is barrier or workload."""
+        return [row["name"] for row in self._listing if row["kind"] == kind]
+
+    @cached_property
+    def axes(self) -> dict[str, str]:
+        """Each SELECT option, with its column in the results."""
+        listed = {row["name"]: row["column"] for row in self._listing if row["kind"] == "option"}
+        return {"barrier": "barrier", "workload": "workload", **listed}
+
+    def doctor(self, arguments: Sequence[str]) -> dict[str, str]:
+        return {row["key"]: row["value"] for row in self.table(["doctor", *arguments])}
+
+    def digest(self) -> str:
+        with self.path.open("rb") as stream:
+            return hashlib.file_digest(stream, "sha256").hexdigest()
+
+    def stamp(self) -> tuple[int, ...]:
+        """Changes whenever the file might have."""
+        status = self.path.stat()
+        return status.st_ino, status.st_size, status.st_ctime_ns

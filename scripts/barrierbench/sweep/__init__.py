@@ -1,0 +1,1 @@
+"""`barrierbench sweep` on one machine: config, plan, batches, journal."""

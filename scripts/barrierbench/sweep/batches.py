@@ -1,0 +1,134 @@
+"""Cases in batches, and one batch in one process."""
+
+import ctypes
+import os
+import random
+import re
+import signal
+import subprocess
+import time
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+from barrierbench.program import Program, Row, last_message, parse_rows
+from barrierbench.sweep.config import Matrix, Settings
+from barrierbench.sweep.interruption import Interruption
+from barrierbench.sweep.plan import Case, product_size, selection_arguments
+
+# As many as the binary interleaves. It learns what a quiet core is from all of them together.
+BATCH_CASES = 24
+# Roughly what a SIGKILL or a crash can cost.
+BATCH_SECONDS = 20
+# A batch is the product of its values, filtered by name; this bounds the part thrown away.
+BATCH_PRODUCT = 2000
+
+START_LIMIT_SECONDS = 20
+GRACE_SECONDS = 3
+POLL_SECONDS = 0.25
+PR_SET_PDEATHSIG = 1
+LIBC = ctypes.CDLL(None)
+
+
+def covering_matrix(cases: Sequence[Case]) -> Matrix:
+    columns: Iterator[tuple[str, ...]] = zip(*(case.values for case in cases))
+    values = (list(dict.fromkeys(filter(None, column))) for column in columns)
+    return {option: given for option, given in zip(cases[0].options, values) if given}
+
+
+def shuffled(cases: Iterable[Case], generator: random.Random) -> list[Case]:
+    """Barriers on the same workload stay together, so that they meet the same disturbances."""
+    groups = defaultdict(list)
+    for case in cases:
+        groups[case.build, case.value("workload"), case.threads, case.value("working-set")].append(
+            case
+        )
+    order = list(groups.values())
+    generator.shuffle(order)
+    for group in order:
+        generator.shuffle(group)
+    return [case for group in order for case in group]
+
+
+def make_batches(cases: Iterable[Case], settings: Settings, repeat: int) -> Iterator[list[Case]]:
+    filling: dict[str, list[Case]] = defaultdict(list)
+    for case in shuffled(cases, random.Random(f"{settings.seed}/{repeat}")):
+        grown = [*filling[case.build], case]
+        if len(grown) > 1 and (
+            len(grown) > BATCH_CASES
+            or sum(item.likely_seconds(settings.time) for item in grown) > BATCH_SECONDS
+            or product_size(covering_matrix(grown)) > BATCH_PRODUCT
+        ):
+            yield filling[case.build]
+            grown = [case]
+        filling[case.build] = grown
+    yield from filling.values()
+
+
+def seed_of(settings: Settings, repeat: int) -> int:
+    return settings.seed + repeat - 1
+
+
+def batch_arguments(cases: Sequence[Case], settings: Settings, repeat: int) -> list[str]:
+    # Google Benchmark's expressions are POSIX ones, which forbid needless backslashes.
+    names = (
+        re.sub(r"[.[\\()*+?{|^$]", r"\\\g<0>", f"{case.name}/iterations:1/threads:{case.threads}")
+        for case in cases
+    )
+    return [
+        "run",
+        *selection_arguments(covering_matrix(cases)),
+        *settings.arguments(),
+        f"--seed={seed_of(settings, repeat)}",
+        f"--benchmark_filter=^({'|'.join(names)})$",
+        "--csv=-",
+    ]
+
+
+@dataclass(frozen=True)
+class Outcome:
+    rows: list[Row]
+    trouble: str  # why rows may be missing
+
+
+def die_with_parent() -> None:
+    """An orphan would go on loading the machine under the resumed sweep."""
+    LIBC.prctl(PR_SET_PDEATHSIG, ctypes.c_ulong(signal.SIGKILL))
+
+
+def run_batch(
+    program: Program, cases: Sequence[Case], settings: Settings, repeat: int, stop: Interruption
+) -> Outcome:
+    limit_seconds = settings.timeout * len(cases) or START_LIMIT_SECONDS + sum(
+        case.limit_seconds(settings.time) for case in cases
+    )
+    deadline = time.monotonic() + limit_seconds
+    asked_to_stop = False
+    # In a session of its own it gets one SIGINT, from here; a second would lose its rows.
+    with subprocess.Popen(
+        [program.path, *batch_arguments(cases, settings, repeat)],
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        start_new_session=True,
+        preexec_fn=die_with_parent,
+    ) as process:
+        while True:
+            try:
+                output, errors = process.communicate(timeout=POLL_SECONDS)
+                break
+            except subprocess.TimeoutExpired:
+                is_late = time.monotonic() > deadline
+                if not asked_to_stop and (is_late or stop.requested):
+                    asked_to_stop = True
+                    deadline = time.monotonic() + GRACE_SECONDS
+                    os.killpg(process.pid, signal.SIGINT)
+                elif is_late:
+                    os.killpg(process.pid, signal.SIGKILL)
+    if asked_to_stop:
+        trouble = f"hung: no result within {limit_seconds:.3g} s (the key 'timeout' sets this)"
+    elif process.returncode < 0:
+        trouble = f"crashed: {signal.strsignal(-process.returncode)}"
+    else:
+        trouble = f"ended with status {process.returncode}: {last_message(errors) or 'no message'}"
+    return Outcome(parse_rows(output.decode(errors="replace")), trouble)

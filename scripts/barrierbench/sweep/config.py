@@ -1,0 +1,230 @@
+"""A sweep's TOML file. The values of SELECT options are left for the binary to judge."""
+
+import dataclasses
+import itertools
+import tomllib
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from barrierbench.errors import Refusal, blaming, did_you_mean
+from barrierbench.program import DATA_FOLDER
+from barrierbench.units import parse_seconds
+
+CONFIG_VERSION = 1
+CONFIG_LIMIT_BYTES = 1 << 20
+BUILD_KEYS = ("name", "binary", "compiler", "flags", "source")
+
+Matrix = dict[str, list[str]]
+
+
+@dataclass(frozen=True)
+class Settings:
+    repeats: int = 3
+    time: float = 0.3
+    seed: int = 1
+    cpus: str = ""
+    counters: str = "auto"
+    events: str = ""
+    retries: int = 2
+    timeout: float = 0  # for each case; zero to derive it from the case
+
+    def machine_arguments(self) -> list[str]:
+        given = {"cpus": self.cpus, "events": self.events}
+        return [f"--{option}={value}" for option, value in given.items() if value]
+
+    def arguments(self) -> list[str]:
+        return [f"--time={self.time}", f"--counters={self.counters}", *self.machine_arguments()]
+
+    def those_that_shape_results(self) -> dict[str, Any]:
+        settings = dataclasses.asdict(self)
+        del settings["retries"], settings["timeout"]
+        return settings
+
+
+SETTING_KEYS = tuple(field.name for field in dataclasses.fields(Settings))
+TOP_KEYS = ("schema_version", "name", *SETTING_KEYS, "matrix", "build")
+WHOLE_NUMBER_RANGES = {"repeats": (1, 1000), "retries": (0, 10), "seed": (0, 10**14)}
+
+
+@dataclass(frozen=True)
+class BuildRecipe:
+    """A binary that exists, or the compiler and flags to make one with."""
+
+    name: str
+    binary: Path | None = None
+    compiler: str = ""
+    flags: str = ""
+    source: Path | None = None
+
+
+@dataclass(frozen=True)
+class Config:
+    path: Path
+    text: str
+    name: str
+    settings: Settings
+    matrices: list[Matrix]
+    builds: list[BuildRecipe]
+
+    @property
+    def question(self) -> str:
+        return opening_comment(self.text)
+
+
+def opening_comment(text: str) -> str:
+    lines = itertools.takewhile(lambda line: line.startswith("# "), text.splitlines())
+    return " ".join(line[2:].strip() for line in lines)
+
+
+def shipped_configs() -> dict[str, Path]:
+    return {path.stem: path for path in sorted((DATA_FOLDER / "configs").glob("*.toml"))}
+
+
+def scalar_text(value: object) -> str:
+    if isinstance(value, bool):
+        return "on" if value else "off"
+    if not isinstance(value, str | int | float) or not str(value).isprintable():
+        raise Refusal(f"{value!r:.80} is not a name or a number")
+    return str(value).strip()
+
+
+def value_list(value: object) -> list[str]:
+    """A TOML list, one value, or a comma-separated list as on the command line."""
+    items = value if isinstance(value, list) else [value]
+    parts = [part.strip() for item in items for part in scalar_text(item).split(",")]
+    if not any(parts):
+        raise Refusal("needs at least one value")
+    return [part for part in parts if part]
+
+
+def setting_value(key: str, value: object) -> object:
+    if key in ("cpus", "events"):
+        return ",".join(value_list(value))
+    text = scalar_text(value)
+    if key in WHOLE_NUMBER_RANGES:
+        least, most = WHOLE_NUMBER_RANGES[key]
+        if not (text.isdecimal() and len(text) < 20 and least <= int(text) <= most):
+            raise Refusal(f"'{text:.80}' is not a whole number from {least} to {most:,}")
+        return int(text)
+    if key in ("time", "timeout"):
+        seconds = parse_seconds(text)
+        if seconds is None or not 0.001 <= seconds <= 24 * 3600:
+            raise Refusal(f"'{text:.80}' is not a time from 1ms to 24h, such as \"0.3s\"")
+        return round(seconds, 9)
+    return text.lower()
+
+
+def checked_keys(
+    table: Mapping[str, object], valid: Collection[str], misplaced: Collection[str], home: str
+) -> dict[str, object]:
+    checked: dict[str, object] = {}
+    spellings = {key.replace("_", "-"): key for key in (*misplaced, *valid)}
+    for typed, value in table.items():
+        key = spellings.get(typed.lower().replace("_", "-"), typed)
+        if key not in valid:
+            if key in misplaced:
+                raise Refusal(f"key '{typed}' belongs {home}")
+            raise Refusal(f"unknown key {typed!r:.80}; {did_you_mean(typed.lower(), valid)}")
+        if key in checked:
+            raise Refusal(f"key '{key}' is given twice")
+        checked[key] = value
+    return checked
+
+
+def tables(document: Mapping[str, object], key: str) -> list[dict[str, object]]:
+    value = document.get(key, [])
+    items = value if isinstance(value, list) else [value]
+    if not all(isinstance(item, dict) for item in items):
+        raise Refusal(f"key '{key}' must be a table, headed [[{key}]]")
+    return items
+
+
+ABOVE_THE_TABLES = "at the top of the file, above the first table"
+
+
+def read_matrix(table: Mapping[str, object], options: Collection[str]) -> Matrix:
+    matrix = {"barrier": ["all"], "workload": ["all"]}
+    for key, value in checked_keys(table, options, TOP_KEYS, ABOVE_THE_TABLES).items():
+        with blaming(f"key '{key}'"):
+            matrix[key] = list(dict.fromkeys(value_list(value)))
+    return matrix
+
+
+def read_build(table: Mapping[str, object], folder: Path) -> BuildRecipe:
+    texts = {}
+    for key, value in checked_keys(table, BUILD_KEYS, TOP_KEYS, ABOVE_THE_TABLES).items():
+        with blaming(f"key '{key}'"):
+            texts[key] = " ".join(map(scalar_text, value if isinstance(value, list) else [value]))
+    if not texts.get("name"):
+        raise Refusal("key 'name' is missing")
+    if "binary" in texts and len(texts) > 2:
+        raise Refusal("key 'binary' names a finished build, so it takes no compiler or flags")
+    binary, source = (
+        (folder / Path(texts[key]).expanduser()).absolute() if key in texts else None
+        for key in ("binary", "source")
+    )
+    compiler, flags = texts.get("compiler", ""), texts.get("flags", "")
+    return BuildRecipe(texts["name"], binary, compiler, flags, source)
+
+
+def locate(argument: str) -> Path:
+    path = Path(argument)
+    shipped = shipped_configs()
+    name = argument.lower().removesuffix(".toml")
+    # A folder of that name is likely the sweep's own output.
+    if path.exists() and not path.is_dir():
+        return path
+    if name in shipped:
+        return shipped[name]
+    raise Refusal(
+        f"'{argument}' is neither a file nor a shipped config; {did_you_mean(name, shipped)} "
+        "('barrierbench sweep --list' shows them)"
+    )
+
+
+def read_document(path: Path) -> tuple[str, dict[str, Any]]:
+    try:
+        with path.open(encoding="utf-8-sig") as stream:
+            text = stream.read(CONFIG_LIMIT_BYTES + 1)
+        if len(text) > CONFIG_LIMIT_BYTES:
+            raise Refusal("a config may be at most 1 MiB")
+        return text, tomllib.loads(text)
+    except OSError as error:
+        raise Refusal(f"cannot read it: {error.strerror}") from error
+    except UnicodeDecodeError as error:
+        raise Refusal("it is not UTF-8 text; save it as UTF-8") from error
+    except (ValueError, RecursionError) as error:
+        hint = 'text needs plain double quotes, as in time = "0.3s"'
+        raise Refusal(f"not valid TOML: {error}; {hint}") from error
+
+
+def load_config(argument: str, options: Collection[str], overrides: Mapping[str, str]) -> Config:
+    """`options` are the SELECT options. `overrides` are settings from the command line."""
+    path = locate(argument)
+    settings: dict[str, Any] = {}
+    matrices, builds = [], []
+    with blaming(path):
+        text, parsed = read_document(path)
+        document = checked_keys(parsed, TOP_KEYS, options, "under a [[matrix]] heading")
+        if document.get("schema_version", CONFIG_VERSION) != CONFIG_VERSION:
+            raise Refusal(f"key 'schema_version': this barrierbench reads {CONFIG_VERSION} only")
+        with blaming("key 'name'"):
+            name = scalar_text(document.get("name", path.stem))
+        for key in SETTING_KEYS:
+            if key in document:
+                with blaming(f"key '{key}'"):
+                    settings[key] = setting_value(key, document[key])
+        for number, table in enumerate(tables(document, "matrix"), 1):
+            with blaming(f"matrix {number}"):
+                matrices.append(read_matrix(table, options))
+        if not matrices:
+            raise Refusal("there is no [[matrix]], so there is nothing to measure")
+        for number, table in enumerate(tables(document, "build"), 1):
+            with blaming(f"build {number}"):
+                builds.append(read_build(table, path.parent))
+    for key, value in overrides.items():
+        with blaming(f"--{key}"):
+            settings[key] = setting_value(key, value)
+    return Config(path, text, name, Settings(**settings), matrices, builds)

@@ -1,0 +1,128 @@
+"""A sweep on this machine, from its config to its exit status."""
+
+import json
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+
+from barrierbench.errors import EXIT_FAILED, EXIT_INTERRUPTED, EXIT_OK, say
+from barrierbench.program import Program, Row
+from barrierbench.sweep.builds import make_builds, stand_ins
+from barrierbench.sweep.config import Config
+from barrierbench.sweep.folder import RESULTS_NAME, claim, locked, make_manifest
+from barrierbench.sweep.journal import Journal, count_statuses, write_results
+from barrierbench.sweep.plan import CACHE_FINDINGS, Plan, describe_machine, make_plan
+from barrierbench.sweep.runner import Runner, Throttle
+from barrierbench.units import counted, duration_text, parse_size
+
+# The findings of `doctor` that make two machines different. The kernel is left out, because a
+# host that died may come back with a newer one.
+MACHINE_FINDINGS = (
+    "host",
+    "cpu_model",
+    "architecture",
+    "cpu_order",
+    *CACHE_FINDINGS.values(),
+    "numa_nodes",
+)
+BUILD_COLUMNS = ("version", "compiler", "build_flags")
+
+
+def plan_summary(plan: Plan, journal: Journal | None = None) -> str:
+    settings = plan.config.settings
+    done = journal.entries if journal else {}
+    seconds = sum(
+        case.likely_seconds(settings.time)
+        for case in plan.cases
+        for repeat in range(1, settings.repeats + 1)
+        if not case.obstacle and (case.build, case.name, case.threads, repeat) not in done
+    )
+    skipped = sum(bool(case.obstacle) for case in plan.cases)
+    return (
+        f"{plan.config.name}: {counted(len(plan.cases), 'case')}"
+        + (f" ({skipped:,} skipped here)" if skipped else "")
+        + f" x {counted(settings.repeats, 'repeat')} = {counted(plan.row_count, 'row')}"
+        + (f", {len(done):,} of them done" if done else "")
+        + (f"; about {duration_text(seconds)}, longer on a noisy machine" if seconds else "")
+    )
+
+
+def print_plan(plan: Plan) -> None:
+    for case in plan.cases:
+        build = f"{case.build}: " if case.build else ""
+        obstacle = f"  skipped: {case.obstacle}" if case.obstacle else ""
+        print(f"{build}{case.name}/threads:{case.threads}{obstacle}")
+    print(plan_summary(plan))
+
+
+def print_outcome(folder: Path, statuses: Counter[str], is_finished: bool) -> None:
+    counts = ", ".join(f"{count:,} {status}" for status, count in statuses.most_common())
+    if statuses:
+        print(f"{folder / RESULTS_NAME}: {counted(statuses.total(), 'row')} ({counts})")
+    if not is_finished:
+        say("the sweep is unfinished; the same command resumes it")
+    elif statuses["failed"]:
+        say("the column 'reason' says why cases failed; --retry-failed measures them again")
+
+
+def relay(message: object) -> None:
+    print(json.dumps(message), flush=True)
+
+
+def sweep_here(
+    program: Program,
+    config: Config,
+    folder: Path,
+    *,
+    label: str,
+    retry_failed: bool,
+    is_relayed: bool,
+) -> int:
+    """A relayed sweep also prints whatever it records, for a fleet's coordinator to keep."""
+    machine = describe_machine(config, program)
+    plan = make_plan(config, stand_ins(config.builds, program), machine)
+    with locked(folder):
+        builds = make_builds(config.builds, program, folder)
+        if not all(recipe.binary for recipe in config.builds):
+            plan = make_plan(config, builds, machine)
+        identity = {finding: machine[finding] for finding in MACHINE_FINDINGS}
+        cases = {"number of cases": len(plan.cases), "cases' SHA-256": plan.digest()}
+        manifest = make_manifest(config, builds, cases, identity)
+        manifest["rows"] = plan.row_count
+        manifest["doctor"] = machine
+        manifest["builds"] = {
+            name: {"path": str(build.path)}
+            | {column: plan.blank_rows[name][column] for column in BUILD_COLUMNS}
+            for name, build in builds.items()
+        }
+        manifest = claim(folder, config, manifest)
+        if manifest["doctor"]["kernel"] != machine["kernel"]:
+            say(f"the sweep began under the kernel {manifest['doctor']['kernel']}")
+        if is_relayed:
+            relay({"manifest": manifest})
+
+        journal = Journal(folder)
+        say(plan_summary(plan, journal))
+        cells = {
+            f"{finding}_bytes": str(parse_size(machine[finding]) or "")
+            for finding in CACHE_FINDINGS.values()
+        }
+        refresh_results = Throttle(lambda: write_results(folder / RESULTS_NAME, [journal]))
+
+        def on_record(rows: Sequence[Row]) -> None:
+            if is_relayed:
+                relay({"rows": rows})
+            else:
+                refresh_results()
+
+        runner = Runner(plan, builds, journal, {**cells, "machine": label}, on_record)
+        is_finished = runner.run(retry_failed)
+        statuses = count_statuses([journal])
+        if is_relayed:
+            relay({"is_finished": is_finished})
+        else:
+            write_results(folder / RESULTS_NAME, [journal])
+            print_outcome(folder, statuses, is_finished)
+    if not is_finished:
+        return EXIT_INTERRUPTED
+    return EXIT_FAILED if statuses["failed"] else EXIT_OK

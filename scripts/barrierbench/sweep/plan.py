@@ -1,0 +1,226 @@
+"""From a config to its cases. The binary expands and judges them, so the two cannot disagree."""
+
+import dataclasses
+import fnmatch
+import hashlib
+import math
+import re
+import sys
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from barrierbench.errors import Refusal, blaming, did_you_mean
+from barrierbench.program import Program, Row
+from barrierbench.sweep.builds import Builds
+from barrierbench.sweep.config import Config, Matrix, Settings
+from barrierbench.units import NUMBER, parse_size
+
+MEASUREMENT_LIMIT = 1_000_000
+# Google Benchmark takes quadratic time to register cases, and the binary takes 256 values a list.
+CASES_PER_CALL = 1000
+VALUES_PER_LIST = 256
+
+CACHE_FINDINGS = {"L1": "l1_cache", "L2": "l2_cache", "LLC": "last_level_cache"}
+CACHE_MULTIPLE = re.compile(rf"(?:{NUMBER} *[x*] *)?(L\w*)", re.IGNORECASE)
+# Stands for the machines of a fleet while their config is checked on another.
+NOMINAL_MACHINE = {"l1_cache": "32K", "l2_cache": "1M", "last_level_cache": "32M"}
+
+# The cells of a dry run's row that are the same for every case of a build.
+IDENTITY_COLUMNS = ("schema_version", "host", "cpu_model", "compiler", "version", "build_flags")
+
+
+class Case(NamedTuple):
+    build: str
+    name: str
+    threads: int
+    options: tuple[str, ...]
+    values: tuple[str, ...]  # empty where an option does not apply
+    obstacle: str  # why it is skipped
+
+    def value(self, option: str) -> str:
+        return self.values[self.options.index(option)]
+
+    def likely_seconds(self, case_seconds: float) -> float:
+        """Building and warming the heaps dominates once they outgrow the caches."""
+        mebibytes = int(self.value("working-set")) / 2**20
+        set_up = (
+            min(mebibytes, 64) * 0.15 if self.value("workload") == "random" else mebibytes / 200
+        )
+        return 0.02 + 0.8 * case_seconds + set_up
+
+    def limit_seconds(self, case_seconds: float) -> float:
+        """Far beyond what a working case takes, even on a busy machine."""
+        epochs = 2e-6 * int(self.value("epoch")) * self.threads
+        return 5 * case_seconds + epochs + 2 * int(self.value("working-set")) / 2**20
+
+
+@dataclass(frozen=True)
+class Plan:
+    config: Config
+    cases: list[Case]
+    blank_rows: dict[str, Row]  # by build: every column, with only the identity filled in
+
+    @property
+    def row_count(self) -> int:
+        return len(self.cases) * self.config.settings.repeats
+
+    def digest(self) -> str:
+        names = sorted(f"{case.build}\0{case.name}\0{case.threads}\n" for case in self.cases)
+        return hashlib.sha256("".join(names).encode()).hexdigest()
+
+
+def matching_names(kind: str, patterns: list[str], program: Program) -> list[str]:
+    names = program.names(kind)
+    matches: dict[str, None] = {}
+    for pattern in map(str.lower, patterns):
+        found = fnmatch.filter(names, "*" if pattern == "all" else pattern)
+        if not found:
+            raise Refusal(f"unknown {kind} '{pattern:.80}'; {did_you_mean(pattern, names)}")
+        matches.update(dict.fromkeys(found))
+    return list(matches)
+
+
+def working_set(text: str, machine: Mapping[str, str]) -> str:
+    match = CACHE_MULTIPLE.fullmatch(text)
+    if not match:
+        return text
+    cache = match[2].upper()
+    if cache not in CACHE_FINDINGS:
+        hint = "did you mean 'LLC'?" if cache == "L3" else did_you_mean(cache, CACHE_FINDINGS)
+        raise Refusal(f"unknown cache '{match[2]:.80}'; {hint}")
+    cache_bytes = parse_size(machine[CACHE_FINDINGS[cache]])
+    if cache_bytes is None:
+        raise Refusal(f'this machine does not report its {cache} size; give one such as "32K"')
+    return f"{float(match[1] or 1) * cache_bytes / 1024:.0f}K"
+
+
+def resolved(matrix: Matrix, program: Program, machine: Mapping[str, str]) -> Matrix:
+    result = dict(matrix)
+    for key, values in matrix.items():
+        with blaming(f"key '{key}'"):
+            if key in ("barrier", "workload"):
+                result[key] = matching_names(key, values, program)
+            elif key == "working-set":
+                result[key] = [working_set(value, machine) for value in values]
+    return result
+
+
+def selection_arguments(matrix: Matrix) -> list[str]:
+    return [f"--{option}={','.join(values)}" for option, values in matrix.items()]
+
+
+def product_size(matrix: Matrix) -> int:
+    return math.prod(map(len, matrix.values()))
+
+
+def pieces(matrix: Matrix) -> Iterator[Matrix]:
+    longest = max(matrix, key=lambda option: len(matrix[option]))
+    values = matrix[longest]
+    # A pair such as c and asm means more than its halves: a barrier that lacks one omits it.
+    if len(values) <= 2 or (
+        product_size(matrix) <= CASES_PER_CALL and len(values) <= VALUES_PER_LIST
+    ):
+        yield matrix
+        return
+    for half in (values[: len(values) // 2], values[len(values) // 2 :]):
+        yield from pieces({**matrix, longest: half})
+
+
+@contextmanager
+def options_as_keys() -> Iterator[None]:
+    """Rewords the binary's "--threads: ..." for a file."""
+    try:
+        yield
+    except Refusal as error:
+        message = re.sub(r"^--([\w-]+):?", r"key '\1':", str(error))
+        if message.startswith("key 'working-set'") and "not a size" in message:
+            message += ', or a multiple of a cache such as "L1", "0.5xL2" or "4xLLC"'
+        raise Refusal(message) from error
+
+
+def dry_run(program: Program, matrix: Matrix, elsewhere: bool) -> Iterator[Row]:
+    for piece in pieces(matrix):
+        try:
+            with options_as_keys():
+                yield from program.table(
+                    ["run", *selection_arguments(piece), "--counters=off", "--dry-run"]
+                )
+        except Refusal as error:
+            if not (elsewhere and "of memory" in str(error)):
+                raise
+
+
+def case_count(program: Program, matrix: Matrix, elsewhere: bool) -> int:
+    """Counts without expanding: one value of an option shows which cases it multiplies."""
+    kept = ("barrier", "workload", "marking")
+    sample = {option: values if option in kept else values[:1] for option, values in matrix.items()}
+    return sum(
+        math.prod(
+            len(values)
+            for option, values in matrix.items()
+            if option not in kept and row[program.axes[option]]
+        )
+        for row in dry_run(program, sample, elsewhere)
+    )
+
+
+def require_within_limit(count: int, settings: Settings) -> None:
+    if count * settings.repeats > MEASUREMENT_LIMIT:
+        raise Refusal(
+            f"the plan has {count * settings.repeats:,} cases or more, counting repeats and "
+            f"builds, and the limit is {MEASUREMENT_LIMIT:,}; shorten a list or split the sweep"
+        )
+
+
+def blank_row(program: Program, settings: Settings) -> Row:
+    with options_as_keys():
+        row = program.table(
+            ["run", "--barrier=none", "--workload=field", "--dry-run", *settings.arguments()]
+        )[0]
+    return {column: cell if column in IDENTITY_COLUMNS else "" for column, cell in row.items()}
+
+
+def describe_machine(config: Config, program: Program) -> dict[str, str]:
+    with blaming(config.path), options_as_keys():
+        machine = program.doctor(config.settings.machine_arguments())
+        counters = machine["hardware_counters"]
+        if config.settings.counters == "require" and counters.startswith("none: "):
+            raise Refusal(f"key 'counters': they are required, but {counters[6:]}")
+    return machine
+
+
+def make_plan(config: Config, builds: Builds, machine: Mapping[str, str] | None) -> Plan:
+    """With no machine, checks only what is the same on all of them."""
+    elsewhere = machine is None
+    settings = config.settings
+    if elsewhere:
+        settings = dataclasses.replace(settings, cpus="", events="")
+    cpus = {"cpus": [settings.cpus]} if settings.cpus else {}
+    cases: dict[tuple[str, str, int], Case] = {}
+    with blaming(config.path):
+        blank_rows = {build: blank_row(program, settings) for build, program in builds.items()}
+        parts = []
+        for build, program in builds.items():
+            for number, matrix in enumerate(config.matrices, 1):
+                place = f"matrix {number}" + (f", with the build '{build}'" if build else "")
+                with blaming(place):
+                    parts.append(
+                        (build, place, resolved(matrix, program, machine or NOMINAL_MACHINE))
+                    )
+        count = 0
+        for build, place, matrix in parts:
+            with blaming(place):
+                count += case_count(builds[build], matrix, elsewhere)
+            require_within_limit(count, settings)
+        for build, place, matrix in parts:
+            axes = builds[build].axes
+            options = tuple(axes)
+            with blaming(place):
+                for row in dry_run(builds[build], {**matrix, **cpus}, elsewhere):
+                    values = tuple(sys.intern(row[column]) for column in axes.values())
+                    obstacle = sys.intern(row["reason"])
+                    case = Case(build, row["name"], int(row["threads"]), options, values, obstacle)
+                    cases[build, case.name, case.threads] = case
+    return Plan(config, list(cases.values()), blank_rows)

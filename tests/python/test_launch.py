@@ -1,0 +1,24 @@
+import os
+import subprocess
+from pathlib import Path
+
+from sweeps import SMALL
+
+
+def test_an_installed_copy_works_wherever_it_is_moved(barrierbench, tmp_path):
+    build = Path(barrierbench.path).parent
+    subprocess.run(["cmake", "--install", build, "--prefix", tmp_path / "first"], check=True)
+    moved = (tmp_path / "first").rename(tmp_path / "moved here")
+    (tmp_path / "link").symlink_to(moved / "bin/barrierbench")
+    (moved / "share/barrierbench/configs/mine.toml").write_text(SMALL)
+    (tmp_path / "json.py").write_text("raise SystemExit('imported from the current folder')")
+    command = ["./link", "sweep", "mine", "--out", "out"]
+    subprocess.run(command, cwd=tmp_path, check=True)
+    assert (tmp_path / "out/results.csv").exists()
+
+
+def test_a_wrong_interpreter_is_named(barrierbench):
+    environment = {**os.environ, "BARRIERBENCH_PYTHON": "/absent/python"}
+    done = barrierbench.run("sweep", "--list", env=environment)
+    assert done.returncode == 1 and "/absent/python" in done.stderr
+    assert barrierbench.run("list", env=environment).returncode == 0
