@@ -12,8 +12,10 @@ static const char commands[] =
     "  barrierbench verify [SELECT]           check barriers under their collectors (--seed, "
     "--time)\n"
     "  barrierbench sweep CONFIG --out DIR    a resumable matrix of runs, here or on a fleet\n"
+    "  barrierbench report INPUT... --out DIR findings, plots and a summary of results\n"
+    "  barrierbench compare OLD NEW           what changed between two results\n"
     "\n"
-    "sweep has a --help of its own.\n"
+    "sweep, report and compare each have a --help of their own.\n"
     "SELECT options take comma-separated lists. The cases are their product.\n";
 
 static const char rest[] =

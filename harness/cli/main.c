@@ -16,6 +16,8 @@ static const struct command commands[] = {
     {"atomics", BB_COMMAND_ATOMICS, bb_command_atomics},
     {"verify", BB_COMMAND_VERIFY, bb_command_verify},
     {.name = "sweep"},
+    {.name = "report"},
+    {.name = "compare"},
 };
 
 static const struct command *command_named(const char *name) {

@@ -13,6 +13,8 @@ from barrierbench.errors import EXIT_FAILED, EXIT_INTERRUPTED, Failure, Refusal,
 # Imported only when called, so that a missing library disables no other command.
 COMMANDS = {
     "sweep": "barrierbench.sweep.command",
+    "report": "barrierbench.report.command",
+    "compare": "barrierbench.compare",
 }
 
 

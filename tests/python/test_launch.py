@@ -22,3 +22,12 @@ def test_a_wrong_interpreter_is_named(barrierbench):
     done = barrierbench.run("sweep", "--list", env=environment)
     assert done.returncode == 1 and "/absent/python" in done.stderr
     assert barrierbench.run("list", env=environment).returncode == 0
+
+
+def test_a_missing_module_disables_only_the_command_that_needs_it(barrierbench, tmp_path):
+    (tmp_path / "sitecustomize.py").write_text("import sys; sys.modules['matplotlib'] = None")
+    environment = {**os.environ, "PYTHONPATH": str(tmp_path)}
+    done = barrierbench.run("report", "--help", env=environment)
+    assert done.returncode == 1 and "install python3-matplotlib" in done.stderr
+    for command in ("sweep", "compare", "list"):
+        assert barrierbench.run(command, "--help", env=environment).returncode == 0

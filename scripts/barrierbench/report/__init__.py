@@ -1,0 +1,1 @@
+"""`barrierbench report`: findings, plots and the pages that hold them."""

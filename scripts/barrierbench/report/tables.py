@@ -1,0 +1,118 @@
+"""Every case as a row: in summary.csv, and as data for the page's table."""
+
+import json
+import math
+from collections.abc import Iterator
+from pathlib import Path
+
+from barrierbench.files import write_csv
+from barrierbench.program import SCHEMA_VERSION
+from barrierbench.report.views import Views
+from barrierbench.results.labels import value_text
+from barrierbench.results.reader import STATUSES, Results, System
+from barrierbench.results.summary import Estimate, Summary, value_order
+
+ESTIMATES = ("overhead_ns", "overhead_cycles", "total_ns")
+FIRST_FIGURES = ("ns_per_op", "baseline_ns_per_op", "collector_ns_per_op")
+TABLE_FIGURES = {
+    "collector_ns_per_op": "collector ns",
+    "atomics_per_op": "atomics",
+    "fences_per_op": "fences",
+    "slow_path_per_op": "slow paths",
+    "l1d_misses_per_op": "L1 misses",
+    "llc_misses_per_op": "LLC misses",
+    "stall_cycles_per_op": "stall cycles",
+}
+
+
+def number_cell(number: float) -> str:
+    return "" if math.isnan(number) else f"{number:.10g}"
+
+
+def estimate_cells(estimate: Estimate | None) -> Iterator[str]:
+    return map(
+        number_cell, (estimate.mean, estimate.low, estimate.high) if estimate else [math.nan] * 3
+    )
+
+
+def write_summary(path: Path, views: Views, results: Results) -> None:
+    options = list(dict.fromkeys([*results.columns, *views.options]))
+    intervals = [f"{name}{end}" for name in ESTIMATES for end in ("", "_low", "_high")]
+    figures = list(dict.fromkeys([*FIRST_FIGURES, *sorted(results.figures - {*intervals})]))
+
+    def cells(case: Summary) -> list[str]:
+        across = "processes" if case.processes > 1 else "slices of one process"
+        return [
+            str(SCHEMA_VERSION),
+            *case.system._replace(machine=case.system.machine or case.system.host),
+            *(str(case.axes.get(option, "")) for option in options),
+            case.status,
+            case.reason,
+            str(case.processes),
+            *(str(case.row_counts.get(status, 0)) for status in STATUSES),
+            across if case.overhead else "",
+            *estimate_cells(case.overhead),
+            *estimate_cells(case.overhead_cycles),
+            *estimate_cells(case.total),
+            *(number_cell(case.means.get(column, math.nan)) for column in figures),
+            case.cycles_source,
+            case.name,
+        ]
+
+    header = [
+        "schema_version",
+        *System._fields,
+        *(results.columns.get(option, option.replace("-", "_")) for option in options),
+        *("status", "reason", "processes"),
+        *(f"{status}_rows" for status in STATUSES),
+        "interval_across",
+        *intervals,
+        *figures,
+        *("cycles_source", "name"),
+    ]
+    write_csv(path, header, map(cells, views.cases))
+
+
+def rounded(number: float | None) -> float | None:
+    return None if number is None or math.isnan(number) else float(f"{number:.4g}")
+
+
+def table_json(views: Views) -> str:
+    """A column with `labels` holds indexes into them, in sorted order; the rest hold numbers."""
+    columns: list[dict[str, object]] = []
+
+    def add_labels(heading: str, cells: list[str], order: list[str] | None = None) -> None:
+        labels = order or sorted(set(cells))
+        index = {label: place for place, label in enumerate(labels)}
+        columns.append({"heading": heading, "labels": labels, "cells": [index[c] for c in cells]})
+
+    def add_numbers(heading: str, cells: list[float | None]) -> None:
+        columns.append({"heading": heading, "cells": [rounded(cell) for cell in cells]})
+
+    def add_option(option: str) -> None:
+        values = [case.axes.get(option, "") for case in cases]
+        texts = {value: value_text(option, value) for value in sorted(set(values), key=value_order)}
+        order = list(dict.fromkeys(texts.values()))
+        add_labels(option.replace("-", " "), [texts[value] for value in values], order)
+
+    cases = views.cases
+    # What a narrow screen shows without scrolling comes first.
+    add_option("barrier")
+    add_option("workload")
+    add_numbers("overhead ns", [case.overhead.mean if case.overhead else None for case in cases])
+    add_numbers("± ns", [case.overhead.half_width if case.overhead else None for case in cases])
+    add_labels("status", [case.status for case in cases])
+    if len(views.systems) > 1:
+        add_labels("machine", [views.systems[case.system] for case in cases])
+    for option in views.options:
+        if option not in ("barrier", "workload") and option in {"marking", *views.varied}:
+            add_option(option)
+    add_numbers("overhead cycles", [case.means.get("overhead_cycles") for case in cases])
+    for column, heading in TABLE_FIGURES.items():
+        if any(column in case.means for case in cases):
+            add_numbers(heading, [case.means.get(column) for case in cases])
+    add_numbers("processes", [case.processes or None for case in cases])
+    if any(case.reason for case in cases):
+        add_labels("reason", [case.reason for case in cases])
+    # With no "<" in it, the text cannot close its script element.
+    return json.dumps(columns, separators=(",", ":")).replace("<", "\\u003c")

@@ -1,0 +1,226 @@
+"""Groups of cases that can fairly be compared, and the names that they go by.
+
+A variant is a barrier with its own options. A scenario is everything else: the workload, its
+threads, its memory. Variants are ranked only within one scenario on one system.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import TypeVar
+
+from barrierbench.results.labels import axes_text, system_labels
+from barrierbench.results.reader import System, Value
+from barrierbench.results.summary import Estimate, Summary, value_order
+
+VARIANT_OPTIONS = (
+    *"barrier impl marking collector card-size region-size".split(),
+    *"satb-buffer satb-threshold".split(),
+)
+SCENARIO_OPTIONS = tuple(
+    "workload threads working-set copy-length oops epoch placement pages".split()
+)
+BASELINE = "none"
+
+Item = TypeVar("Item")
+Key = TypeVar("Key", bound=Hashable)
+
+
+def grouped(items: Iterable[Item], key: Callable[[Item], Key]) -> dict[Key, list[Item]]:
+    groups = defaultdict(list)
+    for item in items:
+        groups[key(item)].append(item)
+    return groups
+
+
+def in_turn(groups: Iterable[Sequence[Item]]) -> Iterator[Item]:
+    """The first of each group, then the second of each, so that a cut leaves none out."""
+    places = ((place, item) for group in groups for place, item in enumerate(group))
+    return (item for _, item in sorted(places, key=lambda pair: pair[0]))
+
+
+def overhead(case: Summary) -> Estimate:
+    assert case.overhead is not None
+    return case.overhead
+
+
+def total(case: Summary) -> Estimate:
+    assert case.total is not None
+    return case.total
+
+
+def values_of(case: Summary, options: Sequence[str]) -> tuple[Value | None, ...]:
+    return tuple(map(case.axes.get, options))
+
+
+def varying(cases: Sequence[Summary], options: Iterable[str]) -> list[str]:
+    """Not applying is no value."""
+    return [o for o in options if len({case.axes.get(o) for case in cases} - {None}) > 1]
+
+
+@dataclass(frozen=True)
+class Panel:
+    """The cases of one figure."""
+
+    title: str
+    cases: list[Summary]
+
+
+@dataclass(frozen=True)
+class Trend:
+    """Lines of cases that differ in one option only."""
+
+    option: str
+    title: str
+    lines: list[list[Summary]]
+
+
+class Views:
+    def __init__(self, cases: list[Summary], known_options: Iterable[str]) -> None:
+        self.cases = cases
+        self.measured = [case for case in cases if case.overhead]
+        self.systems = system_labels(dict.fromkeys(case.system for case in cases))
+        present = {option for case in cases for option in case.axes}
+        ordered = dict.fromkeys([*known_options, *sorted(present)])
+        self.options = [option for option in ordered if option in present]
+
+        others = [o for o in self.options if o not in (*VARIANT_OPTIONS, *SCENARIO_OPTIONS)]
+        own = [option for option in others if self._depends_on_barrier(option)]
+        self.variant_options = [*VARIANT_OPTIONS, *own]
+        self.scenario_options = [*SCENARIO_OPTIONS, *(o for o in others if o not in own)]
+        self.varied = set(varying(cases, self.options))
+        self._varied_by_workload = {
+            workload: {"workload", *varying(group, self.scenario_options)}
+            for workload, group in grouped(cases, lambda case: case.axes["workload"]).items()
+        }
+        # The value that goes without saying, in a label among others that share it.
+        self.usual = {
+            option: Counter(c.axes[option] for c in cases if option in c.axes).most_common(1)[0][0]
+            for option in self.options
+        }
+
+    def _depends_on_barrier(self, option: str) -> bool:
+        kinds = {(case.axes["workload"], option in case.axes) for case in self.cases}
+        return len(kinds) > len({workload for workload, _ in kinds})
+
+    def scenario(self, case: Summary) -> tuple[Value | None, ...]:
+        return values_of(case, self.scenario_options)
+
+    def variant(self, case: Summary) -> tuple[Value | None, ...]:
+        return values_of(case, self.variant_options)
+
+    def variant_labels(self, cases: Sequence[Summary], without: str = "") -> list[str]:
+        """Each names the options in which the cases differ, and any that is unusual."""
+        differing = {"barrier", "marking", *varying(cases, self.variant_options)}
+        return [
+            axes_text(
+                case.axes,
+                (
+                    option
+                    for option in self.variant_options
+                    if option != without
+                    and (option in differing or case.axes.get(option) != self.usual.get(option))
+                ),
+            )
+            for case in cases
+        ]
+
+    def scenario_label(self, case: Summary, without: Sequence[str] = ()) -> str:
+        shown = {"threads", "working-set", *self._varied_by_workload[case.axes["workload"]]}
+        shown.update(o for o in self.scenario_options if case.axes.get(o) != self.usual.get(o))
+        return axes_text(
+            case.axes, (o for o in self.scenario_options if o in shown and o not in without)
+        )
+
+    def title(self, case: Summary, without: Sequence[str] = ()) -> str:
+        system = f" on {self.systems[case.system]}" if len(self.systems) > 1 else ""
+        return self.scenario_label(case, without) + system
+
+    def _spread(
+        self, groups: Iterable[list[Item]], sample: Callable[[Item], Summary]
+    ) -> list[list[Item]]:
+        """Takes the systems and the workloads in turn. Larger groups come first and, of equal ones,
+        that with more threads or memory."""
+        largest = sorted(groups, key=lambda g: (len(g), *demands(sample(g[0]))), reverse=True)
+        by_system = grouped(largest, lambda group: sample(group[0]).system)
+        return list(
+            in_turn(
+                list(in_turn(grouped(part, lambda g: sample(g[0]).axes["workload"]).values()))
+                for part in by_system.values()
+            )
+        )
+
+    def rankings(self) -> list[Panel]:
+        """Each scenario's variants, the cheapest first and the unmeasured last."""
+        groups = grouped(self.cases, lambda case: (case.system, self.scenario(case))).values()
+        measured = [group for group in groups if any(case.overhead for case in group)]
+        contests = [group for group in measured if len(group) > 1] or measured
+        return [
+            Panel(
+                self.title(group[0]),
+                sorted(group, key=lambda c: (0, c.overhead.mean) if c.overhead else (1, 0)),
+            )
+            for group in self._spread(contests, lambda case: case)
+        ]
+
+    def _lines(self, option: str, per_thread: bool) -> list[list[Summary]]:
+        fixed = [o for o in self.options if o != option and not (per_thread and o == "working-set")]
+
+        def key(case: Summary) -> Hashable:
+            return case.system, values_of(case, fixed), per_thread and share_bytes(case)
+
+        having = (case for case in self.measured if option in case.axes)
+        return [line for line in grouped(having, key).values() if len(line) > 1]
+
+    def trends(self, option: str) -> list[Trend]:
+        if option not in self.varied:
+            return []
+        trends = []
+        # By default the working set grows with the threads; a config may also hold it fixed.
+        for per_thread in (True, False) if option == "threads" else (False,):
+            without = [option, "working-set"] if per_thread else [option]
+            fixed = [o for o in self.scenario_options if o not in without]
+            panels = grouped(
+                self._lines(option, per_thread),
+                lambda line: (
+                    line[0].system,
+                    values_of(line[0], fixed),
+                    per_thread and share_bytes(line[0]),
+                ),
+            )
+            for lines in self._spread(panels.values(), lambda line: line[0]):
+                first = lines[0][0]
+                title = self.title(first, without)
+                if per_thread:
+                    title += f", {axes_text({'working-set': share_bytes(first)}, without)} a thread"
+                trends.append(Trend(option, title, lines))
+        return trends
+
+    def across_systems(self) -> list[Panel]:
+        if len(self.systems) < 2:
+            return []
+        groups = grouped(self.measured, self.scenario).values()
+        shared = [group for group in groups if len({case.system for case in group}) > 1]
+        shared.sort(key=len, reverse=True)
+        by_workload = grouped(shared, lambda group: group[0].axes["workload"])
+        return [Panel(self.scenario_label(g[0]), g) for g in in_turn(by_workload.values())]
+
+    def system_pairs(self) -> Iterator[tuple[System, System, list[tuple[Summary, Summary]]]]:
+        """The first system against each of the others, with the cases that both measured."""
+        by_system = grouped(self.measured, lambda case: case.system)
+        if len(by_system) < 2:
+            return
+        first, *others = by_system
+        own = {values_of(case, self.options): case for case in by_system[first]}
+        for system in others:
+            keyed = ((values_of(case, self.options), case) for case in by_system[system])
+            yield first, system, [(own[key], case) for key, case in keyed if key in own]
+
+
+def demands(case: Summary) -> list[tuple[int, str]]:
+    return [value_order(case.axes.get(option, "")) for option in ("threads", "working-set")]
+
+
+def share_bytes(case: Summary) -> int:
+    size, threads = case.axes.get("working-set"), case.axes["threads"]
+    return size // threads if isinstance(size, int) and isinstance(threads, int) and threads else 0

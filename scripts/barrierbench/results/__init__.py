@@ -1,0 +1,1 @@
+"""Result CSVs, and their statistics across processes."""

@@ -1,0 +1,58 @@
+"""Short names for systems, cases and figures."""
+
+import math
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping
+
+from barrierbench.results.reader import System, Value
+from barrierbench.results.summary import Estimate
+from barrierbench.units import counted, size_text
+
+
+def system_labels(systems: Collection[System]) -> dict[System, str]:
+    """The machine's name, and as much more as it takes to tell the systems apart."""
+    parts = {
+        system: [system.machine or system.host or "unnamed", system.build] for system in systems
+    }
+    for field in ("cpu_model", "compiler", "build_flags", "version", "host", "machine"):
+        alike = defaultdict(list)
+        for system, words in parts.items():
+            alike[tuple(words)].append(system)
+        for group in alike.values():
+            if len({getattr(system, field) for system in group}) > 1:
+                for system in group:
+                    parts[system].append(getattr(system, field))
+    return {system: ", ".join(filter(None, words)) for system, words in parts.items()}
+
+
+def value_text(option: str, value: Value) -> str:
+    if isinstance(value, int) and option in ("working-set", "region-size", "card-size", "epoch"):
+        is_ragged = value > 4 << 20 and value % (1 << 20) != 0
+        return f"{value / (1 << 20):.4g}M" if is_ragged else size_text(value)
+    return str(value)
+
+
+def axis_text(option: str, value: Value, in_full: bool = False) -> str:
+    if option == "threads" and isinstance(value, int):
+        return counted(value, "thread")
+    if option in ("barrier", "workload", "impl", "collector") and not in_full:
+        return str(value)
+    return f"{option.replace('-', ' ')} {value_text(option, value)}"
+
+
+def axes_text(axes: Mapping[str, Value], options: Iterable[str]) -> str:
+    return ", ".join(axis_text(option, axes[option]) for option in options if option in axes)
+
+
+def number_text(number: float) -> str:
+    decimals = 2 if abs(number) < 10 else 1 if abs(number) < 100 else 0
+    return f"{number:z,.{decimals}f}"
+
+
+def estimate_text(estimate: Estimate, sign: str = "") -> str:
+    """With the decimals that the interval supports."""
+    if not estimate.half_width > 0:
+        return f"{estimate.mean:{sign}z.2f}"
+    decimals = min(3, max(0, -math.floor(math.log10(estimate.half_width / 3))))
+    half_width = max(estimate.half_width, 0.001)
+    return f"{estimate.mean:{sign}z,.{decimals}f} ± {half_width:,.{decimals}f}"

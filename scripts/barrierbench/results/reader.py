@@ -1,0 +1,232 @@
+"""Result files and sweep folders, as samples grouped by machine and case."""
+
+import math
+from array import array
+from collections import Counter, defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cache
+from operator import itemgetter
+from pathlib import Path
+from typing import NamedTuple
+
+from barrierbench.errors import Refusal, blaming
+from barrierbench.program import SCHEMA_VERSION
+from barrierbench.results.table import Numbers, read_table, text, whole_number
+from barrierbench.sweep.folder import MACHINES_NAME, RESULTS_NAME, read_manifest
+from barrierbench.sweep.plan import CACHE_FINDINGS
+from barrierbench.units import counted, parse_size
+
+INPUT_LIMIT_BYTES = 1 << 30
+STATUSES = ("ok", "noisy", "failed", "skipped")
+REQUIRED_FIGURES = ("ns_per_op", "overhead_ns", "overhead_ns_low", "overhead_ns_high")
+REQUIRED_COLUMNS = ("host", "barrier", "workload", "threads", "status", *REQUIRED_FIGURES)
+# Without `name`, these are all that tell one case from another.
+CASE_COLUMNS = "impl working_set_bytes marking oops epoch_ops collector placement".split()
+# Besides these, every column that ends in _per_op is a figure.
+OTHER_FIGURES = (
+    *REQUIRED_FIGURES,
+    *"overhead_cycles overhead_cycles_low overhead_cycles_high".split(),
+    *"page_faults peak_unreclaimed_bytes longest_pause_ns".split(),
+)
+CACHE_COLUMNS = {f"{finding}_bytes": cache for cache, finding in CACHE_FINDINGS.items()}
+PROCESS_COLUMNS = ("repeat", "seed", "repetition")
+REMARK_COLUMNS = ("name", "reason", "cycles_source", "counter_events", "schema_version")
+
+Value = str | int
+# The options that apply to a case, with their values, in the order of the options' names.
+Axes = tuple[tuple[str, Value], ...]
+
+
+class System(NamedTuple):
+    """A machine with a build. Its fields are columns."""
+
+    machine: str
+    host: str
+    cpu_model: str
+    build: str
+    compiler: str
+    build_flags: str
+    version: str
+
+
+class Sample(NamedTuple):
+    process: tuple[object, ...]
+    status: str
+    reason: str
+    cycles_source: str
+    name: str
+    figure_columns: Sequence[str]
+    figures: "array[float]"  # NaN where a cell is empty
+
+
+@dataclass
+class Results:
+    samples: dict[tuple[System, Axes], list[Sample]] = field(
+        default_factory=lambda: defaultdict(list)
+    )
+    columns: dict[str, str] = field(default_factory=dict)  # of each option that a file has
+    figures: set[str] = field(default_factory=set)  # the columns that some file has
+    caches: dict[System, dict[str, int]] = field(default_factory=lambda: defaultdict(dict))
+    counter_events: dict[System, str] = field(default_factory=dict)
+    questions: dict[str, str] = field(default_factory=dict)  # by the sweep's name
+    warnings: list[str] = field(default_factory=list)
+
+
+def axis_value(cell: str) -> Value:
+    cell = text(cell)
+    return whole_number(cell) if cell[:1].isdigit() else cell
+
+
+class FileReader:
+    def __init__(self, header: list[str], axes: Mapping[str, str], results: Results) -> None:
+        self._results = results
+        self._header = header
+        self._index = {column: index for index, column in enumerate(header)}
+        self._axes = {option: column for option, column in axes.items() if column in self._index}
+        self._figure_columns = sorted(
+            column for column in header if column.endswith("_per_op") or column in OTHER_FIGURES
+        )
+        self._width = self._check_header()
+        self._numbers = Numbers()
+        self._occurrences: Counter[object] = Counter()
+        # Few distinct cells fill these columns, so each is read, and stored, once.
+        self._text = cache(text)
+        self._pair = cache(lambda option, cell: (option, axis_value(cell)))
+        self._system = cache(lambda cells: System(*map(text, cells)))
+        self._system_cells = self._getter(System._fields)
+        self._process_cells = self._getter(PROCESS_COLUMNS)
+        self._remark_cells = self._getter(REMARK_COLUMNS)
+        results.columns.update(self._axes)
+        results.figures.update(self._figure_columns)
+
+    def _getter(self, columns: Sequence[str]) -> Callable[[list[str]], tuple[str, ...]]:
+        """An absent column reads the empty cell that read() puts at the end."""
+        return itemgetter(*(self._index.get(column, -1) for column in columns))
+
+    def _check_header(self) -> int:
+        """Returns how many cells a row needs."""
+        for column in (*REQUIRED_COLUMNS, *(() if "name" in self._index else CASE_COLUMNS)):
+            if column not in self._index:
+                raise Refusal(f"the column '{column}' is missing")
+        used = {*REQUIRED_COLUMNS, *System._fields, *PROCESS_COLUMNS, *REMARK_COLUMNS}
+        used.update(CACHE_COLUMNS, self._axes.values(), self._figure_columns)
+        for column, count in Counter(self._header).items():
+            if count > 1 and column in used:
+                raise Refusal(f"the column '{column}' appears {count} times")
+        return 1 + max(index for column, index in self._index.items() if column in used)
+
+    def _case(self, cells: list[str], name: str) -> Axes:
+        pairs = []
+        for option, column in self._axes.items():
+            try:
+                pair = self._pair(option, cells[self._index[column]])
+            except ValueError as error:
+                raise ValueError(f"column '{column}': {error}") from error
+            if pair[1] != "":
+                pairs.append(pair)
+            elif column in REQUIRED_COLUMNS:
+                hint = "; some tools drop the word null" if column == "workload" else ""
+                raise ValueError(f"column '{column}' is empty{hint}")
+        # The name tells of options that this version does not know, or whose column is gone.
+        parts = name.split("/")
+        for part in (*(f"impl:{impl}" for impl in parts[1:2]), *parts[3:]):
+            option, _, value = part.partition(":")
+            if option not in self._axes and value:
+                size = parse_size(value)
+                pairs.append((option, value if size is None else size))
+        return tuple(sorted(pairs, key=itemgetter(0)))
+
+    def _figures(self, cells: list[str], status: str) -> "array[float]":
+        figures = array("d")
+        for column in self._figure_columns:
+            cell = cells[self._index[column]].strip()
+            try:
+                figures.append(self._numbers.parse(cell) if cell else math.nan)
+            except ValueError as error:
+                raise ValueError(f"column '{column}': {error}") from error
+            if not cell and status == "ok" and column in REQUIRED_FIGURES:
+                raise ValueError(f"column '{column}' is empty, though the status is ok")
+        return figures
+
+    def _note_system(self, system: System, cells: list[str], counter_events: str) -> None:
+        if system not in self._results.counter_events or not self._results.caches[system]:
+            self._results.counter_events[system] = self._text(counter_events)
+            for column, name in CACHE_COLUMNS.items():
+                if cell := cells[self._index.get(column, -1)].strip():
+                    self._results.caches[system][name] = whole_number(cell)
+
+    def read(self, cells: list[str]) -> tuple[tuple[System, Axes], Sample]:
+        if len(cells) < self._width or any(map(str.strip, cells[len(self._header) :])):
+            raise ValueError(
+                f"it has {counted(len(cells), 'cell')} and the header has {len(self._header)}; "
+                "the file is cut short, or a cell holds the separator without quotes"
+            )
+        cells.append("")
+        name, reason, cycles_source, events, version = map(self._text, self._remark_cells(cells))
+        if version and whole_number(version) != SCHEMA_VERSION:
+            raise ValueError(f"schema_version is {version}; this one reads {SCHEMA_VERSION}")
+        status = self._text(cells[self._index["status"]].lower())
+        if status not in STATUSES:
+            hint = "is a dry run's" if status == "pending" else f"is none of {', '.join(STATUSES)}"
+            raise ValueError(f"the status {status!r:.40} {hint}")
+        system = self._system(self._system_cells(cells))
+        case = system, self._case(cells, name)
+        figures = self._figures(cells, status)
+        if status in ("ok", "noisy"):
+            self._note_system(system, cells, events)
+        # Rows are one process's only if they differ in nothing but `repetition`.
+        repeat, seed, repetition = map(self._text, self._process_cells(cells))
+        self._occurrences[case, repeat, seed, repetition] += 1
+        process = (repeat, seed, self._occurrences[case, repeat, seed, repetition])
+        sample = Sample(process, status, reason, cycles_source, name, self._figure_columns, figures)
+        return case, sample
+
+
+def note_sweep(folder: Path, row_count: int, results: Results) -> None:
+    if manifest := read_manifest(folder):
+        results.questions[text(manifest["name"])] = text(manifest["question"])
+        machines = [read_manifest(path) for path in (folder / MACHINES_NAME).glob("*/")]
+        planned = sum(part.get("rows", 0) for part in (manifest, *machines) if part)
+        if row_count < planned or None in machines:
+            results.warnings.append(
+                f"The sweep {text(manifest['name'])} is unfinished: it has {row_count:,} rows"
+                + (f" of {planned:,}" if row_count < planned else "")
+                + (", and none from some of its machines." if None in machines else ".")
+            )
+
+
+def read_results(inputs: Sequence[Path], axes: Mapping[str, str]) -> Results:
+    """`axes` gives the column of each SELECT option."""
+    files = [path / RESULTS_NAME if path.is_dir() else path for path in inputs]
+    if sum(path.stat().st_size for path in files if path.exists()) > INPUT_LIMIT_BYTES:
+        raise Refusal("the results come to more than 1 GiB, which is the limit")
+    results = Results()
+    seen = set()
+    copies = 0
+    for number, (given, path) in enumerate(zip(inputs, files)):
+        row_count = 0
+        with blaming(path):
+            table = read_table(path)
+            reader = FileReader(next(table)[1], axes, results)
+            for line, cells in table:
+                row_count += 1
+                try:
+                    case, sample = reader.read(cells)
+                except ValueError as error:
+                    raise Refusal(f"line {line}: {error}") from error
+                # A row given twice would pass for a second process that agrees perfectly.
+                figures = (sample.figures[sample.figure_columns.index(c)] for c in REQUIRED_FIGURES)
+                mark = case, sample.status, sample.process[:2], array("f", figures).tobytes()
+                if mark in seen:
+                    copies += sample.status in ("ok", "noisy")
+                    continue
+                seen.add(mark)
+                results.samples[case].append(sample._replace(process=(number, *sample.process)))
+            if row_count == 0:
+                raise Refusal("it has a header but no rows")
+        if given != path:
+            note_sweep(given, row_count, results)
+    if copies:
+        results.warnings.append(f"Left out {counted(copies, 'row')} that the input had twice.")
+    return results

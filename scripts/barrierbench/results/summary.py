@@ -1,0 +1,130 @@
+"""One figure for each machine and case, with the process as the unit of replication."""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache
+from typing import NamedTuple
+
+from scipy.special import stdtrit
+
+from barrierbench.results.reader import Axes, Results, Sample, System, Value
+
+ERROR_RATE = 0.05
+Figures = dict[str, float]
+
+
+@cache
+def t_factor(degrees_of_freedom: int, error_rate: float = ERROR_RATE) -> float:
+    return float(stdtrit(degrees_of_freedom, 1 - error_rate / 2))
+
+
+class Estimate(NamedTuple):
+    mean: float
+    half_width: float  # of the 95% interval; NaN if there is none
+    deviation: float  # between processes; NaN for a single one
+
+    @property
+    def low(self) -> float:
+        return self.mean - self.half_width
+
+    @property
+    def high(self) -> float:
+        return self.mean + self.half_width
+
+    def ties(self, other: "Estimate") -> bool:
+        return not (self.low > other.high or other.low > self.high)
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Summary:
+    system: System
+    axes: dict[str, Value]
+    name: str
+    status: str
+    reason: str
+    row_counts: Mapping[str, int]  # by status
+    processes: int  # behind the figures
+    means: Figures  # with no entry for what was not measured
+    overhead: Estimate | None
+    overhead_cycles: Estimate | None
+    total: Estimate | None  # the overhead and the collector's time
+    cycles_source: str
+
+
+def mean(values: Sequence[float]) -> float:
+    return math.fsum(values) / len(values)
+
+
+def averaged(rows: Sequence[Figures]) -> Figures:
+    if len(rows) == 1:
+        return rows[0]
+    columns = {column: None for row in rows for column in row}
+    return {column: mean([row[column] for row in rows if column in row]) for column in columns}
+
+
+def estimate(processes: Sequence[Figures], column: str, addend: str = "") -> Estimate | None:
+    """Student's interval, but never narrower than the processes' own intervals allow: two or three
+    of them may agree by luck."""
+    rows = [row for row in processes if column in row]
+    if not rows:
+        return None
+    values = [row[column] + row.get(addend, 0) for row in rows]
+    count, centre = len(values), mean(values)
+    low, high = f"{column}_low", f"{column}_high"
+    own = [((row[high] - row[low]) / 2) ** 2 for row in rows if low in row and high in row]
+    if count == 1:
+        return Estimate(centre, math.sqrt(own[0]) if own else math.nan, math.nan)
+    deviation = math.sqrt(math.fsum((value - centre) ** 2 for value in values) / (count - 1))
+    least = math.sqrt(mean(own)) if own else 0
+    half_width = max(t_factor(count - 1) * deviation, least) / math.sqrt(count)
+    return Estimate(centre, half_width, deviation)
+
+
+def figures_by_process(samples: Iterable[Sample]) -> list[Figures]:
+    rows = defaultdict(list)
+    for sample in samples:
+        pairs = zip(sample.figure_columns, sample.figures)
+        rows[sample.process].append({name: x for name, x in pairs if not math.isnan(x)})
+    return [averaged(repetitions) for repetitions in rows.values()]
+
+
+def summarise_case(system: System, axes: Axes, samples: Sequence[Sample]) -> Summary:
+    """Noisy rows count only where there is no other, and then the case is noisy."""
+    counts = Counter(sample.status for sample in samples)
+    status = next(status for status in ("ok", "noisy", "failed", "skipped") if status in counts)
+    used = [sample for sample in samples if sample.status == status]
+    processes = figures_by_process(used) if status in ("ok", "noisy") else []
+    failures = [sample for sample in samples if sample.status == "failed"]
+    return Summary(
+        system=system,
+        axes=dict(axes),
+        name=max(sample.name for sample in samples),
+        status=status,
+        reason=min(sample.reason for sample in failures or used),
+        row_counts=counts,
+        processes=len(processes),
+        means=averaged(processes),
+        overhead=estimate(processes, "overhead_ns"),
+        overhead_cycles=estimate(processes, "overhead_cycles"),
+        total=estimate(processes, "overhead_ns", "collector_ns_per_op"),
+        cycles_source=" and ".join(sorted({sample.cycles_source for sample in used} - {""})),
+    )
+
+
+def value_order(value: Value) -> tuple[int, str]:
+    return (value, "") if isinstance(value, int) else (-1, value)
+
+
+def summarise(results: Results) -> list[Summary]:
+    """In an order that does not depend on the rows'. Consumes the samples, to bound memory."""
+    summaries = []
+    while results.samples:
+        (system, axes), samples = results.samples.popitem()
+        summaries.append(summarise_case(system, axes, samples))
+    present = {option for summary in summaries for option in summary.axes}
+    options = list(dict.fromkeys(["workload", "threads", "barrier", *sorted(present)]))
+    order = cache(value_order)
+    summaries.sort(key=lambda s: (s.system, [order(s.axes.get(option, "")) for option in options]))
+    return summaries

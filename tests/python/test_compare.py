@@ -1,0 +1,94 @@
+import random
+
+import pytest
+from results import near, repeats, row
+from sweeps import read_csv, write_csv
+
+
+@pytest.fixture
+def compare(barrierbench, tmp_path):
+    """Returns the finished process, with the changes by barrier."""
+
+    def run(old, new, *arguments):
+        paths = write_csv(tmp_path / "old.csv", old), write_csv(tmp_path / "new.csv", new)
+        done = barrierbench.run("compare", *paths, "--csv", tmp_path / "changes.csv", *arguments)
+        rows = read_csv(tmp_path / "changes.csv") if done.stdout else []
+        done.changes = {row["case"].partition("/")[0]: row for row in rows}
+        done.verdicts = {name: row["verdict"] for name, row in done.changes.items()}
+        return done
+
+    return run
+
+
+def test_each_pair_gets_a_verdict_and_an_interval(compare):
+    old = [r for name in ("up", "down", "flat", "busy", "gone", "broken") for r in near(name, 1.5)]
+    new = near("up", 2.0) + near("down", 1.0) + near("flat", 1.51) + near("added", 1)
+    new += near("busy", 9, status="noisy") + [row("broken", None, status="failed")]
+    done = compare(old, new)
+    assert done.returncode == 0
+    assert done.verdicts == dict(
+        up="slower", broken="now fails", down="faster", flat="same", busy="noisy"
+    )
+    up = done.changes["up"]
+    assert float(up["change_percent"]) == pytest.approx(25)
+    assert 0.4 < float(up["change_ns_low"]) < 0.5 < float(up["change_ns_high"]) < 0.6
+    assert "+0.50 ± 0.08" in done.stdout
+    assert "1 case only in OLD" in done.stderr and "1 case only in NEW" in done.stderr
+
+
+@pytest.mark.parametrize(
+    "new, limit, status",
+    [
+        (near("card", 2.0), "5%", 1),
+        (near("card", 2.0), "30%", 0),
+        (near("card", 1.0), "5%", 0),
+        (repeats("card", [1.0, 2.0, 3.0]), "5%", 0),
+        ([row("card", None, status="failed")], "5%", 1),
+        (near("card", 2.0, status="noisy"), "5%", 2),
+        (near("other", 1.5), "5%", 2),
+        (near("card", 2.0), "0.05", 2),
+    ],
+)
+def test_only_a_real_regression_fails(compare, new, limit, status):
+    assert compare(near("card", 1.5), new, "--fail-above", limit).returncode == status
+
+
+def test_many_comparisons_raise_no_false_alarm_and_hide_no_regression(compare):
+    generator = random.Random(1)
+
+    def one_run():
+        draws = ([generator.gauss(1.5, 0.04) for _ in range(3)] for _ in range(1000))
+        return [r for index, values in enumerate(draws) for r in repeats(f"b{index}", values)]
+
+    done = compare(one_run() + near("up", 1.5), one_run() + near("up", 2.0))
+    assert {name for name, verdict in done.verdicts.items() if verdict != "same"} == {"up"}
+
+
+def test_single_processes_are_not_trusted_to_their_own_interval(compare):
+    assert compare([row("card", 1.5)], [row("card", 1.6)]).verdicts == {"card": "same"}
+    assert compare([row("card", 1.5)], [row("card", 2.5)]).verdicts == {"card": "slower"}
+
+
+@pytest.mark.parametrize("threads", [1, 2])
+def test_a_slower_clock_is_no_regression(compare, threads):
+    new = near("card", 15, baseline_ns_per_op=0.75, threads=threads)
+    done = compare(near("card", 10, threads=threads), new)
+    assert done.verdicts == {"card": "same"} and "clock differs by -33%" in done.stderr
+
+
+def test_the_collectors_time_counts_when_asked_for(compare):
+    old, new = (near("card", 1, collector_ns_per_op=cost) for cost in (1, 3))
+    assert compare(old, new).verdicts == {"card": "same"}
+    assert compare(old, new, "--with-collector").verdicts == {"card": "slower"}
+
+
+def test_machines_pair_by_name(compare):
+    old = near("card", 1, host="a") + near("card", 5, host="b")
+    new = near("card", 5, host="b") + near("card", 2, host="a")
+    assert compare(old, new).verdicts == {"a: card": "slower", "b: card": "same"}
+
+
+def test_an_option_that_the_old_version_lacked_pairs_at_its_default(compare):
+    new = near("card", 1, pages="small")
+    new += near("card", 9, pages="huge", name="card/asm/field/pages:huge")
+    assert compare(near("card", 1), new).verdicts == {"card": "same"}
