@@ -52,8 +52,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add(
         "--fail-above",
         type=percentage,
-        metavar="5%",
-        help="exit 1 if a case now fails, or is slower by more than this share of its old time",
+        metavar="PERCENT",
+        help="exit 1 if a case now fails, or is slower by more than this, as in 5%%",
     )
     add("--with-collector", action="store_true", help="add the collector's time to the overhead")
     add("--csv", type=Path, metavar="FILE", help="also write the changes to this file")
