@@ -5,6 +5,7 @@ import json
 import subprocess
 import sys
 import time
+from collections import Counter
 
 SMALL = """
 time = "1ms"
@@ -34,6 +35,12 @@ def keys(rows):
     return sorted(
         (row["machine"], row["build"], row["name"], row["threads"], row["repeat"]) for row in rows
     )
+
+
+def rows_by_machine(folder):
+    rows = read_csv(folder / "results.csv")
+    assert len(set(keys(rows))) == len(rows)
+    return Counter(row["machine"] for row in rows)
 
 
 def journal_rows(folder):

@@ -1,6 +1,5 @@
 """Cases in batches, and one batch in one process."""
 
-import ctypes
 import os
 import random
 import re
@@ -13,7 +12,7 @@ from dataclasses import dataclass
 
 from barrierbench.program import Program, Row, last_message, parse_rows
 from barrierbench.sweep.config import Matrix, Settings
-from barrierbench.sweep.interruption import Interruption
+from barrierbench.sweep.interruption import Interruption, die_with_parent
 from barrierbench.sweep.plan import Case, product_size, selection_arguments
 
 # As many as the binary interleaves. It learns what a quiet core is from all of them together.
@@ -26,8 +25,6 @@ BATCH_PRODUCT = 2000
 START_LIMIT_SECONDS = 20
 GRACE_SECONDS = 3
 POLL_SECONDS = 0.25
-PR_SET_PDEATHSIG = 1
-LIBC = ctypes.CDLL(None)
 
 
 def covering_matrix(cases: Sequence[Case]) -> Matrix:
@@ -89,11 +86,6 @@ def batch_arguments(cases: Sequence[Case], settings: Settings, repeat: int) -> l
 class Outcome:
     rows: list[Row]
     trouble: str  # why rows may be missing
-
-
-def die_with_parent() -> None:
-    """An orphan would go on loading the machine under the resumed sweep."""
-    LIBC.prctl(PR_SET_PDEATHSIG, ctypes.c_ulong(signal.SIGKILL))
 
 
 def run_batch(

@@ -7,6 +7,7 @@ import textwrap
 from pathlib import Path
 
 from barrierbench.errors import EXIT_OK, Refusal, blaming
+from barrierbench.fleet import coordinator
 from barrierbench.program import Program
 from barrierbench.sweep.builds import check_recipes, stand_ins
 from barrierbench.sweep.config import (
@@ -40,6 +41,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         add(f"--{key}", metavar=example, help="in place of the config's")
     add("--machine", default="", metavar="NAME", help="this machine's name in reports")
     add("--relay", action="store_true", help=argparse.SUPPRESS)
+    coordinator.add_arguments(parser)
 
 
 def print_shipped_configs() -> None:
@@ -75,6 +77,8 @@ def run(program: Program, arguments: argparse.Namespace) -> int:
     if arguments.out is None and not arguments.dry_run:
         raise Refusal("sweep needs --out DIR, the folder for its results")
     config = checked_config(program, arguments)
+    if coordinator.is_wanted(arguments):
+        return coordinator.sweep_fleet(program, config, arguments)
     if arguments.dry_run:
         machine = describe_machine(config, program)
         print_plan(make_plan(config, stand_ins(config.builds, program), machine))

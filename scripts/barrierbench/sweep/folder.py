@@ -49,6 +49,10 @@ def read_manifest(folder: Path) -> Manifest | None:
     return manifest
 
 
+def write_manifest(folder: Path, manifest: Manifest) -> None:
+    write_text(folder / MANIFEST_NAME, json.dumps(manifest, indent=2) + "\n")
+
+
 def make_manifest(
     config: Config, builds: Builds, plan: Mapping[str, Any], machine: Mapping[str, str]
 ) -> Manifest:
@@ -94,5 +98,5 @@ def claim(folder: Path, config: Config, manifest: Manifest) -> Manifest:
         if (folder / name).exists() and not (name == CONFIG_NAME and is_this_config):
             raise Refusal(f"'{folder / name}' exists with no {MANIFEST_NAME}; give another --out")
     write_text(copy, config.text)
-    write_text(folder / MANIFEST_NAME, json.dumps(manifest, indent=2) + "\n")
+    write_manifest(folder, manifest)
     return manifest

@@ -28,6 +28,12 @@ class Entry(NamedTuple):
     attempts: int
     line: int
 
+    def is_due(self, retries: int, retry_failed: bool) -> bool:
+        """Whether it is to be measured again."""
+        if self.status == "noisy":
+            return self.attempts <= retries
+        return self.status == "failed" and retry_failed
+
 
 def key_of(row: Row) -> Key:
     return row["build"], row["name"], int(row["threads"]), int(row["repeat"])

@@ -1,6 +1,7 @@
 """A sweep on this machine, from its config to its exit status."""
 
 import json
+import os
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
@@ -90,6 +91,7 @@ def sweep_here(
         manifest = make_manifest(config, builds, cases, identity)
         manifest["rows"] = plan.row_count
         manifest["doctor"] = machine
+        manifest["slurm_node"] = os.environ.get("SLURMD_NODENAME", "")
         manifest["builds"] = {
             name: {"path": str(build.path)}
             | {column: plan.blank_rows[name][column] for column in BUILD_COLUMNS}
@@ -118,9 +120,7 @@ def sweep_here(
         runner = Runner(plan, builds, journal, {**cells, "machine": label}, on_record)
         is_finished = runner.run(retry_failed)
         statuses = count_statuses([journal])
-        if is_relayed:
-            relay({"is_finished": is_finished})
-        else:
+        if not is_relayed:
             write_results(folder / RESULTS_NAME, [journal])
             print_outcome(folder, statuses, is_finished)
     if not is_finished:

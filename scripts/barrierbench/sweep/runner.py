@@ -62,11 +62,7 @@ class Runner:
 
     def _is_due(self, case: Case, repeat: int, attempt: int, retry_failed: bool) -> bool:
         entry = self._journal.entries.get((case.build, case.name, case.threads, repeat))
-        return (
-            entry is None
-            or (entry.status == "noisy" and entry.attempts <= attempt)
-            or (entry.status == "failed" and retry_failed)
-        )
+        return entry is None or entry.is_due(attempt, retry_failed)
 
     def _work(self, cases: Sequence[Case]) -> float:
         return sum(case.likely_seconds(self._settings.time) for case in cases if not case.obstacle)
