@@ -34,7 +34,8 @@ void bb_run_python_command(const char *name, int count, char **arguments) {
     if (!realpath("/proc/self/exe", executable)) {
         err(BB_EXIT_FAILED, "cannot find this program's own file");
     }
-    const char *start[] = {NULL, "-B", "-c", bootstrap, find_data(executable), executable, name};
+    const char *start[] = {NULL,       "-BXutf8", "-c", bootstrap, find_data(executable),
+                           executable, name};
     const char **vector = bb_allocate(BB_LENGTH(start) + (size_t)count + 1, sizeof *vector);
     memcpy(vector, start, sizeof start);
     memcpy(vector + BB_LENGTH(start), arguments, (size_t)count * sizeof *vector);

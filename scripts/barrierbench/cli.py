@@ -1,6 +1,7 @@
 """Where the binary hands over. A command is a module with add_arguments() and run()."""
 
 import argparse
+import gc
 import importlib
 import os
 import signal
@@ -41,6 +42,8 @@ def main(arguments: list[str]) -> int:
     executable, name, *rest = arguments
     # Idle BLAS threads spin, and nothing here needs them.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Results are millions of small objects with no cycles, which the collector would only rescan.
+    gc.set_threshold(200_000, 100)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         return dispatch(executable, name, rest)

@@ -11,11 +11,18 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from barrierbench.errors import EXIT_FAILED, EXIT_OK, Refusal, say
-from barrierbench.files import write_csv
+from barrierbench.files import number_cell, write_csv
 from barrierbench.program import SCHEMA_VERSION, Program
 from barrierbench.results.labels import axes_text, estimate_text, number_text, system_labels
 from barrierbench.results.reader import System, read_results
-from barrierbench.results.summary import ERROR_RATE, Estimate, Summary, summarise, t_factor
+from barrierbench.results.summary import (
+    ERROR_RATE,
+    Estimate,
+    Summary,
+    estimate_cells,
+    summarise,
+    t_factor,
+)
 from barrierbench.units import NUMBER, counted
 
 # A few processes say little about how much processes differ, and one says nothing. So their spread
@@ -188,11 +195,9 @@ def print_changes(changes: Sequence[Change]) -> None:
 
 def save_changes(path: Path, changes: Sequence[Change]) -> None:
     def cells(change: Change) -> list[str]:
-        figures = [change.old_ns, change.new_ns]
-        for estimate in (change.ns, change.percent):
-            figures += [estimate.mean, estimate.low, estimate.high] if estimate else [math.nan] * 3
-        numbers = ["" if math.isnan(figure) else f"{figure:.10g}" for figure in figures]
-        return [str(SCHEMA_VERSION), change.label, change.verdict, *numbers]
+        times = map(number_cell, (change.old_ns, change.new_ns))
+        changed = [*estimate_cells(change.ns), *estimate_cells(change.percent)]
+        return [str(SCHEMA_VERSION), change.label, change.verdict, *times, *changed]
 
     header = ["schema_version", "case", "verdict", "old_ns", "new_ns"]
     header += [f"change_{unit}{end}" for unit in ("ns", "percent") for end in ("", "_low", "_high")]

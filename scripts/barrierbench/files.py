@@ -1,6 +1,7 @@
 """Writing files so that a reader sees the old one or the new one, whole."""
 
 import csv
+import math
 import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -10,8 +11,10 @@ from typing import TextIO
 
 from barrierbench.errors import Failure, Refusal
 
-FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+FORMULA_STARTS = frozenset("=+-@\t\r")
 NEGATIVE_NUMBER = re.compile(r"-\d+\.?\d*(e[+-]?\d+)?")
+# What SVG forbids, or a terminal would act on.
+CONTROL_CHARACTER = re.compile("[\x00-\x1f\x7f-\x9f\ufffe\uffff]")
 TEMPORARY_SUFFIX = ".partial"
 
 
@@ -26,7 +29,7 @@ def make_folder(path: Path) -> None:
 def replacing(path: Path) -> Iterator[TextIO]:
     temporary = path.with_name(f".{path.name}{TEMPORARY_SUFFIX}")
     try:
-        with temporary.open("w", encoding="utf-8", newline="") as stream:
+        with temporary.open("w", encoding="utf-8", errors="replace", newline="") as stream:
             yield stream
             stream.flush()
             os.fsync(stream.fileno())
@@ -42,18 +45,24 @@ def write_text(path: Path, text: str) -> None:
         stream.write(text)
 
 
+def number_cell(number: float) -> str:
+    return "" if math.isnan(number) else f"{number:.10g}"
+
+
 def guarded(cell: str) -> str:
     """A spreadsheet takes a cell that starts with an apostrophe as text, not as a formula."""
-    is_formula = cell.startswith(FORMULA_STARTS) and not NEGATIVE_NUMBER.fullmatch(cell)
+    is_formula = cell[:1] in FORMULA_STARTS and not NEGATIVE_NUMBER.fullmatch(cell)
     return "'" + cell if is_formula else cell
 
 
 def unguarded(cell: str) -> str:
-    return cell[1:] if cell.startswith("'") and cell.startswith(FORMULA_STARTS, 1) else cell
+    return cell[1:] if cell.startswith("'") and cell[1:2] in FORMULA_STARTS else cell
 
 
 def write_csv(path: Path, header: Sequence[str], rows: Iterable[Iterable[str]]) -> None:
     with replacing(path) as stream:
         writer = csv.writer(stream)
         writer.writerow(map(guarded, header))
-        writer.writerows(map(guarded, row) for row in rows)
+        writer.writerows(
+            [guarded(x) if x[:1] in FORMULA_STARTS else x for x in row] for row in rows
+        )

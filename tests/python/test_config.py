@@ -74,6 +74,13 @@ def test_other_spellings_give_the_same_plan(dry_run):
     )
 
 
+def test_a_name_in_any_script_prints_in_any_locale(dry_run, monkeypatch):
+    for variable, value in dict(LC_ALL="C", PYTHONCOERCECLOCALE="0", PYTHONUTF8="0").items():
+        monkeypatch.setenv(variable, value)
+    name = "Zoë \U0001f469\u200d\U0001f4bb"
+    assert f"{name}: 1 case" in dry_run(f'name = "{name}"\n' + MATRIX).stdout
+
+
 def test_overlapping_matrices_measure_a_case_once(dry_run):
     done = dry_run(MATRIX + MATRIX + 'epoch = [65536, "64K", 1024]')
     assert len(cases(done)) == 2

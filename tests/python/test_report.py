@@ -173,6 +173,7 @@ def without(column):
         ([row(overhead_ns="683.064.934")], "column 'overhead_ns': '683.064.934' is not a number"),
         ([row(), row(overhead_ns="1,234")], "line 3: column 'overhead_ns': '1,234' has ','"),
         ([row(overhead_ns="nan")], "'nan' is not a number"),
+        ([row(), row(overhead_ns="1e999")], "line 3: column 'overhead_ns': '1e999' is not"),
         ([row(overhead_ns="")], "column 'overhead_ns' is empty, though the status is ok"),
         ([row(workload="")], "column 'workload' is empty"),
         ([row(status="pending")], "is a dry run's"),

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import quote
 
+from barrierbench.files import CONTROL_CHARACTER
 from barrierbench.sweep.config import Config
 from barrierbench.sweep.folder import MACHINES_NAME, Manifest, read_manifest
 from barrierbench.sweep.journal import Journal
@@ -42,7 +43,7 @@ class Machine:
 
     def last_words(self) -> str:
         lines = self.log.read_text("utf-8", "replace").splitlines() if self.log.exists() else []
-        said = "".join(filter(str.isprintable, lines[-1])) if lines else ""
+        said = CONTROL_CHARACTER.sub(" ", lines[-1]) if lines else ""
         return self.trouble or said.removeprefix("barrierbench: ") or "it left no message"
 
 

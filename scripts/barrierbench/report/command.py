@@ -3,7 +3,6 @@ plots/ in DIR."""
 
 import argparse
 import base64
-import gc
 import re
 from collections import Counter
 from pathlib import Path
@@ -65,8 +64,6 @@ def earlier_plots(folder: Path) -> set[str]:
 
 
 def run(program: Program, arguments: argparse.Namespace) -> int:
-    # Millions of small objects and no cycles worth finding: the collector would only rescan them.
-    gc.disable()
     folder: Path = arguments.out
     if (folder / "summary.csv").resolve() in [path.resolve() for path in arguments.inputs]:
         raise Refusal(f"the report would overwrite its input '{folder / 'summary.csv'}'")
@@ -77,8 +74,6 @@ def run(program: Program, arguments: argparse.Namespace) -> int:
     views = Views(summarise(results), program.axes)
     rankings = views.rankings()
     trends = {o: views.trends(o) for o in views.options if o not in ("barrier", "workload")}
-    gc.freeze()
-    gc.enable()
     sections = make_sections(views, results, rankings, trends)
     reasons = Counter((case.status, case.reason) for case in views.cases if case.status != "ok")
     context: dict[str, object] = {

@@ -22,6 +22,7 @@ from barrierbench.results.summary import Summary, value_order
 
 ROW_LIMIT = 40
 COLUMN_LIMIT = 24
+POINT_LIMIT = 100
 SERIES_LIMIT = len(plots.COLOURS)
 
 SOFTWARE_COUNTS = {
@@ -134,6 +135,9 @@ def trend_sketches(views: Views, results: Results, trends: Sequence[Trend]) -> l
     def draw(title: str, option: str, lines: Sequence[list[Summary]]) -> str:
         firsts = [line[0] for line in lines]
         ordered = [sorted(line, key=lambda case: value_order(case.axes[option])) for line in lines]
+        if (step := -(-max(map(len, lines)) // POINT_LIMIT)) > 1:
+            title += f" (one point in {step})"
+            ordered = [[*line[:-1:step], line[-1]] for line in ordered]
         caches = results.caches[firsts[0].system] if option == "working-set" else {}
         return plots.trend(title, option, ordered, views.variant_labels(firsts, option), caches)
 

@@ -2,7 +2,6 @@
 
 import json
 import math
-from collections.abc import Iterator
 from pathlib import Path
 
 from barrierbench.files import write_csv
@@ -10,7 +9,7 @@ from barrierbench.program import SCHEMA_VERSION
 from barrierbench.report.views import Views
 from barrierbench.results.labels import value_text
 from barrierbench.results.reader import STATUSES, Results, System
-from barrierbench.results.summary import Estimate, Summary, value_order
+from barrierbench.results.summary import Summary, estimate_cells, value_order
 
 ESTIMATES = ("overhead_ns", "overhead_cycles", "total_ns")
 FIRST_FIGURES = ("ns_per_op", "baseline_ns_per_op", "collector_ns_per_op")
@@ -23,16 +22,6 @@ TABLE_FIGURES = {
     "llc_misses_per_op": "LLC misses",
     "stall_cycles_per_op": "stall cycles",
 }
-
-
-def number_cell(number: float) -> str:
-    return "" if math.isnan(number) else f"{number:.10g}"
-
-
-def estimate_cells(estimate: Estimate | None) -> Iterator[str]:
-    return map(
-        number_cell, (estimate.mean, estimate.low, estimate.high) if estimate else [math.nan] * 3
-    )
 
 
 def write_summary(path: Path, views: Views, results: Results) -> None:
@@ -54,7 +43,7 @@ def write_summary(path: Path, views: Views, results: Results) -> None:
             *estimate_cells(case.overhead),
             *estimate_cells(case.overhead_cycles),
             *estimate_cells(case.total),
-            *(number_cell(case.means.get(column, math.nan)) for column in figures),
+            *[f"{case.means[column]:.10g}" if column in case.means else "" for column in figures],
             case.cycles_source,
             case.name,
         ]

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from barrierbench.errors import Refusal, blaming
 from barrierbench.program import SCHEMA_VERSION
-from barrierbench.results.table import Numbers, read_table, text, whole_number
+from barrierbench.results.table import Numbers, in_column, read_table, text, whole_number
 from barrierbench.sweep.folder import MACHINES_NAME, RESULTS_NAME, read_manifest
 from barrierbench.sweep.plan import CACHE_FINDINGS
 from barrierbench.units import counted, parse_size
@@ -25,7 +25,6 @@ REQUIRED_COLUMNS = ("host", "barrier", "workload", "threads", "status", *REQUIRE
 CASE_COLUMNS = "impl working_set_bytes marking oops epoch_ops collector placement".split()
 # Besides these, every column that ends in _per_op is a figure.
 OTHER_FIGURES = (
-    *REQUIRED_FIGURES,
     *"overhead_cycles overhead_cycles_low overhead_cycles_high".split(),
     *"page_faults peak_unreclaimed_bytes longest_pause_ns".split(),
 )
@@ -56,7 +55,7 @@ class Sample(NamedTuple):
     reason: str
     cycles_source: str
     name: str
-    figure_columns: Sequence[str]
+    figure_columns: Sequence[str]  # the required ones come first
     figures: "array[float]"  # NaN where a cell is empty
 
 
@@ -84,16 +83,16 @@ class FileReader:
         self._header = header
         self._index = {column: index for index, column in enumerate(header)}
         self._axes = {option: column for option, column in axes.items() if column in self._index}
-        self._figure_columns = sorted(
-            column for column in header if column.endswith("_per_op") or column in OTHER_FIGURES
-        )
+        others = [c for c in header if c.endswith("_per_op") or c in OTHER_FIGURES]
+        self._figure_columns = list(dict.fromkeys([*REQUIRED_FIGURES, *others]))
         self._width = self._check_header()
         self._numbers = Numbers()
         self._occurrences: Counter[object] = Counter()
         # Few distinct cells fill these columns, so each is read, and stored, once.
         self._text = cache(text)
-        self._pair = cache(lambda option, cell: (option, axis_value(cell)))
+        self._pair = cache(lambda option, cell: (option, in_column(axes[option], axis_value, cell)))
         self._system = cache(lambda cells: System(*map(text, cells)))
+        self._figure_cells = self._getter(self._figure_columns)
         self._system_cells = self._getter(System._fields)
         self._process_cells = self._getter(PROCESS_COLUMNS)
         self._remark_cells = self._getter(REMARK_COLUMNS)
@@ -119,10 +118,7 @@ class FileReader:
     def _case(self, cells: list[str], name: str) -> Axes:
         pairs = []
         for option, column in self._axes.items():
-            try:
-                pair = self._pair(option, cells[self._index[column]])
-            except ValueError as error:
-                raise ValueError(f"column '{column}': {error}") from error
+            pair = self._pair(option, cells[self._index[column]])
             if pair[1] != "":
                 pairs.append(pair)
             elif column in REQUIRED_COLUMNS:
@@ -138,23 +134,18 @@ class FileReader:
         return tuple(sorted(pairs, key=itemgetter(0)))
 
     def _figures(self, cells: list[str], status: str) -> "array[float]":
-        figures = array("d")
-        for column in self._figure_columns:
-            cell = cells[self._index[column]].strip()
-            try:
-                figures.append(self._numbers.parse(cell) if cell else math.nan)
-            except ValueError as error:
-                raise ValueError(f"column '{column}': {error}") from error
-            if not cell and status == "ok" and column in REQUIRED_FIGURES:
+        figures = self._numbers.parse_row(self._figure_cells(cells), self._figure_columns)
+        for column, figure in zip(REQUIRED_FIGURES, figures):
+            if status == "ok" and math.isnan(figure):
                 raise ValueError(f"column '{column}' is empty, though the status is ok")
-        return figures
+        return array("d", figures)
 
     def _note_system(self, system: System, cells: list[str], counter_events: str) -> None:
         if system not in self._results.counter_events or not self._results.caches[system]:
             self._results.counter_events[system] = self._text(counter_events)
             for column, name in CACHE_COLUMNS.items():
                 if cell := cells[self._index.get(column, -1)].strip():
-                    self._results.caches[system][name] = whole_number(cell)
+                    self._results.caches[system][name] = in_column(column, whole_number, cell)
 
     def read(self, cells: list[str]) -> tuple[tuple[System, Axes], Sample]:
         if len(cells) < self._width or any(map(str.strip, cells[len(self._header) :])):
@@ -164,7 +155,7 @@ class FileReader:
             )
         cells.append("")
         name, reason, cycles_source, events, version = map(self._text, self._remark_cells(cells))
-        if version and whole_number(version) != SCHEMA_VERSION:
+        if version and in_column("schema_version", whole_number, version) != SCHEMA_VERSION:
             raise ValueError(f"schema_version is {version}; this one reads {SCHEMA_VERSION}")
         status = self._text(cells[self._index["status"]].lower())
         if status not in STATUSES:
@@ -216,8 +207,8 @@ def read_results(inputs: Sequence[Path], axes: Mapping[str, str]) -> Results:
                 except ValueError as error:
                     raise Refusal(f"line {line}: {error}") from error
                 # A row given twice would pass for a second process that agrees perfectly.
-                figures = (sample.figures[sample.figure_columns.index(c)] for c in REQUIRED_FIGURES)
-                mark = case, sample.status, sample.process[:2], array("f", figures).tobytes()
+                figures = array("f", sample.figures[: len(REQUIRED_FIGURES)])
+                mark = case, sample.status, sample.process[:2], figures.tobytes()
                 if mark in seen:
                     copies += sample.status in ("ok", "noisy")
                     continue

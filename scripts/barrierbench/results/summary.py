@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from scipy.special import stdtrit
 
+from barrierbench.files import number_cell
 from barrierbench.results.reader import Axes, Results, Sample, System, Value
 
 ERROR_RATE = 0.05
@@ -35,6 +36,13 @@ class Estimate(NamedTuple):
 
     def ties(self, other: "Estimate") -> bool:
         return not (self.low > other.high or other.low > self.high)
+
+
+def estimate_cells(estimate: Estimate | None) -> list[str]:
+    """The mean and the interval's ends, for a CSV."""
+    if estimate is None:
+        return ["", "", ""]
+    return [number_cell(estimate.mean), number_cell(estimate.low), number_cell(estimate.high)]
 
 
 @dataclass(frozen=True, slots=True, eq=False)

@@ -1,22 +1,28 @@
 """The cells of a result CSV, as the binary wrote it or as a spreadsheet saved it again."""
 
+import contextlib
 import csv
 import itertools
 import math
 import re
-from collections.abc import Iterator
+import unicodedata
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import TextIO
+from typing import TextIO, TypeVar
 
 from barrierbench.errors import Refusal
-from barrierbench.files import unguarded
+from barrierbench.files import CONTROL_CHARACTER, unguarded
 
 SEPARATORS = ",;\t|"
 LINES_ABOVE_HEADER_LIMIT = 30
 HEADER_LIMIT_CHARACTERS = 1 << 16
 WHOLE_NUMBER = re.compile(r"(\d{1,18})(?:[.,](?!000$)0+)?", re.ASCII)
 DECIMAL_NUMBER = re.compile(r"[+-]?(?:\d+|(?=[.,]\d))([.,]?)\d*(?:[eE][+-]?\d+)?", re.ASCII)
+PLAIN_NUMBERS = {mark: re.compile(f"[-+eE0-9{mark};]*") for mark in ".,"}
+LARGEST_NUMBER = 1e30
 RESAVE = "use the original file, or save it with a plain number format"
+
+Parsed = TypeVar("Parsed")
 
 
 def column_name(cell: str) -> str:
@@ -24,9 +30,7 @@ def column_name(cell: str) -> str:
 
 
 def text(cell: str) -> str:
-    """On one line, and with no character that SVG or a terminal would act on."""
-    cell = unguarded(cell.strip())
-    return cell if cell.isprintable() else "".join(c if c.isprintable() else " " for c in cell)
+    return CONTROL_CHARACTER.sub(" ", unguarded(unicodedata.normalize("NFC", cell).strip()))
 
 
 def whole_number(cell: str) -> int:
@@ -35,16 +39,36 @@ def whole_number(cell: str) -> int:
     raise ValueError(f"{cell!r:.40} is not a whole number in plain digits; {RESAVE}")
 
 
+def in_column(column: str, parse: Callable[[str], Parsed], cell: str) -> Parsed:
+    try:
+        return parse(cell)
+    except ValueError as error:
+        raise ValueError(f"column '{column}': {error}") from error
+
+
 class Numbers:
     """A file has one decimal mark. A second kind can only be grouping digits, and is refused."""
 
     def __init__(self) -> None:
         self._mark = ""
 
-    def parse(self, cell: str) -> float:
+    def parse_row(self, cells: Sequence[str], columns: Sequence[str]) -> list[float]:
+        """NaN for an empty cell. Checking a plain row in one piece saves a match for each cell."""
+        joined = ";".join(cells)
+        if self._mark and PLAIN_NUMBERS[self._mark].fullmatch(joined):
+            with contextlib.suppress(ValueError):
+                numbers = [float(x) if x else math.nan for x in joined.replace(",", ".").split(";")]
+                is_sane = not any(abs(number) > LARGEST_NUMBER for number in numbers)
+                if is_sane and len(numbers) == len(cells):
+                    return numbers
+        return [in_column(c, self._parse, cell.strip()) for c, cell in zip(columns, cells)]
+
+    def _parse(self, cell: str) -> float:
+        if not cell:
+            return math.nan
         match = DECIMAL_NUMBER.fullmatch(cell)
         number = float(cell.replace(",", ".")) if match else math.nan
-        if not match or not abs(number) < 1e30:
+        if not match or not abs(number) <= LARGEST_NUMBER:
             raise ValueError(f"{cell!r:.40} is not a number; {RESAVE}")
         if match[1] and match[1] != self._mark:
             if self._mark:

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from barrierbench.errors import Refusal, blaming, did_you_mean
+from barrierbench.files import CONTROL_CHARACTER
 from barrierbench.program import DATA_FOLDER
 from barrierbench.units import parse_seconds
 
@@ -85,7 +86,7 @@ def shipped_configs() -> dict[str, Path]:
 def scalar_text(value: object) -> str:
     if isinstance(value, bool):
         return "on" if value else "off"
-    if not isinstance(value, str | int | float) or not str(value).isprintable():
+    if not isinstance(value, str | int | float) or CONTROL_CHARACTER.search(str(value)):
         raise Refusal(f"{value!r:.80} is not a name or a number")
     return str(value).strip()
 
@@ -211,7 +212,7 @@ def load_config(argument: str, options: Collection[str], overrides: Mapping[str,
         if document.get("schema_version", CONFIG_VERSION) != CONFIG_VERSION:
             raise Refusal(f"key 'schema_version': this barrierbench reads {CONFIG_VERSION} only")
         with blaming("key 'name'"):
-            name = scalar_text(document.get("name", path.stem))
+            name = scalar_text(document.get("name", "")) or path.stem
         for key in SETTING_KEYS:
             if key in document:
                 with blaming(f"key '{key}'"):
