@@ -1,27 +1,31 @@
 #include "barriers/barrier.h"
 
-static enum bb_variant variant_for(const struct bb_barrier *barrier, struct bb_mode mode) {
+static enum bb_build_kind build_for(const struct bb_barrier *barrier, struct bb_mode mode) {
     if (mode.counting) {
-        return mode.narrow ? BB_VARIANT_COUNTING_NARROW : BB_VARIANT_COUNTING;
-    }
-    if (mode.narrow) {
-        return mode.assembly ? BB_VARIANT_ASM_NARROW : BB_VARIANT_C_NARROW;
+        return BB_BUILD_COUNTING;
     }
     if ((barrier->traits & BB_USES_ATOMICS) && bb_cpu_has_lse()) {
-        return mode.assembly ? BB_VARIANT_ASM_LSE : BB_VARIANT_C_LSE;
+        return mode.assembly ? BB_BUILD_ASM_LSE : BB_BUILD_C_LSE;
     }
-    return mode.assembly ? BB_VARIANT_ASM : BB_VARIANT_C;
+    return mode.assembly ? BB_BUILD_ASM : BB_BUILD_C;
 }
 
 const struct bb_kernel *bb_barrier_kernel(const struct bb_barrier *barrier, struct bb_mode mode,
                                           enum bb_loop loop) {
-    const struct bb_kernel *kernel = &barrier->kernels[variant_for(barrier, mode)][loop];
+    enum bb_form wide_form =
+        mode.trial && (barrier->traits & BB_BUFFERS_CANDIDATES) ? BB_FORM_TRIAL : BB_FORM_WIDE;
+    const struct bb_kernel *kernel =
+        &barrier->kernels[build_for(barrier, mode)][mode.narrow ? BB_FORM_NARROW : wide_form][loop];
     return kernel->run ? kernel : NULL;
 }
 
 bool bb_barrier_has_collector(const struct bb_barrier *barrier) {
+    return barrier->collectors[0];
+}
+
+bool bb_barrier_can_be_concurrent(const struct bb_barrier *barrier) {
     for (size_t index = 0; index < BB_COLLECTOR_LIMIT; index++) {
-        if (barrier->collectors[index] && barrier->collectors[index]->end_epoch) {
+        if (barrier->collectors[index] && barrier->collectors[index]->work) {
             return true;
         }
     }

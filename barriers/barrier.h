@@ -13,6 +13,7 @@ struct bb_mode {
     bool assembly;
     bool narrow;
     bool lse;      /* AArch64's single-instruction atomics may be used */
+    bool trial;    /* a decrement that leaves a count above zero buffers a cycle candidate */
     bool counting; /* the untimed build that tallies exits and events; always C */
 };
 
@@ -20,6 +21,8 @@ struct bb_context {
     struct bb_thread *thread;
     struct bb_constants constants;
     struct bb_mode mode;
+    const struct bb_fast_paths *paths; /* a constant too */
+    struct bb_local *locals;           /* BB_LOCALS of them in a program's kernel; otherwise null */
 };
 
 struct bb_write {
@@ -27,6 +30,7 @@ struct bb_write {
     struct bb_slot *slot;
     struct bb_object *value; /* may be null */
     bool element;            /* of an array, not a field */
+    struct bb_local *origin; /* holds the value, and goes on holding it */
 };
 
 /* The ranges do not overlap, and `count` is at least one. */
@@ -37,10 +41,41 @@ struct bb_copy {
     size_t count;
 };
 
-/* Each does the write itself, with the barrier around it. Declare them BB_INLINE. */
+/* Declare the functions BB_INLINE. Only the first two are required; each of those does the write
+ * itself, with the barrier around it. locals.h says what happens where the others are null. */
 struct bb_fast_paths {
     void (*store)(struct bb_context, struct bb_write);
     void (*copy)(struct bb_context, struct bb_copy);
+    /* Each of these four gives a value to a local that was null. */
+    void (*allocate)(struct bb_context, struct bb_local *);
+    void (*acquire)(struct bb_context, struct bb_local *, struct bb_slot *);
+    void (*duplicate)(struct bb_context, struct bb_local *, struct bb_local *from); /* not null */
+    void (*revive)(struct bb_context, struct bb_local *, struct bb_object *); /* a weak target */
+    /* Given a copy of a local that was not null, and has just been made null. */
+    void (*release)(struct bb_context, struct bb_local);
+    /* Whether no other reference to the local's object exists. */
+    bool (*is_unique)(struct bb_context, const struct bb_local *);
+    /* A store that uses up its origin. A barrier that has it also borrows for nothing. */
+    void (*move)(struct bb_context, struct bb_write);
+    /* A reference keeps its tag in the top bits of a slot or stream word. */
+    bool packs_tags;
+    /* For rc/immediate.h: threads may race to store to one slot. */
+    bool exchanges_slots;
+};
+
+enum {
+    BB_PACKED_TAG_SHIFT = 48
+};
+
+/* How code that serves every counting barrier reads its counts, at a safepoint. */
+struct bb_counting {
+    uint64_t (*read)(const struct bb_object *);
+    void (*write)(struct bb_object *, uint64_t count);
+    /* Optional: what else to reset when a collector frees an object. */
+    void (*forget)(struct bb_runtime *, struct bb_object *);
+    bool counts_locals;
+    bool weighted;        /* a reference adds its tag plus one, not just one */
+    uint64_t stuck_count; /* a count that reaches this stays; zero if there is none */
 };
 
 /* A collector half. Only `create` is required. None of them frees anything: take memory from
@@ -75,26 +110,42 @@ enum bb_trait {
     BB_KEEPS_SNAPSHOT = 1 << 8,
     BB_FINDS_OLD_TO_YOUNG = 1 << 9,
     BB_FINDS_CROSS_REGION = 1 << 10,
-    BB_KEEPS_COUNTS = 1 << 11,
+    /* Of counting barriers. */
+    BB_BUFFERS_CANDIDATES =
+        1 << 11,              /* in the fast path, so trial deletion needs kernels of its own */
+    BB_HAS_NURSERY = 1 << 12, /* it allocates as the tracing barriers do */
+    BB_FORBIDS_SLOT_RACES =
+        1 << 13, /* threads may share objects, but not store to one slot at once */
 };
 
 enum bb_loop {
     BB_LOOP_FIELD,
     BB_LOOP_ARRAY,
     BB_LOOP_COPY,
+    /* The programs, which allocate and have locals. They have no narrow form. */
+    BB_LOOP_LIST,
+    BB_LOOP_APPEND,
+    BB_LOOP_TREE,
+    BB_LOOP_LRU,
+    BB_LOOP_CYCLES,
+    BB_LOOP_COMMANDS, /* one of the programs' steps at a time, for the verifier */
     BB_LOOPS
 };
 
-enum bb_variant {
-    BB_VARIANT_C,
-    BB_VARIANT_ASM,
-    BB_VARIANT_COUNTING,
-    BB_VARIANT_C_NARROW,
-    BB_VARIANT_ASM_NARROW,
-    BB_VARIANT_COUNTING_NARROW,
-    BB_VARIANT_C_LSE,
-    BB_VARIANT_ASM_LSE,
-    BB_VARIANTS
+enum bb_build_kind {
+    BB_BUILD_C,
+    BB_BUILD_ASM,
+    BB_BUILD_COUNTING,
+    BB_BUILD_C_LSE,
+    BB_BUILD_ASM_LSE,
+    BB_BUILDS
+};
+
+enum bb_form {
+    BB_FORM_WIDE,
+    BB_FORM_NARROW,
+    BB_FORM_TRIAL,
+    BB_FORMS
 };
 
 struct bb_stream;
@@ -117,10 +168,11 @@ struct bb_barrier {
     unsigned traits;
     uint8_t low_tag_bits; /* of a slot: see struct bb_slot_format */
     uint8_t high_tag_bits;
+    const struct bb_counting *counting; /* for a counting barrier: its promise is exact counts */
     const struct bb_collector *collectors[BB_COLLECTOR_LIMIT];
     /* Filled in by BB_DEFINE_BARRIER. */
     struct bb_shift_sites shift_sites;
-    struct bb_kernel kernels[BB_VARIANTS][BB_LOOPS];
+    struct bb_kernel kernels[BB_BUILDS][BB_FORMS][BB_LOOPS];
 };
 
 /* Names the way that the fast path left. Only the counting build contains these calls. */
@@ -178,8 +230,8 @@ BB_INLINE void bb_copy_by_stores(struct bb_context context, struct bb_copy copy,
     bool narrow = context.mode.narrow;
     for (size_t index = 0; index < copy.count; index++) {
         struct bb_object *value = bb_load(context, bb_slot_after(copy.from, index, narrow));
-        store(context,
-              (struct bb_write){copy.array, bb_slot_after(copy.to, index, narrow), value, true});
+        store(context, (struct bb_write){copy.array, bb_slot_after(copy.to, index, narrow), value,
+                                         true, NULL});
     }
 }
 
@@ -187,7 +239,8 @@ BB_INLINE void bb_copy_by_stores(struct bb_context context, struct bb_copy copy,
 const struct bb_kernel *bb_barrier_kernel(const struct bb_barrier *barrier, struct bb_mode mode,
                                           enum bb_loop loop);
 
-/* Whether anything runs at the end of its epochs. */
+/* Whether anything runs at the end of its epochs; and whether any of it can run concurrently. */
 bool bb_barrier_has_collector(const struct bb_barrier *barrier);
+bool bb_barrier_can_be_concurrent(const struct bb_barrier *barrier);
 
 #endif

@@ -1,9 +1,12 @@
 /* Specialises every loop for one barrier. These are macros because each kernel must be a function
- * of its own: bb_kernel_<barrier>_<loop>_<variant>, such as bb_kernel_card_cond_field_asm. */
+ * of its own: bb_kernel_<barrier>_<loop>_<build>[_<form>], such as bb_kernel_card_cond_field_asm.
+ */
 #ifndef BB_BARRIERS_KERNELS_H
 #define BB_BARRIERS_KERNELS_H
 
+#include "barriers/commands.h"
 #include "barriers/loops.h"
+#include "barriers/programs.h"
 
 #ifndef __OPTIMIZE__
 #error "compile a barrier with -O2: unoptimised kernels would time the compiler's spills"
@@ -16,69 +19,74 @@
 #define BB_KERNEL __attribute__((aligned(64), noipa, unused, section(".text.kernels")))
 #endif
 
-#define BB_DEFINE_KERNEL(id, paths, loop, variant, target, ...)                  \
-    static BB_KERNEL target size_t bb_kernel_##id##_##loop##_##variant(          \
-        struct bb_thread *thread, struct bb_stream *stream, size_t operations) { \
-        struct bb_context context = {thread, thread->constants, {__VA_ARGS__}};  \
-        return bb_loop_##loop(paths, context, stream, operations);               \
-    }
+// clang-format off
+#define BB_EACH_LOOP(each, ...) \
+    each(field, BB_LOOP_FIELD, __VA_ARGS__) \
+    each(array, BB_LOOP_ARRAY, __VA_ARGS__) \
+    each(copy, BB_LOOP_COPY, __VA_ARGS__) \
+    each(list, BB_LOOP_LIST, __VA_ARGS__) \
+    each(append, BB_LOOP_APPEND, __VA_ARGS__) \
+    each(tree, BB_LOOP_TREE, __VA_ARGS__) \
+    each(lru, BB_LOOP_LRU, __VA_ARGS__) \
+    each(cycles, BB_LOOP_CYCLES, __VA_ARGS__) \
+    each(commands, BB_LOOP_COMMANDS, __VA_ARGS__)
 
-#define BB_DEFINE_VARIANT(id, paths, variant, target, ...)           \
-    BB_DEFINE_KERNEL(id, paths, field, variant, target, __VA_ARGS__) \
-    BB_DEFINE_KERNEL(id, paths, array, variant, target, __VA_ARGS__) \
-    BB_DEFINE_KERNEL(id, paths, copy, variant, target, __VA_ARGS__)
+#define BB_EACH_FORM(each, name, build, target, ...) \
+    BB_EACH_LOOP(each, name, build, BB_FORM_WIDE, target, __VA_ARGS__) \
+    BB_EACH_LOOP(each, name##_narrow, build, BB_FORM_NARROW, target, __VA_ARGS__) \
+    BB_EACH_LOOP(each, name##_trial, build, BB_FORM_TRIAL, target, __VA_ARGS__)
+
+#define BB_EACH_KERNEL(each, ...) \
+    BB_EACH_FORM(each, c, BB_BUILD_C, , __VA_ARGS__) \
+    BB_EACH_FORM(each, asm, BB_BUILD_ASM, , __VA_ARGS__) \
+    BB_EACH_FORM(each, counting, BB_BUILD_COUNTING, , __VA_ARGS__) \
+    BB_EACH_FORM(each, c_lse, BB_BUILD_C_LSE, BB_TARGET_LSE, __VA_ARGS__) \
+    BB_EACH_FORM(each, asm_lse, BB_BUILD_ASM_LSE, BB_TARGET_LSE, __VA_ARGS__)
+
+#define BB_IS_ASM(build) ((build) == BB_BUILD_ASM || (build) == BB_BUILD_ASM_LSE)
+#define BB_IS_LSE(build) ((build) >= BB_BUILD_C_LSE)
+
+#define BB_HAS_KERNEL(traits, build, form, loop) \
+    (!(BB_IS_ASM(build) && ((traits) & BB_C_ONLY)) && \
+     (!BB_IS_LSE(build) || (BB_ARCH_HAS_LSE && ((traits) & BB_USES_ATOMICS))) && \
+     ((form) != BB_FORM_NARROW || (((traits) & BB_SUPPORTS_NARROW) && (loop) <= BB_LOOP_COPY)) && \
+     ((form) != BB_FORM_TRIAL || ((traits) & BB_BUFFERS_CANDIDATES)))
+
+/* In two layers. GCC finds out in the inner one which fast paths are called, and so inlines them
+ * into the outer one early enough to keep a program's locals in registers. */
+#define BB_DEFINE_KERNEL(loop_name, loop, name, build, form, target, id, fast_paths, traits) \
+    BB_INLINE target size_t bb_body_##id##_##loop_name##_##name( \
+        struct bb_thread *thread, struct bb_stream *stream, size_t operations) { \
+        struct bb_mode mode = {.assembly = BB_IS_ASM(build), \
+                               .narrow = (form) == BB_FORM_NARROW, \
+                               .lse = BB_IS_LSE(build), \
+                               .trial = (form) == BB_FORM_TRIAL, \
+                               .counting = (build) == BB_BUILD_COUNTING}; \
+        struct bb_context context = {thread, thread->constants, mode, &(fast_paths), NULL}; \
+        return BB_HAS_KERNEL(traits, build, form, loop) \
+                   ? bb_loop_##loop_name(context, stream, operations) \
+                   : 0; \
+    } \
+    static BB_KERNEL target size_t bb_kernel_##id##_##loop_name##_##name( \
+        struct bb_thread *thread, struct bb_stream *stream, size_t operations) { \
+        return bb_body_##id##_##loop_name##_##name(thread, stream, operations); \
+    }
 
 /* A kernel that no entry names is never compiled. */
-#define BB_KERNEL_ENTRY(id, loop, variant, wanted)             \
-    {                                                          \
-        (wanted) ? bb_kernel_##id##_##loop##_##variant : NULL, \
-            "bb_kernel_" #id "_" #loop "_" #variant            \
-    }
-
-#define BB_VARIANT_ENTRIES(id, variant, traits, needed, barred)                                 \
-    {                                                                                           \
-        [BB_LOOP_FIELD] = BB_KERNEL_ENTRY(id, field, variant, BB_FITS(traits, needed, barred)), \
-        [BB_LOOP_ARRAY] = BB_KERNEL_ENTRY(id, array, variant, BB_FITS(traits, needed, barred)), \
-        [BB_LOOP_COPY] = BB_KERNEL_ENTRY(id, copy, variant, BB_FITS(traits, needed, barred)),   \
-    }
-
-#define BB_FITS(traits, needed, barred) \
-    (((traits) & (needed)) == (needed) && !((traits) & (barred)))
-
-enum {
-    BB_BARS_LSE = BB_ARCH_HAS_LSE ? 0 : BB_USES_ATOMICS
-};
+#define BB_KERNEL_ENTRY(loop_name, loop, name, build, form, target, id, traits) \
+    [build][form][loop] = { \
+        BB_HAS_KERNEL(traits, build, form, loop) ? bb_kernel_##id##_##loop_name##_##name : NULL, \
+        BB_HAS_KERNEL(traits, build, form, loop) ? "bb_kernel_" #id "_" #loop_name "_" #name : NULL},
 
 /* Defines `const struct bb_barrier bb_barrier_<id>`. `paths` is a static const bb_fast_paths, and
  * the remaining arguments initialise the barrier's other fields. */
-#define BB_DEFINE_BARRIER(id, paths, trait_bits, ...)                                              \
-    BB_DEFINE_VARIANT(id, paths, c, , .assembly = false)                                           \
-    BB_DEFINE_VARIANT(id, paths, asm, , .assembly = true)                                          \
-    BB_DEFINE_VARIANT(id, paths, counting, , .counting = true)                                     \
-    BB_DEFINE_VARIANT(id, paths, c_narrow, , .narrow = true)                                       \
-    BB_DEFINE_VARIANT(id, paths, asm_narrow, , .assembly = true, .narrow = true)                   \
-    BB_DEFINE_VARIANT(id, paths, counting_narrow, , .counting = true, .narrow = true)              \
-    BB_DEFINE_VARIANT(id, paths, c_lse, BB_TARGET_LSE, .lse = true)                                \
-    BB_DEFINE_VARIANT(id, paths, asm_lse, BB_TARGET_LSE, .assembly = true, .lse = true)            \
-    const struct bb_barrier bb_barrier_##id = {                                                    \
-        .traits = (trait_bits),                                                                    \
-        .shift_sites = {__start_bb_shift_sites, __stop_bb_shift_sites},                            \
-        .kernels =                                                                                 \
-            {                                                                                      \
-                [BB_VARIANT_C] = BB_VARIANT_ENTRIES(id, c, trait_bits, 0, 0),                      \
-                [BB_VARIANT_ASM] = BB_VARIANT_ENTRIES(id, asm, trait_bits, 0, BB_C_ONLY),          \
-                [BB_VARIANT_COUNTING] = BB_VARIANT_ENTRIES(id, counting, trait_bits, 0, 0),        \
-                [BB_VARIANT_C_NARROW] =                                                            \
-                    BB_VARIANT_ENTRIES(id, c_narrow, trait_bits, BB_SUPPORTS_NARROW, 0),           \
-                [BB_VARIANT_ASM_NARROW] =                                                          \
-                    BB_VARIANT_ENTRIES(id, asm_narrow, trait_bits, BB_SUPPORTS_NARROW, BB_C_ONLY), \
-                [BB_VARIANT_COUNTING_NARROW] =                                                     \
-                    BB_VARIANT_ENTRIES(id, counting_narrow, trait_bits, BB_SUPPORTS_NARROW, 0),    \
-                [BB_VARIANT_C_LSE] =                                                               \
-                    BB_VARIANT_ENTRIES(id, c_lse, trait_bits, BB_USES_ATOMICS, BB_BARS_LSE),       \
-                [BB_VARIANT_ASM_LSE] = BB_VARIANT_ENTRIES(                                         \
-                    id, asm_lse, trait_bits, BB_USES_ATOMICS, BB_BARS_LSE | BB_C_ONLY),            \
-            },                                                                                     \
+#define BB_DEFINE_BARRIER(id, paths, trait_bits, ...) \
+    BB_EACH_KERNEL(BB_DEFINE_KERNEL, id, paths, trait_bits) \
+    const struct bb_barrier bb_barrier_##id = { \
+        .traits = (trait_bits), \
+        .shift_sites = {__start_bb_shift_sites, __stop_bb_shift_sites}, \
+        .kernels = {BB_EACH_KERNEL(BB_KERNEL_ENTRY, id, trait_bits)}, \
         __VA_ARGS__}
+// clang-format on
 
 #endif

@@ -1,9 +1,9 @@
-/* The timed loops, written once. Each is inlined with a constant `paths` and `mode`, so a kernel
+/* The timed loops, written once. Each is inlined with constant fast paths and mode, so a kernel
  * contains its barrier and no indirect call. */
 #ifndef BB_BARRIERS_LOOPS_H
 #define BB_BARRIERS_LOOPS_H
 
-#include "barriers/barrier.h"
+#include "barriers/locals.h"
 #include "barriers/stream.h"
 
 BB_INLINE uint64_t bb_operand_number(const char *step, size_t word, bool narrow) {
@@ -19,47 +19,59 @@ BB_INLINE char *bb_next_step(char *step, size_t words, struct bb_stream stream, 
     return bb_cpu_wrap(step + words * bb_slot_bytes(narrow), stream.end, stream.begin);
 }
 
-BB_INLINE void bb_store_field(struct bb_fast_paths paths, struct bb_context context,
-                              const char *step, size_t lane) {
-    bool narrow = context.mode.narrow;
-    struct bb_object *object = bb_operand(step, 2 * lane, narrow);
-    struct bb_object *value = bb_operand(step, 2 * lane + 1, narrow);
-    paths.store(context, (struct bb_write){object, bb_slot_at(object, 0, narrow), value, false});
+/* A value in the stream is a reference like any other, so a barrier may change its tag. */
+BB_INLINE void bb_store_operand(struct bb_context context, struct bb_write write, char *step,
+                                size_t word) {
+    uint64_t bits = bb_operand_number(step, word, context.mode.narrow);
+    bool packs_tags = context.paths->packs_tags;
+    struct bb_local origin =
+        packs_tags ? bb_unpack(bits) : (struct bb_local){bb_decode(bits, context.mode.narrow), 0};
+    write.value = origin.object;
+    write.origin = &origin;
+    context.paths->store(context, write);
+    if (packs_tags) {
+        ((uint64_t *)step)[word] = bb_pack(origin);
+    }
 }
 
-BB_INLINE void bb_store_element(struct bb_fast_paths paths, struct bb_context context,
-                                struct bb_object *array, struct bb_slot *first, const char *step,
-                                size_t lane) {
-    bool narrow = context.mode.narrow;
-    struct bb_object *value = bb_operand(step, 2 + lane, narrow);
-    paths.store(context, (struct bb_write){array, bb_slot_after(first, lane, narrow), value, true});
+BB_INLINE void bb_store_field(struct bb_context context, char *step, size_t lane) {
+    struct bb_object *object = bb_operand(step, 2 * lane, context.mode.narrow);
+    struct bb_write write = {.object = object, .slot = bb_slot_at(object, 0, context.mode.narrow)};
+    bb_store_operand(context, write, step, 2 * lane + 1);
+}
+
+BB_INLINE void bb_store_element(struct bb_context context, struct bb_object *array,
+                                struct bb_slot *first, char *step, size_t lane) {
+    struct bb_write write = {
+        .object = array, .slot = bb_slot_after(first, lane, context.mode.narrow), .element = true};
+    bb_store_operand(context, write, step, 2 + lane);
 }
 
 /* The lanes are written out because compilers will not unroll a loop that holds an asm goto. */
 _Static_assert(BB_UNROLL == 8, "the loops below have eight lanes");
 
-BB_INLINE size_t bb_loop_field(struct bb_fast_paths paths, struct bb_context context,
-                               struct bb_stream *stream, size_t operations) {
+BB_INLINE size_t bb_loop_field(struct bb_context context, struct bb_stream *stream,
+                               size_t operations) {
     const struct bb_stream bounds = *stream;
     char *step = bounds.cursor;
     size_t steps = bb_divide_up(operations, BB_UNROLL);
     for (size_t left = steps; left > 0; left--) {
-        bb_store_field(paths, context, step, 0);
-        bb_store_field(paths, context, step, 1);
-        bb_store_field(paths, context, step, 2);
-        bb_store_field(paths, context, step, 3);
-        bb_store_field(paths, context, step, 4);
-        bb_store_field(paths, context, step, 5);
-        bb_store_field(paths, context, step, 6);
-        bb_store_field(paths, context, step, 7);
+        bb_store_field(context, step, 0);
+        bb_store_field(context, step, 1);
+        bb_store_field(context, step, 2);
+        bb_store_field(context, step, 3);
+        bb_store_field(context, step, 4);
+        bb_store_field(context, step, 5);
+        bb_store_field(context, step, 6);
+        bb_store_field(context, step, 7);
         step = bb_next_step(step, BB_FIELD_STEP_WORDS, bounds, context.mode.narrow);
     }
     stream->cursor = step;
     return steps * BB_UNROLL;
 }
 
-BB_INLINE size_t bb_loop_array(struct bb_fast_paths paths, struct bb_context context,
-                               struct bb_stream *stream, size_t operations) {
+BB_INLINE size_t bb_loop_array(struct bb_context context, struct bb_stream *stream,
+                               size_t operations) {
     bool narrow = context.mode.narrow;
     const struct bb_stream bounds = *stream;
     char *step = bounds.cursor;
@@ -67,22 +79,22 @@ BB_INLINE size_t bb_loop_array(struct bb_fast_paths paths, struct bb_context con
     for (size_t left = steps; left > 0; left--) {
         struct bb_object *array = bb_operand(step, 0, narrow);
         struct bb_slot *first = bb_slot_at(array, bb_operand_number(step, 1, narrow), narrow);
-        bb_store_element(paths, context, array, first, step, 0);
-        bb_store_element(paths, context, array, first, step, 1);
-        bb_store_element(paths, context, array, first, step, 2);
-        bb_store_element(paths, context, array, first, step, 3);
-        bb_store_element(paths, context, array, first, step, 4);
-        bb_store_element(paths, context, array, first, step, 5);
-        bb_store_element(paths, context, array, first, step, 6);
-        bb_store_element(paths, context, array, first, step, 7);
+        bb_store_element(context, array, first, step, 0);
+        bb_store_element(context, array, first, step, 1);
+        bb_store_element(context, array, first, step, 2);
+        bb_store_element(context, array, first, step, 3);
+        bb_store_element(context, array, first, step, 4);
+        bb_store_element(context, array, first, step, 5);
+        bb_store_element(context, array, first, step, 6);
+        bb_store_element(context, array, first, step, 7);
         step = bb_next_step(step, BB_ARRAY_STEP_WORDS, bounds, narrow);
     }
     stream->cursor = step;
     return steps * BB_UNROLL;
 }
 
-BB_INLINE size_t bb_loop_copy(struct bb_fast_paths paths, struct bb_context context,
-                              struct bb_stream *stream, size_t operations) {
+BB_INLINE size_t bb_loop_copy(struct bb_context context, struct bb_stream *stream,
+                              size_t operations) {
     bool narrow = context.mode.narrow;
     const struct bb_stream bounds = *stream;
     char *step = bounds.cursor;
@@ -96,7 +108,7 @@ BB_INLINE size_t bb_loop_copy(struct bb_fast_paths paths, struct bb_context cont
             .from = bb_slot_at(source, bb_operand_number(step, 3, narrow), narrow),
             .count = bb_operand_number(step, 4, narrow),
         };
-        paths.copy(context, copy);
+        context.paths->copy(context, copy);
         done += copy.count;
         step = bb_next_step(step, BB_COPY_STEP_WORDS, bounds, narrow);
     }

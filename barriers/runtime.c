@@ -1,5 +1,7 @@
 #include "barriers/runtime.h"
 
+#include "barriers/nursery.h"
+
 #include <stdlib.h>
 
 const struct bb_settings bb_default_settings = {
@@ -76,6 +78,9 @@ bool bb_runtime_start(struct bb_runtime *runtime) {
     if (runtime->pages.error || !create_threads(runtime) || !create_remembered_set(runtime)) {
         return false;
     }
+    if (runtime->cells && !bb_cells_start(runtime)) {
+        return false;
+    }
     for (size_t index = 0; index < collector_count(runtime); index++) {
         runtime->collector_states[index] = runtime->barrier->collectors[index]->create(runtime);
         if (!runtime->collector_states[index]) {
@@ -137,15 +142,24 @@ void bb_thread_detach(struct bb_thread *thread) {
 void bb_thread_poll(struct bb_thread *thread) {
     /* Acquire pairs with bb_handshake_begin; release pairs with bb_handshake_is_done. */
     if (__atomic_load_n(&thread->handshake_pending, __ATOMIC_ACQUIRE)) {
-        thread->constants = thread->runtime->constants;
+        struct bb_runtime *runtime = thread->runtime;
+        thread->constants = runtime->constants;
+        if (runtime->handshake_action) {
+            runtime->handshake_action(runtime->handshake_state, thread);
+        }
         __atomic_store_n(&thread->handshake_pending, false, __ATOMIC_RELEASE);
     }
 }
 
-void bb_handshake_begin(struct bb_runtime *runtime) {
+void bb_handshake_begin(struct bb_runtime *runtime, bb_handshake_action *action, void *state) {
+    runtime->handshake_action = action;
+    runtime->handshake_state = state;
     for (unsigned index = 0; index < runtime->settings.threads; index++) {
         struct bb_thread *thread = runtime->threads[index];
-        __atomic_store_n(&thread->handshake_pending, thread->attached, __ATOMIC_RELEASE);
+        __atomic_store_n(&thread->handshake_pending, true, __ATOMIC_RELEASE);
+        if (!thread->attached) {
+            bb_thread_poll(thread);
+        }
     }
 }
 
@@ -158,11 +172,15 @@ bool bb_handshake_is_done(const struct bb_runtime *runtime) {
     return true;
 }
 
-void bb_runtime_pause(struct bb_runtime *runtime) {
-    lock_ahead_of_collector(runtime);
+void bb_handshake_complete(struct bb_runtime *runtime) {
     for (unsigned index = 0; index < runtime->settings.threads; index++) {
         bb_thread_poll(runtime->threads[index]);
     }
+}
+
+void bb_runtime_pause(struct bb_runtime *runtime) {
+    lock_ahead_of_collector(runtime);
+    bb_handshake_complete(runtime);
 }
 
 void bb_runtime_resume(struct bb_runtime *runtime) {
@@ -170,11 +188,17 @@ void bb_runtime_resume(struct bb_runtime *runtime) {
 }
 
 void bb_runtime_end_epoch(struct bb_runtime *runtime, bool thorough) {
+    /* Objects are about to move, so no marking or refinement may be left half done. */
+    bool evacuates = runtime->cells && !runtime->barrier->counting;
+    thorough |= evacuates;
     for (size_t index = 0; index < collector_count(runtime); index++) {
         const struct bb_collector *collector = runtime->barrier->collectors[index];
         if (collector->end_epoch) {
             collector->end_epoch(runtime->collector_states[index], thorough);
         }
+    }
+    if (evacuates) {
+        bb_collect_generations(runtime);
     }
 }
 
@@ -203,6 +227,20 @@ void bb_runtime_collect(struct bb_runtime *runtime) {
     bb_runtime_pause(runtime);
     bb_runtime_end_epoch(runtime, false);
     bb_runtime_start_epoch(runtime);
+    bb_runtime_resume(runtime);
+}
+
+void bb_runtime_sweep_leaks(struct bb_runtime *runtime) {
+    if (!runtime->cells || !runtime->barrier->counting) {
+        return;
+    }
+    bb_runtime_pause(runtime);
+    if (bb_cells_are_short(runtime)) {
+        runtime->cells->sweeping_leaks = true;
+        bb_runtime_end_epoch(runtime, true);
+        bb_runtime_start_epoch(runtime);
+        runtime->cells->sweeping_leaks = false;
+    }
     bb_runtime_resume(runtime);
 }
 

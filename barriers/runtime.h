@@ -11,12 +11,20 @@
 
 #include <pthread.h>
 
+enum bb_cycle_collection {
+    BB_CYCLES_NONE,
+    BB_CYCLES_TRACE,      /* a backup mark and sweep, when free cells run short */
+    BB_CYCLES_TRIAL,      /* trial deletion from the buffered candidates, every epoch */
+    BB_CYCLES_CONCURRENT, /* the same, by the concurrent collector, on its sliding view */
+};
+
 struct bb_settings {
     unsigned threads;
     size_t epoch_operations; /* per thread */
     bool marking;
     bool narrow;
     bool concurrent; /* some thread calls bb_runtime_work */
+    enum bb_cycle_collection cycles;
     unsigned card_shift;
     unsigned region_shift;
     size_t satb_buffer_entries;
@@ -25,6 +33,8 @@ struct bb_settings {
 };
 
 extern const struct bb_settings bb_default_settings;
+
+typedef void bb_handshake_action(void *state, struct bb_thread *);
 
 struct bb_runtime {
     const struct bb_barrier *barrier;
@@ -37,7 +47,11 @@ struct bb_runtime {
     /* What the collector halves found. Null when the barrier makes no such promise. */
     struct bb_marker *marker;
     struct bb_remembered_set *remembered;
+    struct bb_cells *cells;         /* null unless the workload allocates */
+    struct bb_reclaimer *reclaimer; /* a counting barrier's */
     struct bb_tally collector_tally;
+    bb_handshake_action *handshake_action;
+    void *handshake_state;
     /* Held for each concurrent step, each pause, and each thread's start and exit. */
     pthread_mutex_t lock;
     unsigned lock_waiters;
@@ -64,6 +78,10 @@ void bb_thread_poll(struct bb_thread *thread);
 /* At a safepoint: ends the epoch and starts the next. */
 void bb_runtime_collect(struct bb_runtime *runtime);
 
+/* At a safepoint, after a collection. If a counting barrier has leaked so much that the next epoch
+ * could not allocate, sweeps the leak up. This is the harness's work, not the barrier's. */
+void bb_runtime_sweep_leaks(struct bb_runtime *runtime);
+
 /* bb_runtime_collect in its parts, for callers that look at the heap in between. Pausing stops the
  * concurrent collector. */
 void bb_runtime_pause(struct bb_runtime *runtime);
@@ -77,9 +95,18 @@ bool bb_runtime_work(struct bb_runtime *runtime);
 
 /* For collector halves, within `work`; one handshake at a time. Once it is done, every thread has
  * the current constants and has seen all that the collector wrote before it began, and the
- * collector sees every store that was made before that. A pause completes it. */
-void bb_handshake_begin(struct bb_runtime *runtime);
+ * collector sees every store that was made before that. Each thread also runs `action`, which may
+ * be null. A pause completes it. */
+void bb_handshake_begin(struct bb_runtime *runtime, bb_handshake_action *action, void *state);
 bool bb_handshake_is_done(const struct bb_runtime *runtime);
+
+/* At a safepoint: does what is pending on the threads' behalf. */
+void bb_handshake_complete(struct bb_runtime *runtime);
+
+/* Every thread's locals as one array of threads x BB_LOCALS, at a safepoint. */
+BB_INLINE struct bb_local *bb_runtime_local(const struct bb_runtime *runtime, size_t index) {
+    return &runtime->threads[index / BB_LOCALS]->locals[index % BB_LOCALS];
+}
 
 /* The most operations that all threads do in one epoch. */
 BB_INLINE size_t bb_runtime_epoch_operations(const struct bb_runtime *runtime) {

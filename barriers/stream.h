@@ -23,6 +23,7 @@ struct bb_stream {
     char *end; /* after a whole number of steps */
     char *cursor;
     bool narrow;
+    struct bb_program *program; /* for a program, whose stream is its input: one number a step */
 };
 
 BB_INLINE void bb_stream_append_number(struct bb_stream *stream, uint64_t number) {
@@ -35,7 +36,7 @@ BB_INLINE void bb_stream_append(struct bb_stream *stream, const struct bb_object
 }
 
 BB_INLINE struct bb_stream bb_stream_over(void *memory, bool narrow) {
-    return (struct bb_stream){memory, memory, memory, narrow};
+    return (struct bb_stream){memory, memory, memory, narrow, NULL};
 }
 
 #endif

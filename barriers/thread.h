@@ -16,8 +16,14 @@ struct bb_constants {
     uintptr_t own[2]; /* the barrier's to use */
 };
 
+/* A local variable that holds a reference. */
+struct bb_local {
+    struct bb_object *object;
+    uint64_t tag; /* the barrier's to use; zero when the local is null */
+};
+
 enum {
-    BB_ROOT_LIMIT = 16
+    BB_LOCALS = 4
 };
 
 struct bb_thread {
@@ -28,10 +34,16 @@ struct bb_thread {
     struct bb_runtime *runtime;
     unsigned index;
     bool attached;
-    struct bb_object *free_objects;
+    /* Allocation: see cells.h. */
+    struct bb_object *free_cells;
+    size_t free_cell_count;
+    char *nursery_cursor;
+    char *nursery_end;
+    size_t cell_bytes;
+    uint64_t last_serial;
     uint64_t objects_freed;
-    /* The locals that are live across a safepoint. */
-    struct bb_object *roots[BB_ROOT_LIMIT];
+    /* The locals, between kernel calls. Within one they are in registers. */
+    struct bb_local locals[BB_LOCALS];
     struct bb_tally tally;
     /* Apart, because the collector polls it. */
     _Alignas(BB_SEPARATE_BYTES) bool handshake_pending;

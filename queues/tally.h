@@ -10,6 +10,7 @@ enum bb_event {
     BB_FENCES,
     BB_COUNT_UPDATES,
     BB_CAS_RETRIES,
+    BB_OBJECTS_FREED,
     BB_EVENT_KINDS
 };
 

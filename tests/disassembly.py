@@ -90,7 +90,7 @@ def timed_kernels(binary):
     kernels = {}
     for symbol, body in re.findall(r"<(bb_kernel_\w+)>:\n(.*?)\n\n", listing, re.DOTALL):
         parts = re.fullmatch(
-            rf"bb_kernel_({names})_(\w+?)_((?:c|asm|counting)(?:_narrow|_lse)?)", symbol
+            rf"bb_kernel_({names})_(\w+?)_((?:c|asm|counting)(?:_lse)?(?:_narrow|_trial)?)", symbol
         )
         assert parts, f"{symbol} is not named bb_kernel_<barrier>_<loop>_<variant>"
         lines = re.findall(r"^ *([0-9a-f]+):\t(.*)", body, re.MULTILINE)

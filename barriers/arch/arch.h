@@ -15,6 +15,7 @@
 #endif
 
 // clang-format off
+// NOLINTBEGIN(bugprone-macro-parentheses)
 #if defined(__x86_64__)
 #define BB_ARCH_FILE(name) BB_QUOTE(barriers/arch/x86_64/name)
 #elif defined(__aarch64__)
@@ -22,6 +23,7 @@
 #else
 #error "barrierbench runs on x86-64 and AArch64"
 #endif
+// NOLINTEND(bugprone-macro-parentheses)
 // clang-format on
 
 #include "barriers/geometry.h"

@@ -115,7 +115,7 @@ static bool work(void *state) {
     struct card_collector *collector = state;
     if (collector->phase == REQUESTED) {
         take_over_marks(collector);
-        bb_handshake_begin(collector->runtime);
+        bb_handshake_begin(collector->runtime, NULL, NULL);
         collector->phase = HANDSHAKING;
         return true;
     }

@@ -29,7 +29,7 @@ bool bb_heap_init(struct bb_heap *heap, struct bb_pages *pages, size_t generatio
 
 bool bb_heap_claim(struct bb_heap *heap, struct bb_claim claim, struct bb_block *block) {
     size_t region_bytes = (size_t)1 << heap->region_shift;
-    size_t object_bytes = bb_object_bytes(claim.shape.slot_count);
+    size_t object_bytes = bb_object_bytes((size_t)claim.shape.slot_count + claim.shape.data_words);
     size_t objects_per_region = region_bytes / object_bytes;
     if (objects_per_region == 0) {
         return bb_pages_fail(heap->pages, "an object is larger than a region");
@@ -77,8 +77,9 @@ struct bb_object *bb_region_allocate(struct bb_region *region) {
     }
     struct bb_object *object = (struct bb_object *)region->top;
     region->top += region->object_bytes;
-    *object = (struct bb_object){.owner = (uint16_t)region->owner,
-                                 .slot_count = region->shape.slot_count,
-                                 .flags = region->shape.flags};
+    *object =
+        (struct bb_object){.owner = (uint16_t)region->owner,
+                           .slot_count = region->shape.slot_count,
+                           .flags = region->shape.flags | (region->pinned ? BB_OBJECT_PINNED : 0)};
     return object;
 }

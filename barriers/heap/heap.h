@@ -15,6 +15,7 @@ enum bb_generation {
 struct bb_shape {
     uint16_t slot_count;
     uint16_t flags;
+    uint16_t data_words;
 };
 
 struct bb_region {
@@ -101,6 +102,16 @@ BB_INLINE struct bb_object *bb_heap_decode(const struct bb_heap *heap, uint64_t 
 /* The collector's load: right for any barrier's slot format. */
 BB_INLINE struct bb_object *bb_heap_load(const struct bb_heap *heap, const struct bb_slot *slot) {
     return bb_heap_decode(heap, bb_slot_load_bits(slot, heap->format.narrow));
+}
+
+/* The collector's store, at a safepoint. The slot keeps its low tag. */
+BB_INLINE void bb_heap_store(const struct bb_heap *heap, struct bb_slot *slot,
+                             struct bb_object *object) {
+    struct bb_slot_format format = heap->format;
+    uint64_t tag =
+        bb_slot_load_bits(slot, format.narrow) & ((UINT64_C(1) << format.low_tag_bits) - 1);
+    bb_slot_store_bits(slot, bb_encode(object, format.narrow) << format.low_tag_bits | tag,
+                       format.narrow);
 }
 
 #endif

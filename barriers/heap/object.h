@@ -10,18 +10,32 @@ enum {
 
 enum bb_object_flag {
     BB_OBJECT_ARRAY = 1 << 0, /* its cards are marked precisely */
-    BB_OBJECT_FREE = 1 << 1,
+    BB_OBJECT_PINNED = 1 << 1,
+    BB_OBJECT_FREE = 1 << 2,
+    /* Collectors' marks. */
+    BB_OBJECT_TRACED = 1 << 3,
+    BB_OBJECT_FORWARDED = 1 << 4,
+    BB_OBJECT_IN_ZERO_TABLE = 1 << 5,
+    BB_OBJECT_PROTECTED = 1 << 6, /* an uncounted local refers to it */
+    BB_OBJECT_CANDIDATE = 1 << 7, /* buffered as a possible root of a garbage cycle */
+    BB_OBJECT_GREY = 1 << 8,
 };
 
-/* A 16-byte header, then the reference slots. An object takes the same room whether its slots are
- * wide or narrow, so that --oops changes the instructions and not the layout. */
+/* A 16-byte header, then the reference slots, then any words of data. An object takes the same room
+ * whether its slots are wide or narrow, so that --oops changes the instructions and not the layout.
+ */
 struct bb_object {
     union {
         uint64_t count;         /* the barrier's to use while the object lives */
         struct bb_object *next; /* while it is dead or free */
     };
-    uint16_t state; /* the barrier's to use */
-    uint16_t owner; /* index of the thread that made it */
+    union {
+        struct {
+            uint16_t state; /* the barrier's to use */
+            uint16_t owner; /* index of the thread that made it */
+        };
+        uint32_t log_index; /* instead, for a barrier that needs no owner */
+    };
     uint16_t slot_count;
     uint16_t flags;
 };

@@ -7,20 +7,17 @@
 #include "barriers/kernels.h"
 #include "barriers/logging/log.h"
 
+BB_INLINE void log_slot(struct bb_context context, struct bb_slot *slot) {
+    bb_log_once(context, slot);
+}
+
 BB_INLINE void store(struct bb_context context, struct bb_write write) {
-    bb_log_once(context, write.slot);
+    log_slot(context, write.slot);
     bb_store(context, write);
 }
 
 BB_INLINE void copy(struct bb_context context, struct bb_copy range) {
-    if (bb_may_have_unlogged(context, range)) {
-        for (size_t index = 0; index < range.count; index++) {
-            bb_log_once(context, bb_slot_after(range.to, index, false));
-        }
-    } else {
-        bb_count_exit(context, "range-logged-or-young");
-    }
-    bb_copy(context, range);
+    bb_copy_after_each_unlogged(context, range, log_slot);
 }
 
 static const struct bb_fast_paths paths = {.store = store, .copy = copy};

@@ -40,11 +40,19 @@ BB_INLINE void bb_log_once(struct bb_context context, void *address) {
     bb_log_once_slow(context.thread, address);
 }
 
-/* False only if every slot in the range is logged. Looks at whole bytes of bits. */
-BB_INLINE bool bb_may_have_unlogged(struct bb_context context, struct bb_copy copy) {
+/* Gives each slot to `log`, unless whole bytes of bits show that all are logged; then copies. */
+BB_INLINE void bb_copy_after_each_unlogged(struct bb_context context, struct bb_copy copy,
+                                           void (*log)(struct bb_context, struct bb_slot *)) {
     struct bb_side_table bits = bb_unlogged_bits(context.constants.log_base);
     uint8_t *end = bb_side_table_byte(bits, bb_slot_after(copy.to, copy.count - 1, false)) + 1;
-    return bb_find_other_byte(bb_side_table_byte(bits, copy.to), end, 0) < end;
+    if (bb_find_other_byte(bb_side_table_byte(bits, copy.to), end, 0) < end) {
+        for (size_t index = 0; index < copy.count; index++) {
+            log(context, bb_slot_after(copy.to, index, false));
+        }
+    } else {
+        bb_count_exit(context, "range-logged-or-young");
+    }
+    bb_copy(context, copy);
 }
 
 #endif

@@ -177,7 +177,7 @@ static bool work(void *state) {
         collector->held[collector->held_count++] = buffer;
     }
     if (collector->held_count > 0) {
-        bb_handshake_begin(collector->runtime);
+        bb_handshake_begin(collector->runtime, NULL, NULL);
     }
     return collector->held_count > 0;
 }

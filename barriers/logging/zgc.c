@@ -35,11 +35,15 @@ BB_INLINE void copy(struct bb_context context, struct bb_copy range) {
     for (size_t index = 0; index < range.count; index++) {
         uint64_t bits = bb_slot_load_bits(bb_slot_after(range.from, index, false), false);
         store(context, (struct bb_write){range.array, bb_slot_after(range.to, index, false),
-                                         bb_decode(bits >> BB_ZGC_COLOUR_BITS, false), true});
+                                         bb_decode(bits >> BB_ZGC_COLOUR_BITS, false), true, NULL});
     }
 }
 
-static const struct bb_fast_paths paths = {.store = store, .copy = copy};
+BB_INLINE void acquire(struct bb_context context, struct bb_local *local, struct bb_slot *slot) {
+    local->object = bb_decode((uintptr_t)bb_load(context, slot) >> BB_ZGC_COLOUR_BITS, false);
+}
+
+static const struct bb_fast_paths paths = {.store = store, .copy = copy, .acquire = acquire};
 
 BB_DEFINE_BARRIER(zgc, paths, BB_KEEPS_SNAPSHOT | BB_FINDS_OLD_TO_YOUNG, .name = "zgc",
                   .family = "logging",

@@ -15,16 +15,10 @@ struct bb_marker *bb_marker_create(struct bb_runtime *runtime, bool young_are_ro
     marker->root_limit = marker->top_at_mark_start + heap->region_count;
     pthread_mutex_init(&marker->inbox_lock, NULL);
 
-    /* Only the depth that one epoch's stores can reach is backed in advance. */
-    size_t capacity = bb_heap_object_capacity(heap);
-    size_t backed = bb_min(capacity, bb_runtime_epoch_operations(runtime));
-    struct bb_grey_stack *stacks[] = {&marker->grey, &marker->inbox};
-    for (size_t index = 0; index < BB_LENGTH(stacks); index++) {
-        stacks[index]->objects = bb_pages_reserve(&runtime->pages, capacity * sizeof(void *), 1);
-        if (!stacks[index]->objects) {
-            return NULL;
-        }
-        bb_pages_commit(&runtime->pages, stacks[index]->objects, backed * sizeof(void *), 0);
+    size_t usual_depth = bb_runtime_epoch_operations(runtime);
+    if (!bb_object_list_init(&marker->grey, heap, usual_depth) ||
+        !bb_object_list_init(&marker->inbox, heap, usual_depth)) {
+        return NULL;
     }
     runtime->marker = marker;
     return marker;
@@ -51,8 +45,8 @@ void bb_marker_start(struct bb_marker *marker) {
     marker->inbox.count = 0;
     marker->root_region = 0;
     marker->root_cursor = heap->base;
-    for (unsigned index = 0; index < runtime->settings.threads; index++) {
-        bb_marker_shade(marker, (void **)runtime->threads[index]->roots, BB_ROOT_LIMIT);
+    for (size_t index = 0; index < (size_t)runtime->settings.threads * BB_LOCALS; index++) {
+        shade(marker, bb_runtime_local(runtime, index)->object);
     }
 }
 
@@ -76,7 +70,7 @@ void bb_marker_shade_from_mutator(void *state, void **objects, size_t count,
         }
     }
     if (marked > 0) {
-        struct bb_grey_stack *inbox = &marker->inbox;
+        struct bb_object_list *inbox = &marker->inbox;
         pthread_mutex_lock(&marker->inbox_lock);
         memcpy(inbox->objects + inbox->count, objects, marked * sizeof(void *));
         __atomic_store_n(&inbox->count, inbox->count + marked, __ATOMIC_RELAXED);
@@ -86,7 +80,7 @@ void bb_marker_shade_from_mutator(void *state, void **objects, size_t count,
 }
 
 static void empty_inbox(struct bb_marker *marker) {
-    struct bb_grey_stack *inbox = &marker->inbox;
+    struct bb_object_list *inbox = &marker->inbox;
     /* Looking before locking keeps an idle marker from holding mutators up. */
     if (__atomic_load_n(&inbox->count, __ATOMIC_RELAXED) == 0) {
         return;

@@ -3,13 +3,8 @@
 #ifndef BB_BARRIERS_SATB_MARKER_H
 #define BB_BARRIERS_SATB_MARKER_H
 
+#include "barriers/heap/object_list.h"
 #include "barriers/runtime.h"
-
-/* Each object is pushed at most once a marking, so the heap's capacity bounds it. */
-struct bb_grey_stack {
-    struct bb_object **objects;
-    size_t count;
-};
 
 struct bb_marker {
     struct bb_runtime *runtime;
@@ -19,18 +14,18 @@ struct bb_marker {
     bool young_are_roots;
     bool marking;
     /* The rest changes during a marking, and mutators' filters read the above. */
-    _Alignas(BB_SEPARATE_BYTES) struct bb_grey_stack grey;
+    _Alignas(BB_SEPARATE_BYTES) struct bb_object_list grey;
     size_t root_region;
     char *root_cursor;
     _Alignas(BB_SEPARATE_BYTES) pthread_mutex_t inbox_lock;
-    struct bb_grey_stack inbox; /* shaded by mutators */
+    struct bb_object_list inbox; /* shaded by mutators */
 };
 
 /* Also becomes runtime->marker. With `young_are_roots`, as in G1, young objects are scanned but
  * never marked. */
 struct bb_marker *bb_marker_create(struct bb_runtime *runtime, bool young_are_roots);
 
-/* At a safepoint: takes the snapshot. The threads' roots are shaded now. Pinned objects are
+/* At a safepoint: takes the snapshot. The threads' locals are shaded now. Pinned objects are
  * reached bit by bit, as the elements of a large root array would be. */
 void bb_marker_start(struct bb_marker *marker);
 

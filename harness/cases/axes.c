@@ -1,6 +1,6 @@
 #include "harness/cases/axes.h"
 
-#include "barriers/barrier.h"
+#include "barriers/runtime.h"
 #include "harness/machine/placement.h"
 
 #include <inttypes.h>
@@ -115,6 +115,28 @@ const struct bb_axis_info bb_axes[BB_AXES] = {
                              .usual = BB_NOT_APPLICABLE,
                              .shapes_baseline = true,
                              .only_for_measuring = true},
+    [BB_AXIS_CYCLES] = {.option = "cycles",
+                        .column = "cycle_collector",
+                        .help = "for counting barriers (default none; trace for rc-lxr)",
+                        .words = {"none", "trace", "trial", "concurrent"},
+                        .usual = BB_CYCLES_NONE},
+    [BB_AXIS_BACK_REFERENCES] = {.option = "back-references",
+                                 .column = "back_references",
+                                 .help = "in the cycles workload (default both)",
+                                 .words = {"strong", "weak"},
+                                 .usual = BB_NOT_APPLICABLE,
+                                 .shapes_baseline = true,
+                                 .only_for_measuring = true},
+    [BB_AXIS_SHARED_PERCENT] =
+        {.option = "shared-percent",
+         .column = "shared_percent",
+         .help = "of shared-object's stores that are of shared objects (default 100)",
+         .kind = BB_COUNT,
+         .least = 0,
+         .most = 100,
+         .usual = 100,
+         .shapes_baseline = true,
+         .only_for_measuring = true},
 };
 
 size_t bb_axis_word_count(enum bb_axis axis) {

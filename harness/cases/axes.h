@@ -21,6 +21,9 @@ enum bb_axis {
     BB_AXIS_SATB_BUFFER,
     BB_AXIS_SATB_THRESHOLD,
     BB_AXIS_COPY_LENGTH,
+    BB_AXIS_CYCLES, /* its values are those of enum bb_cycle_collection */
+    BB_AXIS_BACK_REFERENCES,
+    BB_AXIS_SHARED_PERCENT,
     BB_AXES
 };
 
@@ -44,6 +47,11 @@ enum {
 enum {
     BB_PAGES_SMALL,
     BB_PAGES_HUGE
+};
+
+enum {
+    BB_BACK_STRONG,
+    BB_BACK_WEAK
 };
 
 /* The value of an axis that means nothing to a case. */

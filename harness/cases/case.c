@@ -28,7 +28,8 @@ unsigned bb_case_cpu_count(const struct bb_case *item) {
 
 struct bb_mode bb_case_mode(const struct bb_case *item) {
     return (struct bb_mode){.assembly = item->values[BB_AXIS_IMPL] == BB_IMPL_ASM,
-                            .narrow = item->values[BB_AXIS_OOPS] == BB_OOPS_NARROW};
+                            .narrow = item->values[BB_AXIS_OOPS] == BB_OOPS_NARROW,
+                            .trial = item->values[BB_AXIS_CYCLES] >= BB_CYCLES_TRIAL};
 }
 
 static size_t value_or_usual(const struct bb_case *item, enum bb_axis axis) {
@@ -43,6 +44,7 @@ struct bb_settings bb_case_settings(const struct bb_case *item) {
         .marking = item->values[BB_AXIS_MARKING] != BB_MARKING_OFF,
         .narrow = bb_case_mode(item).narrow,
         .concurrent = item->values[BB_AXIS_COLLECTOR] == BB_COLLECTOR_CONCURRENT,
+        .cycles = (enum bb_cycle_collection)value_or_usual(item, BB_AXIS_CYCLES),
         .card_shift = (unsigned)__builtin_ctzl(value_or_usual(item, BB_AXIS_CARD_SIZE)),
         .region_shift = (unsigned)__builtin_ctzl(value_or_usual(item, BB_AXIS_REGION_SIZE)),
         .satb_buffer_entries = value_or_usual(item, BB_AXIS_SATB_BUFFER),
@@ -50,12 +52,42 @@ struct bb_settings bb_case_settings(const struct bb_case *item) {
     };
 }
 
-static struct bb_text soundness_obstacle(const struct bb_case *item) {
+static const char *collection_obstacle(const struct bb_case *item) {
+    const struct bb_barrier *barrier = item->barrier;
+    struct bb_settings settings = bb_case_settings(item);
+    if (settings.cycles == BB_CYCLES_CONCURRENT && !bb_barrier_can_be_concurrent(barrier)) {
+        return "concurrent cycle collection needs the sliding views of rc-coalescing";
+    }
+    if (settings.cycles >= BB_CYCLES_TRIAL && barrier->counting->stuck_count) {
+        return "trial deletion needs exact counts, and these stick";
+    }
+    if (settings.cycles >= BB_CYCLES_TRIAL &&
+        settings.concurrent != (settings.cycles == BB_CYCLES_CONCURRENT)) {
+        return "--cycles trial goes with a paused collector, and --cycles concurrent with a "
+               "concurrent one";
+    }
+    if (settings.concurrent && item->workload->plan_cells && !barrier->counting) {
+        return "a program's nursery is evacuated at a pause, which leaves nothing to do "
+               "concurrently";
+    }
+    if (settings.concurrent && item->values[BB_AXIS_BACK_REFERENCES] == BB_BACK_WEAK) {
+        return "a weak reference could revive an object that a concurrent collector has found dead";
+    }
+    return NULL;
+}
+
+struct bb_text bb_case_conflict(const struct bb_case *item) {
     const struct bb_barrier *barrier = item->barrier;
     if ((barrier->traits & BB_THREAD_CONFINED) && (item->workload->traits & BB_SHARES_OBJECTS) &&
         item->values[BB_AXIS_THREADS] > 1) {
         return bb_format("unsound: %s would lose updates to objects that threads share",
                          barrier->name);
+    }
+    if (collection_obstacle(item)) {
+        return bb_format("meaningless: %s", collection_obstacle(item));
+    }
+    if (bb_case_mode(item).narrow && item->workload->plan_cells) {
+        return bb_format("%s has no form for narrow references", item->workload->name);
     }
     if (bb_case_mode(item).narrow && !(barrier->traits & BB_SUPPORTS_NARROW)) {
         return bb_format("%s has no form for narrow references", barrier->name);
@@ -68,7 +100,7 @@ static struct bb_text soundness_obstacle(const struct bb_case *item) {
 
 struct bb_text bb_case_obstacle(const struct bb_case *item, const struct bb_topology *topology) {
     unsigned threads = (unsigned)item->values[BB_AXIS_THREADS];
-    struct bb_text obstacle = soundness_obstacle(item);
+    struct bb_text obstacle = bb_case_conflict(item);
     if (obstacle.chars[0]) {
         return obstacle;
     }

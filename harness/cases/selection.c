@@ -62,26 +62,41 @@ static bool is_named(const struct bb_workload *workload, const char *name) {
 }
 
 static bool is_paired(const struct bb_selection *selection, const struct bb_case *item) {
+    const struct bb_workload *workload = item->workload;
     if (selection->workloads.count > 0) {
         return true;
     }
-    if (item->workload->loop == BB_LOOP_COPY) {
+    if (workload->loop == BB_LOOP_COPY) {
         return selection->axes[BB_AXIS_COPY_LENGTH].count > 0;
     }
-    return selection->barriers.count > 0 || is_core(item->barrier) ||
-           is_named(item->workload, "field") || is_named(item->workload, "old-to-young");
+    if (workload->plan_cells) {
+        return workload->loop == BB_LOOP_CYCLES &&
+               selection->axes[BB_AXIS_CYCLES].count +
+                       selection->axes[BB_AXIS_BACK_REFERENCES].count >
+                   0;
+    }
+    return selection->barriers.count > 0 || is_core(item->barrier) || is_named(workload, "field") ||
+           (is_named(workload, "old-to-young") && !item->barrier->counting);
 }
 
 static bool applies(const struct bb_case *item, enum bb_axis axis) {
     unsigned trait = bb_axes[axis].barrier_trait;
     bool marking = item->values[BB_AXIS_MARKING] != BB_MARKING_OFF;
-    if (axis == BB_AXIS_COLLECTOR) {
-        return bb_barrier_has_collector(item->barrier);
-    }
-    if (axis == BB_AXIS_COPY_LENGTH) {
+    switch (axis) {
+    case BB_AXIS_COLLECTOR:
+        return bb_barrier_can_be_concurrent(item->barrier);
+    case BB_AXIS_COPY_LENGTH:
         return item->workload->loop == BB_LOOP_COPY;
+    case BB_AXIS_CYCLES:
+        return item->barrier->counting;
+    case BB_AXIS_BACK_REFERENCES:
+        return item->workload->loop == BB_LOOP_CYCLES;
+    case BB_AXIS_SHARED_PERCENT:
+        return item->workload->traits & BB_SHARES_OBJECTS;
+    default:
+        return (item->barrier->traits & trait) == trait &&
+               (trait != BB_USES_SATB_BUFFERS || marking);
     }
-    return (item->barrier->traits & trait) == trait && (trait != BB_USES_SATB_BUFFERS || marking);
 }
 
 static struct bb_value_list only(int64_t value) {
@@ -121,6 +136,13 @@ static struct bb_value_list default_values(const struct expansion *expansion,
             !bb_placement_obstacle(expansion->topology, BB_PLACE_LOCAL, threads).chars[0];
         return only(possible ? BB_PLACE_LOCAL : BB_PLACE_UNBOUND);
     }
+    case BB_AXIS_COLLECTOR:
+        return only(item->values[BB_AXIS_CYCLES] == BB_CYCLES_CONCURRENT ? BB_COLLECTOR_CONCURRENT
+                                                                         : BB_COLLECTOR_PAUSED);
+    case BB_AXIS_CYCLES:
+        return only(item->barrier->counting->stuck_count ? BB_CYCLES_TRACE : BB_CYCLES_NONE);
+    case BB_AXIS_BACK_REFERENCES:
+        return (struct bb_value_list){{BB_BACK_STRONG, BB_BACK_WEAK}, 2};
     case BB_AXIS_COPY_LENGTH:
         return (struct bb_value_list){{4, 64, 1024}, 3};
     default:
@@ -151,8 +173,7 @@ static struct bb_value_list values_for(const struct expansion *expansion,
 
 /* The axes in an order in which each default depends only on earlier values. */
 static enum bb_axis axis_at(size_t depth) {
-    return depth == 0 ? BB_AXIS_COPY_LENGTH
-                      : (enum bb_axis)(depth - 1 + (depth - 1 >= BB_AXIS_COPY_LENGTH));
+    return (enum bb_axis)((BB_AXIS_COPY_LENGTH + depth) % BB_AXES);
 }
 
 /* Epochs are rounded up to whole slices, so two of them can come out the same. */

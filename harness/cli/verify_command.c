@@ -9,12 +9,15 @@
 
 enum {
     DEFAULT_THREADS = 3,
-    THREAD_LIMIT = 64
+    THREAD_LIMIT = 64,
+    LONG_CHAIN_OBJECTS = 10000000
 };
 
-static const double default_barrier_seconds = 1;
+/* A counting barrier's long chain takes about as long again. It shrinks with a shorter --time. */
+static const double default_barrier_seconds = 0.7;
 
 struct defaults {
+    bool varies_threads; /* one mutator alone may do what several must not */
     bool varies_satb_buffer;
     bool varies_satb_threshold;
 };
@@ -31,7 +34,14 @@ static struct defaults complete_selection(struct bb_selection *selection) {
     struct bb_value_list *axes = selection->axes;
     default_to(&selection->workloads, 0, 0);
     default_to(&axes[BB_AXIS_IMPL], BB_IMPL_C, BB_IMPL_ASM);
+    struct defaults defaults = {axes[BB_AXIS_THREADS].count == 0,
+                                axes[BB_AXIS_SATB_BUFFER].count == 0,
+                                axes[BB_AXIS_SATB_THRESHOLD].count == 0};
     default_to(&axes[BB_AXIS_THREADS], DEFAULT_THREADS, DEFAULT_THREADS);
+    if (axes[BB_AXIS_CYCLES].count == 0) {
+        axes[BB_AXIS_CYCLES] = (struct bb_value_list){
+            {BB_CYCLES_NONE, BB_CYCLES_TRACE, BB_CYCLES_TRIAL, BB_CYCLES_CONCURRENT}, 4};
+    }
     default_to(&axes[BB_AXIS_MARKING], BB_MARKING_ON, BB_MARKING_ON);
     default_to(&axes[BB_AXIS_OOPS], BB_OOPS_WIDE, BB_OOPS_NARROW);
     default_to(&axes[BB_AXIS_COLLECTOR], BB_COLLECTOR_PAUSED, BB_COLLECTOR_CONCURRENT);
@@ -40,14 +50,15 @@ static struct defaults complete_selection(struct bb_selection *selection) {
             bb_refuse("--threads: verify takes at most %d", THREAD_LIMIT);
         }
     }
-    return (struct defaults){axes[BB_AXIS_SATB_BUFFER].count == 0,
-                             axes[BB_AXIS_SATB_THRESHOLD].count == 0};
+    return defaults;
 }
 
-static struct bb_trial_plan plan_for(const struct bb_case *item, struct defaults defaults) {
+static struct bb_trial_plan plan_for(const struct bb_case *item, struct defaults defaults,
+                                     uint64_t seed) {
     struct bb_trial_plan plan = {item->barrier, bb_case_mode(item), bb_case_settings(item),
                                  defaults.varies_satb_buffer, defaults.varies_satb_threshold};
-    if (item->barrier->traits & BB_THREAD_CONFINED) {
+    if ((item->barrier->traits & BB_THREAD_CONFINED) ||
+        (defaults.varies_threads && item->barrier->counting && seed % 2 == 0)) {
         plan.settings.threads = 1;
     }
     return plan;
@@ -59,7 +70,8 @@ static void print_failure(const struct bb_case *item, struct defaults defaults, 
     bb_print_wrapped(stdout, "       ", 7, complaint.chars);
     printf("       barrierbench verify --barrier %s --seed %" PRIu64, item->barrier->name, seed);
     for (enum bb_axis axis = 0; axis < BB_AXES; axis++) {
-        bool varied = (axis == BB_AXIS_SATB_BUFFER && defaults.varies_satb_buffer) ||
+        bool varied = (axis == BB_AXIS_THREADS && defaults.varies_threads) ||
+                      (axis == BB_AXIS_SATB_BUFFER && defaults.varies_satb_buffer) ||
                       (axis == BB_AXIS_SATB_THRESHOLD && defaults.varies_satb_threshold);
         if (!bb_axes[axis].only_for_measuring && item->values[axis] != BB_NOT_APPLICABLE &&
             !varied) {
@@ -85,28 +97,48 @@ static void print_success(const struct bb_barrier *barrier, size_t forms,
     append_count(&text, coverage->marked_objects, "marks");
     append_count(&text, coverage->remembered_slots, "remembered slots");
     append_count(&text, coverage->counted_objects, "counts");
+    append_count(&text, coverage->weak_references, "weak references");
     append_count(&text, coverage->queue_entries, "queue entries");
+    append_count(&text, coverage->program_operations, "program operations");
+    append_count(&text, coverage->chain_length, "objects dropped at once");
     bb_print_wrapped(stdout, bb_format("ok     %-16s ", barrier->name).chars, 24, text.chars);
 }
 
-/* `cases` are the forms of one barrier. Each gets the same seeds, and at least one. */
+/* The first seed of a run also has the checks that do not depend on luck. */
+static struct bb_text check_form(const struct bb_trial_plan *plan, uint64_t seed,
+                                 bool is_first_seed, size_t chain_length,
+                                 struct bb_coverage *coverage) {
+    struct bb_text complaint = bb_run_trial(plan, seed, coverage);
+    if (!complaint.chars[0] && is_first_seed) {
+        complaint = bb_check_programs(plan, seed, coverage);
+    }
+    if (!complaint.chars[0] && is_first_seed && chain_length > 0) {
+        complaint = bb_check_long_chain(plan, chain_length, coverage);
+    }
+    return complaint;
+}
+
+/* `cases` are the forms of one barrier. Each gets the same seeds, and at least two. */
 static bool verify_barrier(const struct bb_options *options, struct defaults defaults,
                            const struct bb_case *cases, size_t count) {
     double seconds = options->seconds > 0 ? options->seconds : default_barrier_seconds;
-    int64_t end_ns = bb_now_ns() + (int64_t)(seconds * 1e9);
+    double chain_share = seconds < default_barrier_seconds ? seconds * seconds / 10 : 1;
+    size_t chain_length =
+        cases->barrier->counting ? bb_max((size_t)(LONG_CHAIN_OBJECTS * chain_share), 1) : 0;
+    int64_t end_ns = INT64_MAX;
     struct bb_coverage coverage = {0};
-    uint64_t seed = options->seed;
-    do {
+    for (uint64_t seed = options->seed; bb_now_ns() < end_ns && !bb_interrupted; seed++) {
         for (size_t index = 0; index < count && !bb_interrupted; index++) {
-            struct bb_trial_plan plan = plan_for(&cases[index], defaults);
-            struct bb_text complaint = bb_run_trial(&plan, seed, &coverage);
+            struct bb_trial_plan plan = plan_for(&cases[index], defaults, seed);
+            struct bb_text complaint = check_form(&plan, seed, seed == options->seed,
+                                                  index + 1 == count ? chain_length : 0, &coverage);
             if (complaint.chars[0]) {
                 print_failure(&cases[index], defaults, seed, complaint);
                 return false;
             }
         }
-        seed++;
-    } while (bb_now_ns() < end_ns && !bb_interrupted);
+        end_ns = seed == options->seed ? bb_now_ns() + (int64_t)(seconds * 1e9) : end_ns;
+    }
     if (!bb_interrupted) {
         print_success(cases->barrier, count, &coverage);
     }
@@ -123,7 +155,7 @@ int bb_command_verify(struct bb_options *options) {
         const struct bb_barrier *barrier = cases.items[first].barrier;
         size_t forms = 0;
         for (; end < cases.count && cases.items[end].barrier == barrier; end++) {
-            if (bb_barrier_kernel(barrier, bb_case_mode(&cases.items[end]), BB_LOOP_FIELD)) {
+            if (!bb_case_conflict(&cases.items[end]).chars[0]) {
                 cases.items[first + forms++] = cases.items[end];
             }
         }

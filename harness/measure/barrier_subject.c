@@ -1,12 +1,18 @@
 #include "harness/measure/barrier_subject.h"
 
 #include "barriers/registry.h"
+#include "barriers/tracer.h"
 #include "harness/machine/memory_facts.h"
 #include "harness/machine/placement.h"
 #include "harness/support/clock.h"
 #include "harness/support/memory.h"
 
+#include <math.h>
+
 enum {
+    /* A program gets more, since its backup trace runs only every few epochs. */
+    COUNTED_OPERATIONS = 1 << 18,
+    COUNTED_PROGRAM_OPERATIONS = 1 << 20,
     /* Assumed where the system does not give its cache sizes. */
     USUAL_L1_BYTES = 32 << 10,
     LARGEST_LAST_LEVEL_BYTES = 256 << 20,
@@ -29,6 +35,10 @@ struct pairing {
     struct bb_page_separator separator;
     struct bb_placement placement;
     struct concurrent_collector collector;
+    /* While the counting build runs. */
+    bool counting;
+    uint64_t freed_before_counting;
+    double peak_unreclaimed_bytes;
 };
 
 static void *collect_concurrently(void *state) {
@@ -82,9 +92,11 @@ static const char *build_worlds(struct pairing *pairing, uint64_t seed) {
         .workload = item->workload,
         .settings = bb_case_settings(item),
         .pages = bb_placed_pages(&pairing->placement, huge ? bb_huge_page_bytes() : 0),
-        .assembly = bb_case_mode(item).assembly,
+        .mode = bb_case_mode(item),
         .working_set_bytes = (size_t)item->values[BB_AXIS_WORKING_SET],
         .copy_length = (size_t)item->values[BB_AXIS_COPY_LENGTH],
+        .shared_percent = (unsigned)item->values[BB_AXIS_SHARED_PERCENT],
+        .weak = item->values[BB_AXIS_BACK_REFERENCES] == BB_BACK_WEAK,
         .seed = seed,
     };
     struct bb_resident before = huge ? bb_resident_memory() : (struct bb_resident){0};
@@ -121,6 +133,8 @@ static struct bb_pace pace_of(const struct pairing *pairing, const struct bb_top
         .slice_operations = slicing.slice_operations,
         .slices_per_epoch = slicing.slices_per_epoch,
         .pass_operations = pairing->worlds[BB_BARRIER].scripts[0].pass_operations,
+        .counted_operations =
+            item->workload->plan_cells ? COUNTED_PROGRAM_OPERATIONS : COUNTED_OPERATIONS,
         .outgrows_caches = share_bytes >= TIMES_THAT_OUTGROW_A_CACHE * last_level_bytes,
         .core_bound = bb_case_cpu_count(item) == 1 && share_bytes <= l1_bytes &&
                       !(item->workload->traits & BB_HAS_LONG_STREAM),
@@ -164,11 +178,22 @@ static void begin_turn(void *state, enum bb_side side) {
 static bool end_epoch(void *state, enum bb_side side) {
     struct pairing *pairing = state;
     struct bb_runtime *runtime = pairing->worlds[side].runtime;
-    if (!bb_barrier_has_collector(runtime->barrier)) {
+    if (!bb_barrier_has_collector(runtime->barrier) && !runtime->cells) {
         return false;
+    }
+    if (pairing->counting && runtime->cells) {
+        bb_runtime_pause(runtime);
+        pairing->peak_unreclaimed_bytes =
+            fmax(pairing->peak_unreclaimed_bytes, (double)bb_unreclaimed_bytes(runtime));
+        bb_runtime_resume(runtime);
     }
     bb_runtime_collect(runtime);
     return true;
+}
+
+static void tidy(void *state, enum bb_side side) {
+    struct pairing *pairing = state;
+    bb_runtime_sweep_leaks(pairing->worlds[side].runtime);
 }
 
 static int64_t background_ns(void *state) {
@@ -191,15 +216,23 @@ static void switch_counting(struct pairing *pairing, bool counting, struct bb_ta
     /* Of the collector's events, only the count updates are charged to the operations. */
     total->events[BB_COUNT_UPDATES] += runtime->collector_tally.events[BB_COUNT_UPDATES];
     runtime->collector_tally = (struct bb_tally){.enabled = counting};
+    uint64_t freed = runtime->cells ? bb_cells_freed(runtime) : 0;
+    total->events[BB_OBJECTS_FREED] = freed - pairing->freed_before_counting;
+    pairing->freed_before_counting = freed;
+    pairing->counting = counting;
     bb_runtime_resume(runtime);
 }
 
 static void begin_counting(void *state) {
-    switch_counting(state, true, &(struct bb_tally){0});
+    struct pairing *pairing = state;
+    pairing->peak_unreclaimed_bytes = NAN;
+    switch_counting(pairing, true, &(struct bb_tally){0});
 }
 
-static void end_counting(void *state, struct bb_tally *total) {
-    switch_counting(state, false, total);
+static void end_counting(void *state, struct bb_replay *replay) {
+    struct pairing *pairing = state;
+    switch_counting(pairing, false, &replay->tally);
+    replay->peak_unreclaimed_bytes = pairing->peak_unreclaimed_bytes;
 }
 
 static const struct bb_subject barrier_subject = {
@@ -208,6 +241,7 @@ static const struct bb_subject barrier_subject = {
     .close = close_pairing,
     .begin_turn = begin_turn,
     .end_epoch = end_epoch,
+    .tidy = tidy,
     .background_ns = background_ns,
     .begin_counting = begin_counting,
     .end_counting = end_counting,

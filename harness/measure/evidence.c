@@ -28,6 +28,7 @@ struct bb_evidence *bb_evidence_create(struct bb_pace pace,
                                        const struct bb_counter_plan *counters) {
     struct bb_evidence *evidence = bb_allocate(1, sizeof *evidence);
     evidence->pace = pace;
+    evidence->longest_pause_ns = evidence->replay.peak_unreclaimed_bytes = NAN;
     evidence->strata = bb_strata_for(pace.slices_per_epoch);
     evidence->measure_count = BB_MEASURE_COUNTER;
     for (size_t index = 0; index < counters->counter_count; index++) {
@@ -109,6 +110,8 @@ struct bb_result bb_result_without_figures(enum bb_status status, struct bb_text
                                .cycles = none,
                                .collector_ns = NAN,
                                .page_faults = NAN,
+                               .longest_pause_ns = NAN,
+                               .replay.peak_unreclaimed_bytes = NAN,
                                .timed_pairs = NAN};
     for (size_t index = 0; index < BB_COUNTER_LIMIT; index++) {
         result.counters[index][BB_BASELINE] = result.counters[index][BB_BARRIER] = NAN;
@@ -137,8 +140,8 @@ static struct bb_result figures(const struct bb_evidence *evidence, struct bb_co
         }
     }
     result.page_faults = evidence->page_faults;
-    result.tally = evidence->tally;
-    result.tally_operations = evidence->tally_operations;
+    result.longest_pause_ns = evidence->longest_pause_ns;
+    result.replay = evidence->replay;
     result.timed_pairs = estimate(evidence, now, BB_ANY, BB_MEASURE_NS).pairs;
     result.kept_operations = result.ns.pairs * (double)evidence->pace.slice_operations;
     result.floor_level = now.floor_level;

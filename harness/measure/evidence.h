@@ -34,8 +34,8 @@ struct bb_evidence {
     double background_ns;
     double background_operations;
     double page_faults; /* NaN once a thread could not count them */
-    struct bb_tally tally;
-    double tally_operations; /* zero until the counting build has run */
+    double longest_pause_ns;
+    struct bb_replay replay;
 };
 
 enum bb_status {
@@ -56,8 +56,8 @@ struct bb_result {
     double collector_ns;
     double counters[BB_COUNTER_LIMIT][BB_SIDES];
     double page_faults;
-    struct bb_tally tally;
-    double tally_operations;
+    double longest_pause_ns;
+    struct bb_replay replay;
     double timed_pairs; /* ns.pairs of them were kept */
     double kept_operations;
     double floor_level;

@@ -12,13 +12,12 @@ BB_INLINE uint64_t *carried(struct bb_context context) {
     return (uint64_t *)context.constants.own[0];
 }
 
-BB_INLINE size_t run_carrying(void (*store)(struct bb_context, struct bb_write),
-                              struct bb_thread *thread, struct bb_stream *stream,
-                              size_t operations) {
+BB_INLINE size_t run_carrying(const struct bb_fast_paths *paths, struct bb_thread *thread,
+                              struct bb_stream *stream, size_t operations) {
     uint64_t word = (uintptr_t)thread->own;
-    struct bb_context context = {thread, {.own = {(uintptr_t)&word}}, {.assembly = true}};
-    size_t done =
-        bb_loop_field((struct bb_fast_paths){.store = store}, context, stream, operations);
+    struct bb_context context = {
+        thread, {.own = {(uintptr_t)&word}}, {.assembly = true}, paths, NULL};
+    size_t done = bb_loop_field(context, stream, operations);
     thread->own = (void *)word;
     return done;
 }
@@ -45,22 +44,26 @@ BB_INLINE void store_and_count(struct bb_context context, struct bb_write write)
 
 static BB_KERNEL size_t planted_chain(struct bb_thread *thread, struct bb_stream *stream,
                                       size_t operations) {
-    return run_carrying(store_and_add, thread, stream, operations);
+    static const struct bb_fast_paths paths = {.store = store_and_add};
+    return run_carrying(&paths, thread, stream, operations);
 }
 
 static BB_KERNEL size_t planted_stall(struct bb_thread *thread, struct bb_stream *stream,
                                       size_t operations) {
-    return run_carrying(store_and_count, thread, stream, operations);
+    static const struct bb_fast_paths paths = {.store = store_and_count};
+    return run_carrying(&paths, thread, stream, operations);
 }
 
 const struct bb_barrier bb_planted_chain = {
     .name = "planted-chain",
-    .kernels = {[BB_VARIANT_ASM] = {{planted_chain, "planted_chain"}},
-                [BB_VARIANT_COUNTING] = {{planted_chain, "planted_chain"}}},
+    .kernels = {[BB_BUILD_ASM][BB_FORM_WIDE][BB_LOOP_FIELD] = {planted_chain, "planted_chain"},
+                [BB_BUILD_COUNTING][BB_FORM_WIDE][BB_LOOP_FIELD] = {planted_chain,
+                                                                    "planted_chain"}},
 };
 
 const struct bb_barrier bb_planted_stall = {
     .name = "planted-stall",
-    .kernels = {[BB_VARIANT_ASM] = {{planted_stall, "planted_stall"}},
-                [BB_VARIANT_COUNTING] = {{planted_stall, "planted_stall"}}},
+    .kernels = {[BB_BUILD_ASM][BB_FORM_WIDE][BB_LOOP_FIELD] = {planted_stall, "planted_stall"},
+                [BB_BUILD_COUNTING][BB_FORM_WIDE][BB_LOOP_FIELD] = {planted_stall,
+                                                                    "planted_stall"}},
 };

@@ -114,6 +114,7 @@ static void add_pause(const struct fold *fold, const struct bb_slice *slice) {
     double epoch_operations = (double)evidence->pace.slice_operations *
                               (double)evidence->pace.slices_per_epoch *
                               fold->job->experiment->threads;
+    evidence->longest_pause_ns = fmax(evidence->longest_pause_ns, fmax(slice->pause_ns, 0));
     bb_evidence_add_pair(evidence,
                          is_quiet_between(fold, 0, slice->reading + 1U) ? BB_QUIET : BB_SCHEDULED,
                          BB_MEASURE_PAUSE_NS, 0, 0, (double)slice->pause_ns / epoch_operations);

@@ -10,9 +10,17 @@
 struct bb_pace {
     size_t slice_operations;
     size_t slices_per_epoch;
-    size_t pass_operations; /* after this many, a side has touched all of its memory */
-    bool outgrows_caches;   /* so that there is no point in warming them */
-    bool core_bound;        /* one thread, in L1: held to the tighter precision */
+    size_t pass_operations;    /* after this many, a side has touched all of its memory */
+    size_t counted_operations; /* for the counting build to replay */
+    bool outgrows_caches;      /* so that there is no point in warming them */
+    bool core_bound;           /* one thread, in L1: held to the tighter precision */
+};
+
+/* What the counting build found. */
+struct bb_replay {
+    struct bb_tally tally;
+    double operations;             /* zero until it has run */
+    double peak_unreclaimed_bytes; /* NaN unless the workload allocates */
 };
 
 /* `run` is called by every thread. The rest are called by thread 0 while the others wait, and those
@@ -27,11 +35,13 @@ struct bb_subject {
     void (*begin_turn)(void *state, enum bb_side);
     /* False if that side has no collector. */
     bool (*end_epoch)(void *state, enum bb_side);
+    /* After end_epoch: the harness's own housekeeping, which nobody is charged for. */
+    void (*tidy)(void *state, enum bb_side);
     /* CPU time that a concurrent collector has used so far. */
     int64_t (*background_ns)(void *state);
     /* Between these two, the barrier's side runs its counting build. */
     void (*begin_counting)(void *state);
-    void (*end_counting)(void *state, struct bb_tally *total);
+    void (*end_counting)(void *state, struct bb_replay *replay);
 };
 
 #endif

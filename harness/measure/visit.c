@@ -9,7 +9,7 @@
 #include <math.h>
 
 enum {
-    COUNTED_OPERATIONS = 1 << 18,
+
     /* A visit measures for at least this many times as long as it took to set up. */
     SETUP_REPAYMENT = 2,
     /* A turn needs no warming when it is this many passes long. */
@@ -108,10 +108,10 @@ static bool replay_counting(const struct visitor *self) {
         take_barrier_operations(self->visit);
         subject->begin_counting(self->visit->state);
     }
-    bool finished = run_whole_epochs(self, BB_BARRIER, COUNTED_OPERATIONS);
+    bool finished = run_whole_epochs(self, BB_BARRIER, self->worker->pace.counted_operations);
     if (leads(self)) {
-        subject->end_counting(self->visit->state, &evidence->tally);
-        evidence->tally_operations = take_barrier_operations(self->visit);
+        subject->end_counting(self->visit->state, &evidence->replay);
+        evidence->replay.operations = take_barrier_operations(self->visit);
     }
     return finished;
 }

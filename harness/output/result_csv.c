@@ -42,6 +42,7 @@ static void write_times(struct bb_csv *csv, const struct bb_result *result) {
     bb_csv_number(csv, "overhead_ns_low", ns->difference - ns->half_width);
     bb_csv_number(csv, "overhead_ns_high", ns->difference + ns->half_width);
     bb_csv_number(csv, "collector_ns_per_op", result->collector_ns);
+    bb_csv_number(csv, "longest_pause_ns", result->longest_pause_ns);
     bb_csv_number(csv, "cycles_per_op", cycles->means[BB_BARRIER]);
     bb_csv_number(csv, "baseline_cycles_per_op", cycles->means[BB_BASELINE]);
     bb_csv_number(csv, "overhead_cycles", cycles->difference);
@@ -61,8 +62,8 @@ static int by_falling_count(const void *left, const void *right) {
 }
 
 double bb_events_per_operation(const struct bb_result *result, enum bb_event event) {
-    return result->tally_operations > 0
-               ? (double)result->tally.events[event] / result->tally_operations
+    return result->replay.operations > 0
+               ? (double)result->replay.tally.events[event] / result->replay.operations
                : NAN;
 }
 
@@ -70,21 +71,22 @@ static void write_software_counts(struct bb_csv *csv, const struct bb_result *re
     static const char *const columns[BB_EVENT_KINDS] = {
         [BB_SLOW_PATHS] = "slow_path_per_op",    [BB_ATOMICS] = "atomics_per_op",
         [BB_FENCES] = "fences_per_op",           [BB_COUNT_UPDATES] = "count_updates_per_op",
-        [BB_CAS_RETRIES] = "cas_retries_per_op",
+        [BB_CAS_RETRIES] = "cas_retries_per_op", [BB_OBJECTS_FREED] = "objects_freed_per_op",
     };
     for (enum bb_event event = 0; event < BB_EVENT_KINDS; event++) {
         bb_csv_number(csv, columns[event], bb_events_per_operation(result, event));
     }
+    bb_csv_number(csv, "peak_unreclaimed_bytes", result->replay.peak_unreclaimed_bytes);
     struct bb_exit exits[BB_EXIT_LIMIT];
-    size_t count = result->tally.exit_count;
-    memcpy(exits, result->tally.exits, sizeof exits);
+    size_t count = result->replay.tally.exit_count;
+    memcpy(exits, result->replay.tally.exits, sizeof exits);
     qsort(exits, count, sizeof *exits, by_falling_count);
     char *text = NULL;
     size_t length = 0;
     FILE *stream = bb_checked(open_memstream(&text, &length));
     for (size_t index = 0; index < count; index++) {
         fprintf(stream, "%s%s=%.6g", index ? " " : "", exits[index].name,
-                (double)exits[index].count / result->tally_operations);
+                (double)exits[index].count / result->replay.operations);
     }
     fclose(stream);
     bb_csv_text(csv, "exits", bb_checked(text));

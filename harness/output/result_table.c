@@ -116,8 +116,8 @@ static struct bb_text rate_text(double rate) {
  */
 static struct bb_text usual_exit(const struct bb_result *result) {
     const struct bb_exit *usual = NULL;
-    for (size_t index = 0; index < result->tally.exit_count; index++) {
-        const struct bb_exit *candidate = &result->tally.exits[index];
+    for (size_t index = 0; index < result->replay.tally.exit_count; index++) {
+        const struct bb_exit *candidate = &result->replay.tally.exits[index];
         usual = !usual || candidate->count * 100 >= usual->count * 95 ? candidate : usual;
     }
     return bb_format("%.*s", EXIT_COLUMNS - 4, usual ? usual->name : "-");
@@ -153,6 +153,18 @@ void bb_print_job_notes(FILE *stream, const struct bb_job *job,
     }
 }
 
+/* For a workload that allocates. */
+static void print_reclamation(FILE *stream, const struct bb_result *result) {
+    if (!isnan(result->replay.peak_unreclaimed_bytes)) {
+        fprintf(stream,
+                "%*s%s count updates, %s freed; at worst %.0f KiB unreclaimed, a %s ms pause\n",
+                NOTE_INDENT, "", rate_text(bb_events_per_operation(result, BB_COUNT_UPDATES)).chars,
+                rate_text(bb_events_per_operation(result, BB_OBJECTS_FREED)).chars,
+                ceil(result->replay.peak_unreclaimed_bytes / 1024),
+                bb_figure_text(result->longest_pause_ns / 1e6, 2).chars);
+    }
+}
+
 static void print_row(FILE *stream, const struct bb_job *job,
                       const struct bb_counter_plan *counters) {
     const struct bb_result *result = &job->result;
@@ -175,6 +187,7 @@ static void print_row(FILE *stream, const struct bb_job *job,
                 rate_text(bb_events_per_operation(result, BB_FENCES)).chars,
                 bb_figure_text(result->collector_ns, 2).chars, usual_exit(result).chars);
     }
+    print_reclamation(stream, result);
     bb_print_job_notes(stream, job, counters);
 }
 

@@ -11,13 +11,13 @@ enum {
 /* Four slots make 48 bytes, so some headers end one card and their fields begin the next. The long
  * arrays span several cards of any size. */
 static const struct bb_claim shapes[BB_SHAPES_PER_MUTATOR] = {
-    {.generation = BB_OLD, .shape = {2, 0}, .object_count = 300},
-    {.generation = BB_OLD, .shape = {4, 0}, .object_count = 300},
-    {.generation = BB_OLD, .shape = {11, BB_OBJECT_ARRAY}, .object_count = 100},
-    {.generation = BB_OLD, .shape = {LONG_ARRAY_SLOTS, BB_OBJECT_ARRAY}, .object_count = 8},
-    {.generation = BB_YOUNG, .shape = {2, 0}, .object_count = 200},
-    {.generation = BB_YOUNG, .shape = {4, 0}, .object_count = 100},
-    {.generation = BB_YOUNG, .shape = {24, BB_OBJECT_ARRAY}, .object_count = 10},
+    {.generation = BB_OLD, .shape = {2, 0, 0}, .object_count = 300},
+    {.generation = BB_OLD, .shape = {4, 0, 0}, .object_count = 300},
+    {.generation = BB_OLD, .shape = {11, BB_OBJECT_ARRAY, 0}, .object_count = 100},
+    {.generation = BB_OLD, .shape = {LONG_ARRAY_SLOTS, BB_OBJECT_ARRAY, 0}, .object_count = 8},
+    {.generation = BB_YOUNG, .shape = {2, 0, 0}, .object_count = 200},
+    {.generation = BB_YOUNG, .shape = {4, 0, 0}, .object_count = 100},
+    {.generation = BB_YOUNG, .shape = {24, BB_OBJECT_ARRAY, 0}, .object_count = 10},
 };
 
 bool bb_mutator_claim(struct bb_mutator *mutator, struct bb_heap *heap, unsigned index) {
@@ -30,19 +30,19 @@ bool bb_mutator_claim(struct bb_mutator *mutator, struct bb_heap *heap, unsigned
         }
         mutator->nurseries[shape] = block.regions;
     }
-    if (!bb_heap_claim(heap,
-                       (struct bb_claim){BB_OLD, {ANCHOR_SLOTS, BB_OBJECT_ARRAY}, 1, index, true},
-                       &block)) {
+    if (!bb_heap_claim(
+            heap, (struct bb_claim){BB_OLD, {ANCHOR_SLOTS, BB_OBJECT_ARRAY, 0}, 1, index, true},
+            &block)) {
         return false;
     }
     mutator->anchor = bb_block_object(&block, 0);
-    if (!bb_heap_claim(heap,
-                       (struct bb_claim){BB_OLD, {BB_HAND_SLOTS, BB_OBJECT_ARRAY}, 2, index, true},
-                       &block)) {
+    if (!bb_heap_claim(
+            heap, (struct bb_claim){BB_OLD, {BB_HAND_SLOTS, BB_OBJECT_ARRAY, 0}, 1, index, true},
+            &block)) {
         return false;
     }
     mutator->hand = bb_block_object(&block, 0);
-    mutator->spare_hand = bb_block_object(&block, 1);
+
     return true;
 }
 
@@ -188,8 +188,8 @@ void bb_mutator_act(struct bb_mutator *mutator) {
     actions[below(mutator, BB_LENGTH(actions))](mutator);
 }
 
-void bb_mutator_fill_spare_hand(struct bb_mutator *mutator, struct bb_mutator *dealer,
-                                struct bb_object *const *objects, size_t count) {
+void bb_mutator_take_hand(struct bb_mutator *mutator, struct bb_mutator *dealer,
+                          struct bb_object *const *objects, size_t count) {
     /* Mostly empty: what is in a hand is a root, and a barrier cannot be seen to lose a root. */
     size_t one_in = 1 + below(dealer, 8);
     for (size_t index = 0; index < BB_HAND_SLOTS; index++) {
@@ -197,16 +197,6 @@ void bb_mutator_fill_spare_hand(struct bb_mutator *mutator, struct bb_mutator *d
         mutator->held[index] = dealt ? objects[below(dealer, count)] : NULL;
     }
     for (size_t first = 0; first < BB_HAND_SLOTS; first += BB_UNROLL) {
-        store_elements(dealer, mutator->spare_hand, first, mutator->held + first);
+        store_elements(dealer, mutator->hand, first, mutator->held + first);
     }
-}
-
-void bb_mutator_drop_old_hand(struct bb_mutator *mutator, struct bb_mutator *dealer) {
-    struct bb_object *old_hand = mutator->hand;
-    struct bb_object *const nulls[BB_UNROLL] = {NULL};
-    for (size_t first = 0; first < BB_HAND_SLOTS; first += BB_UNROLL) {
-        store_elements(dealer, old_hand, first, nulls);
-    }
-    mutator->hand = mutator->spare_hand;
-    mutator->spare_hand = old_hand;
 }

@@ -1,7 +1,7 @@
 /* A thread that changes the heap at random, only ever through the barrier's timed kernels.
  *
- * Its operands are the objects in its hand: a pinned array that no other thread writes. So they are
- * alive under every scheme, while threads that hold the same object race on its slots. */
+ * Its operands are the objects in its hand: a pinned array that no other thread writes. Threads
+ * that hold the same object race on its slots. */
 #ifndef BB_HARNESS_VERIFY_MUTATOR_H
 #define BB_HARNESS_VERIFY_MUTATOR_H
 
@@ -10,8 +10,6 @@
 enum {
     BB_HAND_SLOTS = 96,
     BB_SHAPES_PER_MUTATOR = 7,
-    BB_MOST_STORES_PER_ACTION = BB_HAND_SLOTS,
-    BB_REGIONS_PER_MUTATOR = BB_SHAPES_PER_MUTATOR + 2,
 };
 
 struct bb_mutator {
@@ -22,7 +20,7 @@ struct bb_mutator {
     struct bb_region *nurseries[BB_SHAPES_PER_MUTATOR];
     struct bb_object *anchor; /* pinned; keeps part of the graph from one hand to the next */
     struct bb_object *hand;
-    struct bb_object *spare_hand;
+
     struct bb_object *held[BB_HAND_SLOTS];
 };
 
@@ -32,10 +30,8 @@ bool bb_mutator_claim(struct bb_mutator *mutator, struct bb_heap *heap, unsigned
 /* One batch of stores, copies or allocations. */
 void bb_mutator_act(struct bb_mutator *mutator);
 
-/* At a safepoint, `dealer` does the stores. All spare hands are filled before any old hand is
- * dropped, since dropping one may free objects. */
-void bb_mutator_fill_spare_hand(struct bb_mutator *mutator, struct bb_mutator *dealer,
-                                struct bb_object *const *objects, size_t count);
-void bb_mutator_drop_old_hand(struct bb_mutator *mutator, struct bb_mutator *dealer);
+/* At a safepoint: fills the hand afresh from `objects`. `dealer` does the stores. */
+void bb_mutator_take_hand(struct bb_mutator *mutator, struct bb_mutator *dealer,
+                          struct bb_object *const *objects, size_t count);
 
 #endif

@@ -16,7 +16,7 @@ struct node {
     struct bb_object *object;
     const struct bb_region *region;
     struct slot_record *slots;
-    size_t in_degree;
+
     bool reached;
     bool in_snapshot;
     bool may_be_marked;
@@ -103,10 +103,6 @@ static bool is_allocated(const struct node *node) {
     return (char *)node->object < node->region->top;
 }
 
-static bool is_in_use(const struct node *node) {
-    return is_allocated(node) && !(node->object->flags & BB_OBJECT_FREE);
-}
-
 /* By its offset in the heap, which the seed fixes as the address does not. */
 static void complain(struct bb_oracle *oracle, const struct node *node, struct bb_text what) {
     if (!oracle->complaint.chars[0]) {
@@ -167,7 +163,8 @@ void bb_oracle_check_stores(struct bb_oracle *oracle, struct bb_journal *journal
         journals[index].count = 0;
     }
     for (struct node *node = oracle->nodes; node < oracle->nodes + oracle->node_count; node++) {
-        for (size_t index = 0; is_in_use(node) && index < node->region->shape.slot_count; index++) {
+        for (size_t index = 0; is_allocated(node) && index < node->region->shape.slot_count;
+             index++) {
             struct slot_record *slot = &node->slots[index];
             struct bb_object *value = read_slot(oracle, node, index);
             if (slot->written ? slot->holds_a_last_write : value == slot->value) {
@@ -187,7 +184,8 @@ void bb_oracle_check_stores(struct bb_oracle *oracle, struct bb_journal *journal
 void bb_oracle_check_remembered(struct bb_oracle *oracle) {
     struct bb_side_table bitmap = oracle->runtime->remembered->slots;
     for (struct node *node = oracle->nodes; node < oracle->nodes + oracle->node_count; node++) {
-        for (size_t index = 0; is_in_use(node) && index < node->region->shape.slot_count; index++) {
+        for (size_t index = 0; is_allocated(node) && index < node->region->shape.slot_count;
+             index++) {
             struct slot_record *slot = &node->slots[index];
             bool interesting = is_interesting(oracle, node, slot->value);
             bool found = read_bit(bitmap, slot_address(oracle, node, index));
@@ -270,38 +268,6 @@ void bb_oracle_check_marks(struct bb_oracle *oracle) {
                                                  : "allocated during the marking"));
         } else if (live && node->existed_at_snapshot && !node->may_be_marked) {
             complain(oracle, node, bb_format("it was garbage at the snapshot, but is marked"));
-        }
-    }
-}
-
-void bb_oracle_check_counts(struct bb_oracle *oracle) {
-    struct node *end = oracle->nodes + oracle->node_count;
-    for (struct node *node = oracle->nodes; node < end; node++) {
-        node->in_degree = node->region->pinned;
-    }
-    for (struct node *node = oracle->nodes; node < end; node++) {
-        for (size_t index = 0; is_in_use(node) && index < node->region->shape.slot_count; index++) {
-            if (node->slots[index].value) {
-                node_of(oracle, node->slots[index].value)->in_degree++;
-            }
-        }
-    }
-    for (struct node *node = oracle->nodes; node < end; node++) {
-        if (!is_allocated(node)) {
-            continue;
-        }
-        oracle->coverage->counted_objects++;
-        if (!is_in_use(node)) {
-            if (node->in_degree > 0) {
-                complain(oracle, node,
-                         bb_format("it was freed, but has %zu references", node->in_degree));
-            }
-        } else if (node->in_degree == 0) {
-            complain(oracle, node, bb_format("it has no references, but was not freed"));
-        } else if (node->object->count != node->in_degree) {
-            complain(oracle, node,
-                     bb_format("its count is %llu, but it has %zu references",
-                               (unsigned long long)node->object->count, node->in_degree));
         }
     }
 }

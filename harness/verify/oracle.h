@@ -35,9 +35,6 @@ void bb_oracle_take_snapshot(struct bb_oracle *oracle);
 /* All that was in the snapshot or allocated since is live, and what was garbage then is not. */
 void bb_oracle_check_marks(struct bb_oracle *oracle);
 
-/* Counts equal in-degrees, nothing in use is free, and only cycles are left as garbage. */
-void bb_oracle_check_counts(struct bb_oracle *oracle);
-
 /* The unpinned objects that the pinned ones lead to. Valid until the next call to the oracle. */
 size_t bb_oracle_reachable(struct bb_oracle *oracle, struct bb_object *const **objects);
 

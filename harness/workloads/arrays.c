@@ -20,7 +20,7 @@ static size_t array_length(size_t elements, size_t grain) {
 
 static bool claim_arrays(struct bb_build *build, size_t length, size_t count,
                          struct bb_block *block) {
-    return bb_claim_pinned(build, BB_OLD, (struct bb_shape){(uint16_t)length, BB_OBJECT_ARRAY},
+    return bb_claim_pinned(build, BB_OLD, (struct bb_shape){(uint16_t)length, BB_OBJECT_ARRAY, 0},
                            count, block);
 }
 
@@ -89,8 +89,9 @@ bool bb_build_arraycopy(struct bb_build *build, struct bb_script *script) {
 }
 
 void bb_populate_arrays(struct bb_thread *thread, const struct bb_script *script,
-                        const struct bb_kernel *kernel) {
+                        struct bb_mode mode) {
     struct bb_runtime *runtime = thread->runtime;
+    const struct bb_kernel *kernel = bb_barrier_kernel(runtime->barrier, mode, BB_LOOP_ARRAY);
     size_t stored = 0;
     size_t stored_in_epoch = 0;
     for (size_t index = 0; index < script->arrays.object_count; index++) {

@@ -10,8 +10,15 @@ bb_builder bb_build_field, bb_build_null, bb_build_same_region, bb_build_young,
     bb_build_old_to_young, bb_build_mixed, bb_build_random, bb_build_hot_slot, bb_build_shared_card,
     bb_build_shared_object, bb_build_array, bb_build_arraycopy;
 
-void bb_populate_arrays(struct bb_thread *, const struct bb_script *,
-                        const struct bb_kernel *array);
+bb_builder bb_build_list, bb_build_append, bb_build_tree, bb_build_lru, bb_build_cycles;
+
+typedef void bb_populator(struct bb_thread *, const struct bb_script *, struct bb_mode);
+
+bb_populator bb_populate_arrays, bb_populate_append, bb_populate_lru;
+
+typedef struct bb_cell_plan bb_cell_planner(const struct bb_build *);
+
+bb_cell_planner bb_plan_list, bb_plan_append, bb_plan_tree, bb_plan_lru, bb_plan_cycles;
 
 /* A stream visits every slot twice, with two different values, so no store finds its own value. */
 enum {
@@ -31,7 +38,7 @@ static inline bool bb_claim_pinned(struct bb_build *build, enum bb_generation ge
 
 static inline bool bb_claim_small(struct bb_build *build, enum bb_generation generation,
                                   size_t count, struct bb_block *block) {
-    return bb_claim_pinned(build, generation, (struct bb_shape){BB_SMALL_OBJECT_SLOTS, 0}, count,
+    return bb_claim_pinned(build, generation, (struct bb_shape){BB_SMALL_OBJECT_SLOTS, 0, 0}, count,
                            block);
 }
 

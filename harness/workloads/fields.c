@@ -203,19 +203,27 @@ bool bb_build_shared_card(struct bb_build *build, struct bb_script *script) {
     return true;
 }
 
+/* The stores that are not of a shared object are of one of as many private ones. */
 bool bb_build_shared_object(struct bb_build *build, struct bb_script *script) {
+    const struct bb_shape shape = {SHARED_OBJECT_SLOTS, 0, 0};
     size_t sources = source_count(build);
     struct bb_block own;
+    struct bb_block own_values;
     if ((build->thread == 0 &&
-         !bb_claim_pinned(build, BB_OLD, (struct bb_shape){SHARED_OBJECT_SLOTS, 0}, SHARED_OBJECTS,
-                          &build->shared)) ||
+         !bb_claim_pinned(build, BB_OLD, shape, SHARED_OBJECTS, &build->shared)) ||
+        !bb_claim_pinned(build, BB_OLD, shape, SHARED_OBJECTS, &own_values) ||
         !bb_claim_small(build, BB_OLD, sources, &own) ||
         !open_field_stream(build, script, BB_VISITS_PER_SLOT * sources)) {
         return false;
     }
+    /* Exactly the share that was asked for, at random places. */
+    size_t shared_left = (script->pass_operations * build->shared_percent + 50) / 100;
     for (size_t position = 0; position < script->pass_operations; position++) {
+        bool shared =
+            bb_random_below(&build->random, script->pass_operations - position) < shared_left;
+        shared_left -= shared;
         append_store(script, bb_pick(&own, position),
-                     bb_pick(&build->shared, position + position / sources));
+                     bb_pick(shared ? &build->shared : &own_values, position + position / sources));
     }
     return true;
 }

@@ -41,6 +41,37 @@ static const struct bb_workload workloads[] = {
      .summary = "a store of one of four objects that all threads use",
      .traits = BB_IS_ABOUT_SHARING | BB_SHARES_OBJECTS,
      .build = bb_build_shared_object},
+    {.name = "list-walk",
+     .summary = "a node of a linked list visited; it only reads",
+     .loop = BB_LOOP_LIST,
+     .build = bb_build_list,
+     .plan_cells = bb_plan_list},
+    {.name = "append",
+     .summary = "an append to an immutable value, in place if its count is one",
+     .loop = BB_LOOP_APPEND,
+     .traits = BB_HAS_LONG_STREAM,
+     .build = bb_build_append,
+     .populate = bb_populate_append,
+     .plan_cells = bb_plan_append},
+    {.name = "tree",
+     .summary = "a reference store in the updates of a persistent tree",
+     .loop = BB_LOOP_TREE,
+     .traits = BB_HAS_LONG_STREAM,
+     .build = bb_build_tree,
+     .plan_cells = bb_plan_tree},
+    {.name = "lru-cache",
+     .summary = "a reference store in the look-ups of a least-recently-used cache",
+     .loop = BB_LOOP_LRU,
+     .traits = BB_HAS_LONG_STREAM,
+     .build = bb_build_lru,
+     .populate = bb_populate_lru,
+     .plan_cells = bb_plan_lru},
+    {.name = "cycles",
+     .summary = "a reference store in building and dropping rings and families",
+     .loop = BB_LOOP_CYCLES,
+     .traits = BB_HAS_LONG_STREAM,
+     .build = bb_build_cycles,
+     .plan_cells = bb_plan_cycles},
 };
 
 /* The most blocks that a builder claims for one thread; each may end in a nearly empty region. */
@@ -66,29 +97,36 @@ const struct bb_workload *bb_workload_named(const char *name) {
 }
 
 const char *bb_world_build(struct bb_world *world, const struct bb_world_plan *plan) {
+    const struct bb_workload *workload = plan->workload;
     unsigned threads = plan->settings.threads;
+    struct bb_build build = {
+        .bytes = plan->working_set_bytes / threads,
+        .epoch_operations = plan->settings.epoch_operations,
+        .copy_length = plan->copy_length,
+        .shared_percent = plan->shared_percent,
+        .weak = plan->weak,
+    };
+    struct bb_cell_plan cells =
+        workload->plan_cells ? workload->plan_cells(&build) : (struct bb_cell_plan){.live = 0};
     size_t block_slack_bytes =
         bb_max((size_t)1 << plan->settings.region_shift, bb_pages_page_bytes(&plan->pages));
-    size_t generation_bytes =
-        plan->working_set_bytes + block_slack_bytes * BLOCKS_PER_THREAD * threads;
-    struct bb_runtime *runtime =
-        bb_checked(bb_runtime_create(plan->barrier, plan->settings, plan->pages, generation_bytes));
+    size_t thread_bytes = build.bytes + block_slack_bytes * BLOCKS_PER_THREAD +
+                          bb_cells_space_bytes(cells, plan->settings.concurrent);
+    struct bb_runtime *runtime = build.runtime = bb_checked(
+        bb_runtime_create(plan->barrier, plan->settings, plan->pages, thread_bytes * threads));
     *world = (struct bb_world){runtime, bb_allocate(threads, sizeof *world->scripts)};
 
-    struct bb_build build = {.runtime = runtime,
-                             .bytes = plan->working_set_bytes / threads,
-                             .copy_length = plan->copy_length};
     for (; build.thread < threads && !runtime->pages.error; build.thread++) {
         build.random = bb_random_for(plan->seed, build.thread);
-        plan->workload->build(&build, &world->scripts[build.thread]);
+        if (workload->build(&build, &world->scripts[build.thread]) && workload->plan_cells) {
+            bb_cells_claim(runtime, cells, build.thread);
+        }
     }
     if (runtime->pages.error || !bb_runtime_start(runtime)) {
         return runtime->pages.error;
     }
-    struct bb_mode mode = {.assembly = plan->assembly, .narrow = plan->settings.narrow};
-    for (unsigned thread = 0; plan->workload->populate && thread < threads; thread++) {
-        plan->workload->populate(runtime->threads[thread], &world->scripts[thread],
-                                 bb_barrier_kernel(plan->barrier, mode, BB_LOOP_ARRAY));
+    for (unsigned thread = 0; workload->populate && thread < threads; thread++) {
+        workload->populate(runtime->threads[thread], &world->scripts[thread], plan->mode);
     }
     return NULL;
 }

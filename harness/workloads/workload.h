@@ -2,13 +2,13 @@
 #ifndef BB_HARNESS_WORKLOADS_WORKLOAD_H
 #define BB_HARNESS_WORKLOADS_WORKLOAD_H
 
-#include "barriers/runtime.h"
-#include "barriers/stream.h"
+#include "barriers/programs.h"
 #include "harness/support/random.h"
 
 /* One thread's part. */
 struct bb_script {
     _Alignas(BB_SEPARATE_BYTES) struct bb_stream stream;
+    struct bb_program program;
     size_t pass_operations; /* once through the stream */
     /* For `populate`: arrays to fill, and what with. */
     struct bb_block arrays;
@@ -18,7 +18,10 @@ struct bb_script {
 struct bb_build {
     struct bb_runtime *runtime;
     size_t bytes; /* this thread's share of the working set: objects, stream and side tables */
+    size_t epoch_operations;
     size_t copy_length;
+    unsigned shared_percent;
+    bool weak;
     unsigned thread;
     struct bb_random random;
     struct bb_block shared; /* thread 0 claims it, and the later threads find it here */
@@ -28,7 +31,7 @@ enum bb_workload_trait {
     BB_SHARES_OBJECTS = 1 << 0,
     BB_IS_ABOUT_SHARING = 1 << 1, /* two threads, unless told otherwise */
     BB_OUTGROWS_CACHES = 1 << 2,  /* a large working set, unless told otherwise */
-    BB_HAS_LONG_STREAM = 1 << 3,  /* whatever the working set, the stream is not in L1 */
+    BB_HAS_LONG_STREAM = 1 << 3,  /* whatever the working set, it streams through more than L1 */
 };
 
 struct bb_workload {
@@ -40,7 +43,9 @@ struct bb_workload {
      * pages say why. */
     bool (*build)(struct bb_build *, struct bb_script *);
     /* Optional: called after the runtime starts, for stores that must go through the barrier. */
-    void (*populate)(struct bb_thread *, const struct bb_script *, const struct bb_kernel *array);
+    void (*populate)(struct bb_thread *, const struct bb_script *, struct bb_mode);
+    /* For a program: what each thread allocates. The build has no runtime yet. */
+    struct bb_cell_plan (*plan_cells)(const struct bb_build *);
 };
 
 enum {
@@ -59,9 +64,11 @@ struct bb_world_plan {
     const struct bb_workload *workload;
     struct bb_settings settings;
     struct bb_pages pages;
-    bool assembly;
+    struct bb_mode mode;
     size_t working_set_bytes; /* of all threads together */
     size_t copy_length;
+    unsigned shared_percent;
+    bool weak; /* back references */
     uint64_t seed;
 };
 

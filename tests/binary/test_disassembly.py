@@ -28,6 +28,8 @@ STEPS = {
     "unsigned_test": (r"j(a|ae|b|be) ", r"b\.(cs|cc|hi|ls) |ccmp "),
     "increment": (r"add QWORD PTR \S+,0x1$|inc QWORD", r"add \w+,\w+,#0x1$"),
     "decrement": (r"(sub \S.*,0x1|add .*,0xf{16}|dec .*)$", r"subs? \w+,\w+,#0x1$"),
+    "own_count": (r"(add|sub|inc|dec|mov) WORD PTR", r"strh "),
+    "log_test": (r"(cmp|mov \w+,) ?DWORD PTR \[\w+\+0x8\]", r"ldr w\d+,\[x\d+(,#8)?\]"),
     "fence": (r"mfence|lock (add|or) .*\[rsp", r"dmb "),
     "atomic": (r"lock (?!.*\[rsp)|xchg .*PTR", r"stl?xr |ldadd|stadd|swp|cas"),
 }
@@ -67,11 +69,28 @@ EXPECTED = {
     "field_log": (STORE + LOG_BIT, [*MOVE, *LOG_BIT, "bb_log_once_slow"]),
     "zgc": (STORE + ZGC, ["zgc_queue_step", "bb_zgc_record_slow"]),
     "rc_plain": (STORE + COUNTS, [*COUNTS]),
+    "rc_elided": (STORE + COUNTS, [*COUNTS]),
+    "rc_deferred": (STORE + COUNTS, [*COUNTS]),
+    "rc_baker": (STORE + COUNTS, [*COUNTS]),
     "rc_atomic": (Counter(atomic=3), ["atomic"]),
+    "rc_cas": (Counter(atomic=3), ["atomic"]),
+    # The owner's two updates, with the spill of a count that wraps.
+    "rc_biased": (STORE + Counter(own_count=2, atomic=1), ["own_count", "atomic"]),
+    "rc_coalescing": (STORE + Counter(log_test=1) + SATB, [*MOVE, "log_test", "bb_log_object"]),
+    "rc_ulterior": (STORE + Counter(log_test=1), [*MOVE, "log_test", "bb_log_object"]),
+    "rc_lxr": (STORE + LOG_BIT, [*MOVE, *LOG_BIT, "log_slot"]),
+    # The top-up, the exchange and the subtraction.
+    "rc_weighted": (Counter(atomic=3), ["atomic"]),
 }
 
-# Only alignment and direct calls are checked in these, and in loops not named here.
-UNDESCRIBED = re.compile(r"rc_(?!plain$|atomic$)")
+# A fast path that was not inlined would be a call to something else.
+SLOW_PATHS = set(
+    """bb_queue_push_slow bb_copy_slots bb_satb_log_range bb_g1_dirty_range bb_log_once_slow
+    bb_find_other_byte bb_zgc_record_slow bb_free_dead bb_buffer_candidate bb_log_object log_slot
+    merge queue_for_merging bb_cells_exhausted""".split()
+)
+
+# In the programs, only alignment and calls are checked.
 LOOPS = ("field", "array", "copy")
 
 # Moves, address arithmetic and padding; then what ends a turn.
@@ -117,8 +136,13 @@ def baseline_faults(kernel):
         yield "not one store a lane"
 
 
+def callees_of(kernel):
+    calls = [text for text in kernel.code.values() if re.match(r"(call|bl) .*<", text)]
+    return {re.search(r"<(\w+)", text)[1] for text in calls}
+
+
 def copy_faults(kernel):
-    callees = {re.search(r"<(\w+)", text)[1] for text in kernel.code.values() if "<" in text}
+    callees = callees_of(kernel)
     for part in EXPECTED[kernel.barrier][1]:
         if not (count(kernel, part, kernel.code.values()) if part in STEPS else part in callees):
             yield f"no {part}"
@@ -129,7 +153,9 @@ def faults(kernel):
         yield "not aligned to 64 bytes"
     if any(INDIRECT_CALL.match(text) for text in kernel.code.values()):
         yield "an indirect call"
-    if kernel.loop not in LOOPS or UNDESCRIBED.match(kernel.barrier):
+    if kernel.loop != "commands" and (others := callees_of(kernel) - SLOW_PATHS):
+        yield f"calls {sorted(others)}"
+    if kernel.loop not in LOOPS:
         return
     if kernel.barrier not in EXPECTED:
         yield "its barrier is not in the table"

@@ -23,7 +23,8 @@ def test_it_lists_and_filters(barrierbench):
 def test_its_report_agrees_with_ours_on_any_number_of_threads(barrierbench, two_cpus, tmp_path):
     path = tmp_path / "out.json"
     rows = barrierbench.rows(
-        f"--barrier rc-plain --workload shared-* --threads 1,2 {two_cpus} --benchmark_repetitions=3 --benchmark_out={path}"
+        f"--barrier rc-plain --workload shared-* --threads 1,2 {two_cpus} "
+        f"--benchmark_repetitions=3 --benchmark_out={path}"
     )
     assert [row["repetition"] for row in rows] == ["0", "1", "2"] * 4
     measured = [float(row["ns_per_op"]) for row in rows if row["status"] != "skipped"]

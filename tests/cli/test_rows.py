@@ -9,11 +9,9 @@ FIXED_COLUMNS = """schema_version host cpu_model compiler seed barrier impl work
     baseline_ns_per_op overhead_ns overhead_ns_low overhead_ns_high collector_ns_per_op
     cycles_per_op overhead_cycles cycles_source slow_path_per_op atomics_per_op fences_per_op
     count_updates_per_op exits page_faults counter_events""".split()
-HARDWARE_COLUMNS = [
-    f"{side}{metric}_per_op"
-    for metric in "instructions l1d_misses l2_misses llc_misses branch_misses stall_cycles store_stall_cycles".split()
-    for side in ("", "baseline_")
-]
+METRICS = """instructions l1d_misses l2_misses llc_misses branch_misses stall_cycles
+    store_stall_cycles""".split()
+HARDWARE_COLUMNS = [f"{side}{metric}_per_op" for metric in METRICS for side in ("", "baseline_")]
 MEASURED = ("ok", "noisy")
 
 
@@ -68,7 +66,8 @@ def test_a_form_that_does_not_exist_is_skipped_not_substituted(barrierbench):
 
 def test_collector_time_is_filled_either_way(barrierbench, two_cpus):
     rows = barrierbench.rows(
-        f"--barrier none,g1,g1-jep522,zgc,field-log --workload field --marking on --collector paused,concurrent {two_cpus}"
+        "--barrier none,g1,g1-jep522,zgc,field-log --workload field --marking on --collector "
+        f"paused,concurrent {two_cpus}"
     )
     assert rows[0]["collector_ns_per_op"] == rows[0]["collector"] == ""
     assert [row["collector"] for row in rows[1:]] == ["paused", "concurrent"] * 4
@@ -131,7 +130,8 @@ def test_values_are_read_as_people_type_them(barrierbench):
 
 def test_the_default_run_covers_the_three_families_on_their_assembly(barrierbench):
     rows = barrierbench.table("--dry-run")
-    stores = "field null same-region young old-to-young mixed random hot-slot array shared-card shared-object".split()
+    stores = """field null same-region young old-to-young mixed random hot-slot array shared-card
+        shared-object""".split()
     pairs = {(row["barrier"], row["workload"]) for row in rows}
     for barrier in "none satb card card-cond rc-plain rc-atomic".split():
         assert {(barrier, workload) for workload in stores} <= pairs
@@ -145,7 +145,8 @@ def test_everything_printed_fits_100_columns(barrierbench, two_cpus):
         "doctor",
         "verify --barrier g1 --time 1ms",
         f"atomics --time 1ms --benchmark_filter=exchange.*(private|shared)|core {two_cpus}",
-        f"--barrier g1-jep522,rc-* --workload shared-object --impl c,asm --satb-buffer 64 --card-size 1K --time 1ms {two_cpus}",
+        "--barrier g1-jep522,rc-* --workload shared-object --impl c,asm --satb-buffer 64 "
+        f"--card-size 1K --time 1ms {two_cpus}",
     ]
     for call in calls:
         done = barrierbench.run(*call.split())

@@ -20,7 +20,8 @@ enum {
 /* Three times over, from different seeds, so that a catch is no fluke. */
 static inline void bb_assert_caught(const struct bb_barrier *barrier, struct bb_settings settings,
                                     const char *expected) {
-    struct bb_trial_plan plan = {barrier, {0}, settings, true, true};
+    struct bb_trial_plan plan = {
+        barrier, {.trial = settings.cycles >= BB_CYCLES_TRIAL}, settings, true, true};
     struct bb_coverage coverage = {0};
     for (uint64_t first = 1; first < 300; first += 100) {
         struct bb_text complaint = {""};

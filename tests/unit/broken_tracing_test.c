@@ -44,12 +44,14 @@ static void detach_without_flush(void *state, struct bb_thread *thread) {
     bb_satb_collector.detach(state, thread);
 }
 
-BB_DEFINE_BROKEN(logs_new_value, BB_KEEPS_SNAPSHOT, &bb_satb_collector, log_new_value, satb_copy);
-BB_DEFINE_BROKEN(drops_filling_entry, BB_KEEPS_SNAPSHOT, &bb_satb_collector, drop_filling_entry,
-                 satb_copy);
-BB_DEFINE_BROKEN(skips_exit_flush, BB_KEEPS_SNAPSHOT, &forgetful_collector, satb_store, satb_copy);
-BB_DEFINE_BROKEN(logs_all_but_last, BB_KEEPS_SNAPSHOT, &bb_satb_collector, satb_store,
-                 log_all_but_last);
+BB_DEFINE_BROKEN(logs_new_value, BB_KEEPS_SNAPSHOT, &bb_satb_collector, .store = log_new_value,
+                 .copy = satb_copy);
+BB_DEFINE_BROKEN(drops_filling_entry, BB_KEEPS_SNAPSHOT, &bb_satb_collector,
+                 .store = drop_filling_entry, .copy = satb_copy);
+BB_DEFINE_BROKEN(skips_exit_flush, BB_KEEPS_SNAPSHOT, &forgetful_collector, .store = satb_store,
+                 .copy = satb_copy);
+BB_DEFINE_BROKEN(logs_all_but_last, BB_KEEPS_SNAPSHOT, &bb_satb_collector, .store = satb_store,
+                 .copy = log_all_but_last);
 
 BB_INLINE void mark(struct bb_context context, const void *address, int cards_off) {
     bb_card_store(bb_card_for(context.constants.card_base, address) + cards_off, BB_CARD_DIRTY);
@@ -89,10 +91,14 @@ enum {
     CARDS = BB_USES_CARDS | BB_FINDS_OLD_TO_YOUNG
 };
 
-BB_DEFINE_BROKEN(marks_neighbour, CARDS, &bb_card_collector, mark_neighbour, card_copy);
-BB_DEFINE_BROKEN(marks_array_header, CARDS, &bb_card_collector, mark_header, card_copy);
-BB_DEFINE_BROKEN(marks_all_but_last, CARDS, &bb_card_collector, card_store, mark_all_but_last);
-BB_DEFINE_BROKEN(copies_all_but_last, CARDS, &bb_card_collector, card_store, copy_all_but_last);
+BB_DEFINE_BROKEN(marks_neighbour, CARDS, &bb_card_collector, .store = mark_neighbour,
+                 .copy = card_copy);
+BB_DEFINE_BROKEN(marks_array_header, CARDS, &bb_card_collector, .store = mark_header,
+                 .copy = card_copy);
+BB_DEFINE_BROKEN(marks_all_but_last, CARDS, &bb_card_collector, .store = card_store,
+                 .copy = mark_all_but_last);
+BB_DEFINE_BROKEN(copies_all_but_last, CARDS, &bb_card_collector, .store = card_store,
+                 .copy = copy_all_but_last);
 
 BB_INLINE void dirty_without_queueing(struct bb_context context, struct bb_write write) {
     bb_store(context, write);
@@ -108,15 +114,15 @@ BB_INLINE void g1_copy(struct bb_context context, struct bb_copy range) {
 }
 
 BB_DEFINE_BROKEN(does_not_queue, BB_USES_CARDS | BB_FINDS_CROSS_REGION, &bb_refinement_collector,
-                 dirty_without_queueing, g1_copy);
+                 .store = dirty_without_queueing, .copy = g1_copy);
 
 BB_INLINE void log_object(struct bb_context context, struct bb_write write) {
     bb_store(context, write);
     bb_log_once(context, write.object);
 }
 
-BB_DEFINE_BROKEN(has_no_bulk_barrier, BB_FINDS_OLD_TO_YOUNG, &bb_object_log_collector, log_object,
-                 bb_copy);
+BB_DEFINE_BROKEN(has_no_bulk_barrier, BB_FINDS_OLD_TO_YOUNG, &bb_object_log_collector,
+                 .store = log_object, .copy = bb_copy);
 
 TEST(it_catches_a_broken_snapshot) {
     forgetful_collector = bb_satb_collector;

@@ -2,8 +2,12 @@
  * same bytes in all of a runtime's memory: heap, counts, cards, bitmaps and logs. */
 #include "barriers/registry.h"
 #include "harness/support/memory.h"
-#include "harness/verify/mutator.h"
+#include "harness/verify/game.h"
 #include "tests/unit/unit.h"
+
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 enum {
     RANGE_LIMIT = 256,
@@ -31,90 +35,90 @@ static const char *note_range(void *context, void *address, size_t bytes, unsign
     return NULL;
 }
 
-static void transfer(const struct memory *memory, char *image, bool restore) {
-    for (size_t index = 0; index < memory->count; image += memory->ranges[index++].bytes) {
-        char *live = memory->ranges[index].address;
-        memcpy(restore ? live : image, restore ? image : live, memory->ranges[index].bytes);
-    }
-}
-
 struct world {
     struct memory memory;
+    struct bb_trial_plan plan;
     struct bb_runtime *runtime;
-    struct bb_runtime first_runtime;
-    struct bb_mutator first_mutator;
-    char *first_image;
+    const struct bb_game *game;
+    void *state;
 };
 
-static void open_world(struct world *world, const struct bb_barrier *barrier,
-                       struct bb_settings settings) {
-    *world = (struct world){.runtime = NULL};
-    struct bb_pages pages = {.place = note_range, .context = &world->memory};
-    world->runtime = bb_runtime_create(barrier, settings, pages,
-                                       (size_t)BB_REGIONS_PER_MUTATOR << settings.region_shift);
-    assert_true(bb_mutator_claim(&world->first_mutator, &world->runtime->heap, 0));
-    assert_true(bb_runtime_start(world->runtime));
-    world->first_runtime = *world->runtime;
-    world->first_image = bb_allocate(1, world->memory.bytes);
-    transfer(&world->memory, world->first_image, false);
-}
-
-/* Ends before the last collection, so that the cards and logs are still there to compare. */
-static char *image_after(struct world *world, struct bb_mode mode, uint64_t seed) {
-    transfer(&world->memory, world->first_image, true);
-    *world->runtime = world->first_runtime;
-    struct bb_trial_plan plan = {.barrier = world->runtime->barrier, .mode = mode};
-    struct bb_journal journal = {0};
-    struct bb_mutator mutator = world->first_mutator;
-    mutator.plan = &plan;
-    mutator.thread = world->runtime->threads[0];
-    mutator.journal = &journal;
-    mutator.random.state = seed;
-    for (size_t action = 1; action < EPOCHS * ACTIONS_PER_EPOCH; action++) {
-        bb_mutator_act(&mutator);
-        if (action % ACTIONS_PER_EPOCH == 0) {
-            bb_runtime_collect(world->runtime);
+/* Plays in a child process, so that every build starts from the same bytes at the same addresses.
+ * It ends before the last collection, so that the cards and logs are still there to compare. */
+static void play(struct world *world, struct bb_mode mode, size_t actions, char *image) {
+    pid_t child = fork();
+    if (child == 0) {
+        world->plan.mode = mode;
+        world->game->begin(world->state);
+        for (size_t action = 1; action < actions; action++) {
+            world->game->act(world->state, 0);
+            bb_thread_poll(world->runtime->threads[0]);
+            if (world->runtime->settings.concurrent) {
+                bb_runtime_work(world->runtime);
+            }
+            if (action % ACTIONS_PER_EPOCH == 0) {
+                bb_runtime_pause(world->runtime);
+                world->game->check_and_collect(world->state, false);
+                bb_runtime_resume(world->runtime);
+            }
         }
+        for (size_t index = 0; index < world->memory.count; index++) {
+            image = mempcpy(image, world->memory.ranges[index].address,
+                            world->memory.ranges[index].bytes);
+        }
+        _exit(0);
     }
-    free(journal.stores);
-    char *image = bb_allocate(1, world->memory.bytes);
-    transfer(&world->memory, image, false);
-    return image;
-}
-
-static bool leaves(struct world *world, struct bb_mode mode, uint64_t seed, const char *expected) {
-    char *image = image_after(world, mode, seed);
-    bool same = memcmp(image, expected, world->memory.bytes) == 0;
-    free(image);
-    return same;
+    int status = -1;
+    assert_int_equal(waitpid(child, &status, 0), child);
+    assert_int_equal(status, 0);
 }
 
 static void compare_builds(const struct bb_barrier *barrier, bool narrow, uint64_t seed) {
+    struct world world = {.plan.barrier = barrier, .game = bb_game_for(barrier)};
+    struct bb_mode mode = {.narrow = narrow,
+                           .trial =
+                               barrier->counting && !barrier->counting->stuck_count && seed % 2};
     struct bb_settings settings = bb_default_settings;
     settings.narrow = narrow;
-    settings.epoch_operations = ACTIONS_PER_EPOCH * BB_MOST_STORES_PER_ACTION;
-    settings.marking = seed % 4 != 3;
+    settings.cycles = mode.trial ? BB_CYCLES_TRIAL : BB_CYCLES_NONE;
+    settings.concurrent = seed == 2 && bb_barrier_can_be_concurrent(barrier);
+    settings.epoch_operations = world.game->epoch_operations;
+    settings.marking = seed != 3;
     settings.card_shift = 7 + seed % 4;
     settings.region_shift = 20 + seed % 3;
     settings.satb_buffer_entries = settings.log_buffer_entries = 8 << seed % 3;
-    struct world world;
-    open_world(&world, barrier, settings);
-    char *expected = image_after(&world, (struct bb_mode){.narrow = narrow}, seed);
-    if (!leaves(&world, (struct bb_mode){.assembly = true, .narrow = narrow}, seed, expected) ||
-        !leaves(&world, (struct bb_mode){.counting = true, .narrow = narrow}, seed, expected)) {
-        fail_msg("%s differs between its builds (narrow %d, seed %d)", barrier->name, narrow,
-                 (int)seed);
+    struct bb_pages pages = {.place = note_range, .context = &world.memory};
+    struct bb_coverage coverage = {0};
+    world.runtime = bb_runtime_create(barrier, settings, pages,
+                                      (size_t)BB_REGIONS_PER_MUTATOR << settings.region_shift);
+    world.state = world.game->open(&world.plan, world.runtime, seed, &coverage);
+    assert_true(bb_runtime_start(world.runtime));
+
+    size_t bytes = world.memory.bytes;
+    char *expected =
+        mmap(NULL, 2 * bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    char *found = expected + bytes;
+    play(&world, mode, EPOCHS * ACTIONS_PER_EPOCH, expected);
+    for (int build = 0; build < 2; build++) {
+        mode.assembly = build == 0;
+        mode.counting = build == 1;
+        play(&world, mode, EPOCHS * ACTIONS_PER_EPOCH, found);
+        if (memcmp(expected, found, bytes) != 0) {
+            fail_msg("%s differs in build %d (narrow %d, seed %d)", barrier->name, build, narrow,
+                     (int)seed);
+        }
     }
-    assert_false(leaves(&world, (struct bb_mode){.narrow = narrow}, seed + 1, expected));
-    free(expected);
-    free(world.first_image);
+    play(&world, mode, EPOCHS * ACTIONS_PER_EPOCH - 10, found);
+    assert_memory_not_equal(expected, found, bytes);
+    munmap(expected, 2 * bytes);
+    world.game->close(world.state);
     bb_runtime_destroy(world.runtime);
 }
 
 TEST(every_build_of_every_barrier_leaves_the_same_memory) {
     for (size_t index = 0; index < bb_barrier_count(); index++) {
         const struct bb_barrier *barrier = bb_barrier_at(index);
-        for (uint64_t seed = 0; seed < 8; seed++) {
+        for (uint64_t seed = 0; seed < 4; seed++) {
             compare_builds(barrier, false, seed);
             if (barrier->traits & BB_SUPPORTS_NARROW) {
                 compare_builds(barrier, true, seed);

@@ -37,7 +37,7 @@ BB_INLINE uint64_t bb_atomic_add_lse(uint64_t *word) {
 }
 
 BB_INLINE uint64_t bb_atomic_add_llsc(uint64_t *word) {
-    bb_asm_increment_atomically(word, false);
+    bb_asm_add_atomically(word, 1, false);
     return 0;
 }
 

@@ -1,0 +1,134 @@
+/* What a program does with local references, through whichever fast paths its barrier has. A
+ * barrier that leaves one out gets the plain step, as a tracing collector's mutator would. */
+#ifndef BB_BARRIERS_LOCALS_H
+#define BB_BARRIERS_LOCALS_H
+
+#include "barriers/cells.h"
+
+BB_INLINE uint64_t bb_pack(struct bb_local local) {
+    return (uintptr_t)local.object | local.tag << BB_PACKED_TAG_SHIFT;
+}
+
+BB_INLINE struct bb_local bb_unpack(uint64_t bits) {
+    return (struct bb_local){
+        (struct bb_object *)(bits & ((UINT64_C(1) << BB_PACKED_TAG_SHIFT) - 1)),
+        bits >> BB_PACKED_TAG_SHIFT};
+}
+
+BB_INLINE void bb_copy_locals(struct bb_local *to, const struct bb_local *from) {
+    /* Written out: an index that varies would keep the locals in memory. */
+    _Static_assert(BB_LOCALS == 4, "one line for each");
+    to[0] = (struct bb_local){from[0].object, from[0].tag};
+    to[1] = (struct bb_local){from[1].object, from[1].tag};
+    to[2] = (struct bb_local){from[2].object, from[2].tag};
+    to[3] = (struct bb_local){from[3].object, from[3].tag};
+}
+
+BB_INLINE void bb_allocate_local(struct bb_context context, struct bb_local *local) {
+    if (context.paths->allocate) {
+        context.paths->allocate(context, local);
+    } else {
+        local->object = bb_take_nursery_cell(context.thread);
+    }
+    bb_cell_data(local->object)->serial = ++context.thread->last_serial;
+}
+
+BB_INLINE void bb_acquire(struct bb_context context, struct bb_local *local,
+                          struct bb_object *holder, size_t index) {
+    struct bb_slot *slot = bb_slot_at(holder, index, false);
+    if (context.paths->acquire) {
+        context.paths->acquire(context, local, slot);
+    } else {
+        local->object = bb_load(context, slot);
+    }
+}
+
+BB_INLINE void bb_duplicate(struct bb_context context, struct bb_local *local,
+                            struct bb_local *from) {
+    if (context.paths->duplicate && from->object) {
+        context.paths->duplicate(context, local, from);
+    } else {
+        local->object = from->object;
+    }
+}
+
+/* Null if the target is dead. No other thread may be dropping the target's last reference. */
+BB_INLINE void bb_acquire_weak(struct bb_context context, struct bb_local *local,
+                               struct bb_object *holder) {
+    struct bb_object *target = bb_weak_target(holder);
+    if (context.paths->revive && target) {
+        context.paths->revive(context, local, target);
+    } else {
+        local->object = target;
+    }
+}
+
+BB_INLINE void bb_release(struct bb_context context, struct bb_local *local) {
+    struct bb_local dropped = {local->object, local->tag};
+    *local = (struct bb_local){0};
+    if (context.paths->release && dropped.object) {
+        context.paths->release(context, dropped);
+    }
+}
+
+/* `local = from`, where that is the last use of `from`. */
+BB_INLINE void bb_replace(struct bb_context context, struct bb_local *local,
+                          struct bb_local *from) {
+    bb_release(context, local);
+    *local = (struct bb_local){from->object, from->tag};
+    *from = (struct bb_local){0};
+}
+
+BB_INLINE struct bb_write bb_field_write(struct bb_object *holder, size_t index,
+                                         struct bb_local *value) {
+    return (struct bb_write){holder, bb_slot_at(holder, index, false), value->object, false, value};
+}
+
+BB_INLINE void bb_store_local(struct bb_context context, struct bb_object *holder, size_t index,
+                              struct bb_local *value) {
+    context.paths->store(context, bb_field_write(holder, index, value));
+}
+
+BB_INLINE void bb_store_null(struct bb_context context, struct bb_object *holder, size_t index) {
+    struct bb_local null = {0};
+    bb_store_local(context, holder, index, &null);
+}
+
+/* The next three mark the pairs of count updates that a compiler can cancel by looking nearby. */
+
+/* A store, then the release of the local that was stored. */
+BB_INLINE void bb_store_and_release(struct bb_context context, struct bb_object *holder,
+                                    size_t index, struct bb_local *value) {
+    if (context.paths->move) {
+        context.paths->move(context, bb_field_write(holder, index, value));
+        *value = (struct bb_local){0};
+    } else {
+        bb_store_local(context, holder, index, value);
+        bb_release(context, value);
+    }
+}
+
+/* An acquire, where the holder lives and the slot is unchanged until bb_end_borrow. */
+BB_INLINE void bb_borrow(struct bb_context context, struct bb_local *local,
+                         struct bb_object *holder, size_t index) {
+    if (context.paths->move) {
+        local->object = bb_load(context, bb_slot_at(holder, index, false));
+    } else {
+        bb_acquire(context, local, holder, index);
+    }
+}
+
+BB_INLINE void bb_end_borrow(struct bb_context context, struct bb_local *local) {
+    if (context.paths->move) {
+        local->object = NULL;
+    } else {
+        bb_release(context, local);
+    }
+}
+
+/* Without exact counts, a program cannot know. */
+BB_INLINE bool bb_is_unique(struct bb_context context, const struct bb_local *local) {
+    return context.paths->is_unique && context.paths->is_unique(context, local);
+}
+
+#endif

@@ -1,0 +1,118 @@
+#include "barriers/nursery.h"
+
+#include "barriers/tracer.h"
+
+#include <string.h>
+
+static struct bb_object *forwarded(struct bb_runtime *runtime, struct bb_object *object) {
+    struct bb_cells *cells = runtime->cells;
+    if (!bb_heap_is_young(&runtime->heap, object)) {
+        return object;
+    }
+    if (!(object->flags & BB_OBJECT_FORWARDED)) {
+        struct bb_object *copy =
+            bb_take_free_cell(runtime->threads[bb_heap_region(&runtime->heap, object)->owner]);
+        memcpy(copy + 1, object + 1, cells->cell_bytes - sizeof *object);
+        cells->promoted.objects[cells->promoted.count++] = copy;
+        object->flags |= BB_OBJECT_FORWARDED;
+        object->next = copy;
+    }
+    return object->next;
+}
+
+static void forward_slot(struct bb_runtime *runtime, struct bb_slot *slot) {
+    struct bb_object *target = bb_heap_load(&runtime->heap, slot);
+    if (bb_heap_is_young(&runtime->heap, target)) {
+        bb_heap_store(&runtime->heap, slot, forwarded(runtime, target));
+    }
+}
+
+void bb_nursery_forward_slots(struct bb_runtime *runtime, struct bb_object *object) {
+    for (size_t index = 0; index < object->slot_count; index++) {
+        forward_slot(runtime, bb_slot_at(object, index, false));
+    }
+}
+
+/* A weak reference to an object that was left behind fails its serial number's test. */
+static void forward_weak_references(struct bb_runtime *runtime, const struct bb_cell_space *space) {
+    for (char *cell = space->old_begin; cell < space->old_end; cell += runtime->cells->cell_bytes) {
+        struct bb_object *holder = (struct bb_object *)cell;
+        struct bb_object *target = holder->flags & BB_OBJECT_FREE ? NULL : bb_weak_target(holder);
+        if (target && (target->flags & BB_OBJECT_FORWARDED)) {
+            bb_cell_data(holder)->weak_target = target->next;
+        }
+    }
+}
+
+static void reset_nursery(struct bb_runtime *runtime, struct bb_thread *thread, char *begin) {
+    struct bb_cells *cells = runtime->cells;
+    for (char *cell = begin; cell < thread->nursery_cursor; cell += cells->cell_bytes) {
+        struct bb_object *object = (struct bb_object *)cell;
+        cells->freed += !(object->flags & BB_OBJECT_FORWARDED);
+        object->flags = cells->plan.shape.flags;
+        bb_cell_data(object)->serial = 0;
+        for (size_t index = 0; index < object->slot_count; index++) {
+            bb_heap_store(&runtime->heap, bb_slot_at(object, index, false), NULL);
+        }
+    }
+    thread->nursery_cursor = begin;
+}
+
+void bb_nursery_finish(struct bb_runtime *runtime) {
+    struct bb_cells *cells = runtime->cells;
+    unsigned threads = runtime->settings.threads;
+    for (size_t index = 0; index < (size_t)threads * BB_LOCALS; index++) {
+        struct bb_local *local = bb_runtime_local(runtime, index);
+        local->object = forwarded(runtime, local->object);
+    }
+    for (size_t next = 0; next < cells->promoted.count; next++) {
+        bb_nursery_forward_slots(runtime, cells->promoted.objects[next]);
+    }
+    for (unsigned index = 0; cells->plan.has_weak_references && index < threads; index++) {
+        forward_weak_references(runtime, &cells->spaces[index]);
+    }
+    for (unsigned index = 0; index < threads; index++) {
+        reset_nursery(runtime, runtime->threads[index], cells->spaces[index].nursery_begin);
+    }
+}
+
+static void forward_remembered(struct bb_runtime *runtime, const struct bb_region *region) {
+    struct bb_side_table bitmap = runtime->remembered->slots;
+    uint8_t *end = bb_side_table_end(bitmap, region);
+    for (uint8_t *byte = bb_side_table_byte(bitmap, region->bottom);
+         (byte = bb_find_other_byte(byte, end, 0)) < end; *byte = 0) {
+        struct bb_slot *slots = (struct bb_slot *)bb_side_table_address(bitmap, byte);
+        for (unsigned bits = *byte; bits; bits &= bits - 1) {
+            forward_slot(runtime, bb_slot_after(slots, (size_t)__builtin_ctz(bits), false));
+        }
+    }
+}
+
+static void forward_from_trace(struct bb_runtime *runtime) {
+    const struct bb_object_list *traced = &runtime->cells->traced;
+    bb_trace(runtime);
+    for (size_t index = 0; index < traced->count; index++) {
+        if (!bb_heap_is_young(&runtime->heap, traced->objects[index])) {
+            bb_nursery_forward_slots(runtime, traced->objects[index]);
+        }
+    }
+    bb_forget_trace(runtime);
+}
+
+void bb_collect_generations(struct bb_runtime *runtime) {
+    const struct bb_heap *heap = &runtime->heap;
+    if (runtime->remembered) {
+        for (size_t index = 0; !bb_heap_is_young(heap, heap->regions[index].bottom); index++) {
+            forward_remembered(runtime, &heap->regions[index]);
+        }
+    } else {
+        forward_from_trace(runtime);
+    }
+    bb_nursery_finish(runtime);
+    runtime->cells->promoted.count = 0;
+    if (bb_cells_are_short(runtime)) {
+        bb_trace(runtime);
+        bb_sweep(runtime);
+        bb_forget_trace(runtime);
+    }
+}

@@ -1,0 +1,30 @@
+/* Naive counting for objects that threads share.
+ *
+ * Invariant: an object's count is the number of slots and locals that refer to it.
+ * Source: Rust's Arc.
+ * Fast path: an atomic add, an exchange of the slot, and an atomic subtraction.
+ * Ordering: count_word.h. */
+#include "barriers/kernels.h"
+#include "barriers/rc/prompt_freeing.h"
+
+BB_INLINE void bb_count_up(struct bb_context context, struct bb_object *object) {
+    bb_add_atomically(context, object, 1);
+}
+
+BB_INLINE bool bb_count_down(struct bb_context context, struct bb_object *object) {
+    return bb_subtract_atomically(context, object, 1);
+}
+
+BB_INLINE bool bb_is_only_reference(struct bb_context context, const struct bb_object *object) {
+    (void)context;
+    return bb_peek_count(object) == 1;
+}
+
+static const struct bb_fast_paths paths = {BB_COUNTED_PATHS, .allocate = bb_counted_allocate,
+                                           .exchanges_slots = true};
+
+BB_DEFINE_BARRIER(rc_atomic, paths, BB_USES_ATOMICS | BB_BUFFERS_CANDIDATES, .name = "rc-atomic",
+                  .family = "counting",
+                  .summary = "as rc-plain, with atomic counts and an atomic exchange of the slot",
+                  .invariant = BB_EXACT_COUNTS, .counting = &bb_immediate_counting,
+                  .collectors = {&bb_immediate_collector});

@@ -1,0 +1,41 @@
+/* Naive counting by CAS loops.
+ *
+ * Invariant: that of rc-atomic.
+ * Source: Swift's retain and release. Unlike Swift it exchanges the slot atomically, so that it
+ * differs from rc-atomic only in how it counts.
+ * Fast path: two loads, two CASes and an exchange.
+ * Ordering: an increment is relaxed, a decrement releases, and the last acquires (count_word.h). */
+#include "barriers/kernels.h"
+#include "barriers/rc/prompt_freeing.h"
+
+/* Returns the count as it was. */
+BB_INLINE uint64_t add(struct bb_context context, struct bb_object *object, uint64_t amount,
+                       bool releases) {
+    uint64_t seen = __atomic_load_n(&object->count, __ATOMIC_RELAXED);
+    bb_count_event(context, BB_COUNT_UPDATES, 1);
+    while (!bb_compare_and_swap(context, &object->count, &seen, seen + amount, releases)) {
+    }
+    return seen;
+}
+
+BB_INLINE void bb_count_up(struct bb_context context, struct bb_object *object) {
+    add(context, object, 1, false);
+}
+
+BB_INLINE bool bb_count_down(struct bb_context context, struct bb_object *object) {
+    return BB_UNLIKELY(add(context, object, UINT64_MAX, true) == 1) && bb_peek_count(object) == 0;
+}
+
+BB_INLINE bool bb_is_only_reference(struct bb_context context, const struct bb_object *object) {
+    (void)context;
+    return bb_peek_count(object) == 1;
+}
+
+static const struct bb_fast_paths paths = {BB_COUNTED_PATHS, .allocate = bb_counted_allocate,
+                                           .exchanges_slots = true};
+
+BB_DEFINE_BARRIER(rc_cas, paths, BB_USES_ATOMICS | BB_BUFFERS_CANDIDATES, .name = "rc-cas",
+                  .family = "counting",
+                  .summary = "as rc-atomic, with each count updated by a CAS loop (Swift)",
+                  .invariant = BB_EXACT_COUNTS, .counting = &bb_immediate_counting,
+                  .collectors = {&bb_immediate_collector});

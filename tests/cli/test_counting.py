@@ -1,0 +1,86 @@
+"""What each counting scheme saves, and what it defers."""
+
+import pytest
+
+SCHEMES = "plain atomic cas biased elided deferred baker coalescing lxr ulterior weighted".split()
+
+
+def by_scheme(rows, column):
+    return {row["barrier"][3:]: float(row[column]) for row in rows}
+
+
+def test_coalescing_needs_no_atomics_on_two_threads(barrierbench, two_cpus):
+    rows = barrierbench.rows(
+        f"--barrier rc-coalescing --workload field,shared-object --threads 2 {two_cpus}"
+    )
+    assert [row["atomics_per_op"] for row in rows] == ["0", "0"]
+
+
+def test_biased_counts_are_atomic_only_on_other_threads_objects(barrierbench, two_cpus):
+    call = f"--barrier rc-biased --threads 2 {two_cpus} --workload"
+    private = barrierbench.rows(f"{call} field,shared-card,tree --epoch 4096")
+    assert [row["atomics_per_op"] for row in private] == ["0"] * 3
+    shared = barrierbench.rows(f"{call} shared-object --shared-percent 0,10,100")
+    # One of the two threads owns the shared objects; the other makes two updates a store.
+    assert [float(row["atomics_per_op"]) - float(row["cas_retries_per_op"]) for row in shared] == (
+        pytest.approx([0, 0.1, 1], abs=0.01)
+    )
+
+
+def test_only_schemes_that_count_locals_write_while_walking_a_list(barrierbench):
+    rows = barrierbench.rows("--barrier rc-* --workload list-walk --cycles none")
+    updates = by_scheme(rows, "count_updates_per_op")
+    assert list(updates) == SCHEMES
+    assert [updates[name] for name in ("deferred", "coalescing", "lxr", "ulterior")] == [0] * 4
+    assert [updates[name] for name in ("plain", "atomic", "cas", "biased")] == [2] * 4
+    assert updates["baker"] == pytest.approx(2 / 65536)
+
+
+def test_coalescing_removes_over_99_percent_of_a_hot_slots_updates(barrierbench):
+    rows = barrierbench.rows("--barrier rc-plain,rc-coalescing --workload hot-slot")
+    assert by_scheme(rows, "count_updates_per_op") == {"plain": 2, "coalescing": 16 / 65536}
+
+
+def test_elision_and_anchoring_each_save_updates(barrierbench):
+    rows = barrierbench.rows("--barrier rc-plain,rc-elided,rc-baker --workload tree --epoch 4096")
+    updates = by_scheme(rows, "count_updates_per_op")
+    assert updates["plain"] > updates["elided"] > updates["baker"]
+
+
+def test_only_exact_counts_append_in_place(barrierbench):
+    rows = barrierbench.rows("--barrier none,rc-* --workload append --epoch 2048 --cycles none")
+    in_place = {row["barrier"][3:] for row in rows if "appended-in-place" in row["exits"]}
+    assert in_place == {"plain", "atomic", "cas", "biased", "elided", "baker", "weighted"}
+
+
+def test_promptness_and_leaks_show(barrierbench):
+    rows = barrierbench.rows(
+        "--barrier rc-plain,rc-deferred --workload cycles --cycles none,trace,trial --epoch 4096"
+    )
+    assert len(rows) == 12
+    epoch_bytes = 4096 * 64
+    for row in rows:
+        freed, peak = float(row["objects_freed_per_op"]), int(row["peak_unreclaimed_bytes"])
+        assert float(row["longest_pause_ns"]) >= 0
+        if (row["back_references"], row["cycle_collector"]) == ("strong", "none"):
+            assert freed == 0 and peak > 100 * epoch_bytes
+        elif (row["back_references"], row["barrier"]) == ("weak", "rc-plain"):
+            assert freed > 0.7 and peak == 0
+        else:
+            assert freed > 0.7 and epoch_bytes / 2 < peak < 4 * epoch_bytes
+
+
+def test_concurrent_cycle_collection_frees_rings_beside_the_mutator(barrierbench, two_cpus):
+    rows = barrierbench.rows(
+        "--barrier rc-plain,rc-coalescing --workload cycles --back-references strong "
+        f"--cycles concurrent --epoch 16384 {two_cpus}"
+    )
+    plain, coalescing = rows
+    assert plain["status"] == "skipped" and "sliding views" in plain["reason"]
+    assert coalescing["collector"] == "concurrent"
+    assert float(coalescing["objects_freed_per_op"]) > 0.7
+
+
+def test_a_workload_that_allocates_nothing_has_no_unreclaimed_figure(barrierbench):
+    (row,) = barrierbench.rows("--barrier rc-deferred --workload field")
+    assert (row["objects_freed_per_op"], row["peak_unreclaimed_bytes"]) == ("0", "")
