@@ -5,7 +5,8 @@
 
 enum {
     PAUSED_EPOCHS_OF_ROOM = 3,
-    CONCURRENT_EPOCHS_OF_ROOM = 6
+    CONCURRENT_EPOCHS_OF_ROOM = 6,
+    BITS_PER_WORD = 64
 };
 
 static const size_t epoch_limit_bytes = (size_t)256 << 20;
@@ -61,7 +62,10 @@ bool bb_cells_claim(struct bb_runtime *runtime, struct bb_cell_plan plan, unsign
     struct bb_claim claim = {BB_OLD, plan.shape, old_cell_count(plan, runtime->settings.concurrent),
                              thread, false};
     space->old_begin = claim_cells(runtime, claim);
-    if (!space->old_begin) {
+    space->freed_bits = bb_pages_allocate(
+        &runtime->pages, bb_divide_up(claim.object_count, BITS_PER_WORD) * sizeof(uint64_t),
+        thread);
+    if (!space->old_begin || !space->freed_bits) {
         return false;
     }
     space->old_end = space->old_begin + claim.object_count * cell_bytes;
@@ -119,14 +123,35 @@ void bb_cells_free(struct bb_runtime *runtime, struct bb_object *object) {
     }
     bb_cell_data(object)->serial = 0;
     object->flags |= BB_OBJECT_FREE;
-    object->next = space->returned;
-    space->returned_last = space->returned ? space->returned_last : object;
-    space->returned = object;
+    size_t number =
+        (size_t)((char *)object - space->old_begin) >> __builtin_ctzl(cells->cell_bytes);
+    space->freed_bits[number / BITS_PER_WORD] |= UINT64_C(1) << number % BITS_PER_WORD;
+    space->ungathered_count++;
     space->returned_count++;
     cells->freed++;
 }
 
+static void gather(struct bb_cell_space *space, size_t cell_bytes) {
+    struct bb_object **link = space->returned ? &space->returned_last->next : &space->returned;
+    for (size_t word = 0; space->ungathered_count > 0; word++) {
+        for (uint64_t *bits = &space->freed_bits[word]; *bits; *bits &= *bits - 1) {
+            size_t number = word * BITS_PER_WORD + (size_t)__builtin_ctzl(*bits);
+            *link = space->returned_last =
+                (struct bb_object *)(space->old_begin + number * cell_bytes);
+            link = &space->returned_last->next;
+            space->ungathered_count--;
+        }
+    }
+}
+
+void bb_cells_gather(struct bb_runtime *runtime) {
+    for (unsigned index = 0; runtime->cells && index < runtime->settings.threads; index++) {
+        gather(&runtime->cells->spaces[index], runtime->cells->cell_bytes);
+    }
+}
+
 void bb_cells_hand_back(struct bb_runtime *runtime) {
+    bb_cells_gather(runtime);
     for (unsigned index = 0; runtime->cells && index < runtime->settings.threads; index++) {
         struct bb_thread *thread = runtime->threads[index];
         struct bb_cell_space *space = &runtime->cells->spaces[index];

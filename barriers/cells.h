@@ -36,10 +36,12 @@ struct bb_cell_space {
     char *old_end;
     char *nursery_begin;
     char *nursery_end;
-    /* Freed by a collector, and waiting for bb_cells_hand_back. */
+    /* Freed by a collector: first a bit for each, then a list that waits for bb_cells_hand_back. */
+    uint64_t *freed_bits;
+    size_t ungathered_count;
     struct bb_object *returned;
     struct bb_object *returned_last;
-    size_t returned_count;
+    size_t returned_count; /* gathered or not */
 };
 
 struct bb_cells {
@@ -69,6 +71,10 @@ bool bb_cells_are_short(const struct bb_runtime *runtime);
  * needs a safepoint. */
 void bb_cells_free(struct bb_runtime *runtime, struct bb_object *object);
 void bb_cells_hand_back(struct bb_runtime *runtime);
+
+/* The first half of handing back, which needs no safepoint. It links the freed cells in address
+ * order: in order of death, allocation would soon miss the cache at every cell. */
+void bb_cells_gather(struct bb_runtime *runtime);
 
 /* Objects freed so far, by anyone but the sweeper of leaks. */
 uint64_t bb_cells_freed(const struct bb_runtime *runtime);

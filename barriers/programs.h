@@ -62,9 +62,9 @@ BB_INLINE size_t bb_step_append(struct bb_context context, struct bb_program *pr
     }
     program->filled = program->filled == BB_VALUE_SLOTS ? 0 : program->filled;
     if (program->filled > 0 && bb_is_unique(context, value)) {
-        bb_count_exit(context, "appended-in-place");
+        bb_count_exit(context, "append-in-place");
     } else {
-        bb_count_exit(context, "appended-to-copy");
+        bb_count_exit(context, "append-to-copy");
         bb_allocate_local(context, fresh);
         for (size_t index = 0; index < program->filled; index++) {
             bb_borrow(context, element, value->object, index);

@@ -33,9 +33,8 @@ void bb_sweep(struct bb_runtime *runtime) {
     struct bb_cells *cells = runtime->cells;
     uint64_t freed_before = cells->freed;
     for (unsigned index = 0; index < runtime->settings.threads; index++) {
-        /* Downward, so that the free list comes out in address order. */
-        for (char *cell = cells->spaces[index].old_end; cell > cells->spaces[index].old_begin;) {
-            cell -= cells->cell_bytes;
+        for (char *cell = cells->spaces[index].old_begin; cell < cells->spaces[index].old_end;
+             cell += cells->cell_bytes) {
             struct bb_object *object = (struct bb_object *)cell;
             if (!(object->flags & (BB_OBJECT_FREE | BB_OBJECT_TRACED))) {
                 bb_cells_free(runtime, object);

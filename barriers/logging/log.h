@@ -50,7 +50,7 @@ BB_INLINE void bb_copy_after_each_unlogged(struct bb_context context, struct bb_
             log(context, bb_slot_after(copy.to, index, false));
         }
     } else {
-        bb_count_exit(context, "range-logged-or-young");
+        bb_count_exit(context, "all-logged");
     }
     bb_copy(context, copy);
 }

@@ -262,6 +262,7 @@ static bool work(void *state) {
     }
     if (step(collector) && collector->phase++ == DELETING_CYCLES) {
         bb_reclaimer_finish(collector->logs.reclaimer);
+        bb_cells_gather(collector->runtime);
         collector->phase = IDLE;
     }
     return true;

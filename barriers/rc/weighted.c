@@ -71,7 +71,7 @@ BB_INLINE void release(struct bb_context context, struct bb_local dropped) {
          give_weight(context, &locals[2], dropped) || give_weight(context, &locals[3], dropped))) {
         return;
     }
-    bb_count_exit(context, "weight-subtracted");
+    bb_count_exit(context, "weight-dropped");
     if (bb_drop_child(context, dropped)) {
         bb_free_dead(context.thread, dropped.object);
     }

@@ -49,7 +49,7 @@ def test_elision_and_anchoring_each_save_updates(barrierbench):
 
 def test_only_exact_counts_append_in_place(barrierbench):
     rows = barrierbench.rows("--barrier none,rc-* --workload append --epoch 2048 --cycles none")
-    in_place = {row["barrier"][3:] for row in rows if "appended-in-place" in row["exits"]}
+    in_place = {row["barrier"][3:] for row in rows if "append-in-place" in row["exits"]}
     assert in_place == {"plain", "atomic", "cas", "biased", "elided", "baker", "weighted"}
 
 
