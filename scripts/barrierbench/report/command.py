@@ -75,7 +75,12 @@ def run(program: Program, arguments: argparse.Namespace) -> int:
     rankings = views.rankings()
     trends = {o: views.trends(o) for o in views.options if o not in ("barrier", "workload")}
     sections = make_sections(views, results, rankings, trends)
-    reasons = Counter((case.status, case.reason) for case in views.cases if case.status != "ok")
+    # After its colon, a noisy case's reason has figures of its own.
+    reasons = Counter(
+        (case.status, case.reason.partition(":")[0] if case.status == "noisy" else case.reason)
+        for case in views.cases
+        if case.status != "ok"
+    )
     context: dict[str, object] = {
         "title": arguments.title or ", ".join(results.questions) or "Write barrier costs",
         "questions": [question for question in results.questions.values() if question],

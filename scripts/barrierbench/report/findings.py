@@ -103,7 +103,7 @@ def option_effects(views: Views, option: str, trends: Sequence[Trend]) -> Iterat
     groups = grouped(pairs, lambda pair: (pair[0].axes[option], pair[1].axes[option]))
     for ends in sorted(groups, key=lambda ends: -len(groups[ends]))[:CONTRAST_LIMIT]:
         before, after = (axis_text(option, value, in_full=True) for value in ends)
-        yield contrast(views, groups[ends], before, after.capitalize()[0] + after[1:], option)
+        yield contrast(views, groups[ends], before, after, option)
 
 
 def findings(views: Views, rankings: list[Panel], trends: dict[str, list[Trend]]) -> list[str]:

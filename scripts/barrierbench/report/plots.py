@@ -8,6 +8,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import matplotlib
+from matplotlib.backends.backend_svg import FigureCanvasSVG
 from matplotlib.colors import SymLogNorm
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
@@ -46,13 +47,20 @@ warnings.filterwarnings("ignore", message="Glyph .* missing")
 
 
 def wrapped(label: str, width: int = LABEL_CHARACTERS, lines: int = 3) -> str:
-    return textwrap.fill(label, width, max_lines=lines, placeholder="…", break_on_hyphens=False)
+    """Breaks a list at its commas, where its items are short enough."""
+    items = [x.replace(" ", "\xa0") if len(x) < width else x for x in label.split(", ")]
+    text = textwrap.fill(
+        ", ".join(items), width, max_lines=lines, placeholder="…", break_on_hyphens=False
+    )
+    return text.replace("\xa0", " ")
 
 
 def finish(figure: Any, title: str) -> str:
     figure.suptitle(wrapped(title, 62), x=0.015, ha="left", fontsize=10, fontweight="bold")
     stream = io.StringIO()
-    figure.savefig(stream, format="svg", metadata={"Date": None, "Creator": None})
+    # savefig would draw everything a second time, only to lay it out.
+    canvas = FigureCanvasSVG(figure)
+    canvas.print_svg(stream, metadata={"Date": None, "Creator": None})
     return stream.getvalue().replace("'DejaVu Sans'", "'DejaVu Sans', Verdana, sans-serif")
 
 

@@ -1,5 +1,6 @@
 """Which figures a report has. Their number is bounded, so its time is linear in the rows."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
@@ -14,7 +15,6 @@ from barrierbench.report.views import (
     in_turn,
     overhead,
     total,
-    varying,
 )
 from barrierbench.results.labels import axes_text
 from barrierbench.results.reader import Results
@@ -152,15 +152,18 @@ def trend_sketches(views: Views, results: Results, trends: Sequence[Trend]) -> l
 def heat_map_sketches(views: Views, rankings: Sequence[Panel]) -> list[Sketch]:
     def draw(title: str, panels: Sequence[Panel], rows: Sequence[list[Summary]]) -> str:
         samples = [panel.cases[0] for panel in panels]
-        usual = {o: views.usual.get(o) for o in varying(samples, views.scenario_options)}
-        usual["workload"] = None
+        options = views.scenario_options[1:]
+        common = {
+            option: Counter(case.axes.get(option) for case in samples).most_common(1)[0][0]
+            for option in options
+        }
         columns = [
-            axes_text(
-                case.axes,
-                (o for o in views.scenario_options if o in usual and case.axes.get(o) != usual[o]),
-            )
-            for case in samples
+            axes_text(c.axes, ["workload", *(o for o in options if c.axes.get(o) != common[o])])
+            for c in samples
         ]
+        shown = {"threads", "working-set", *views.varied}
+        stated = {option: value for option, value in common.items() if value is not None}
+        title += f": {axes_text(stated, (o for o in options if o in shown))}, unless marked"
         column_of = {case.axes["workload"]: index for index, case in enumerate(samples)}
         cells = {
             (index, column_of[case.axes["workload"]]): case
@@ -175,7 +178,11 @@ def heat_map_sketches(views: Views, rankings: Sequence[Panel]) -> list[Sketch]:
         by_workload = grouped(panels, lambda panel: panel.cases[0].axes["workload"])
         chosen = [group[0] for group in by_workload.values()][:COLUMN_LIMIT]
         variants = grouped((case for panel in chosen for case in panel.cases), views.variant)
-        rows = sorted(variants.values(), key=lambda row: str(views.variant(row[0])))
+        # A barrier's variants that only one workload has would bury the rest.
+        rows = []
+        for own in grouped(variants.values(), lambda row: row[0].axes["barrier"]).values():
+            rows += [row for row in own if len(row) > 1] or own
+        rows.sort(key=lambda row: [value_order(v or "") for v in views.variant(row[0])])
         if len(chosen) > 1:
             split = parts(views.systems[system], rows, ROW_LIMIT)
             by_system.append([(title, partial(draw, title, chosen, part)) for title, part in split])

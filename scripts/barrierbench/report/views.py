@@ -110,24 +110,24 @@ class Views:
         return values_of(case, self.variant_options)
 
     def variant_labels(self, cases: Sequence[Summary], without: str = "") -> list[str]:
-        """Each names the options in which the cases differ, and any that is unusual."""
-        differing = {"barrier", "marking", *varying(cases, self.variant_options)}
-        return [
-            axes_text(
-                case.axes,
-                (
-                    option
-                    for option in self.variant_options
-                    if option != without
-                    and (option in differing or case.axes.get(option) != self.usual.get(option))
-                ),
-            )
-            for case in cases
-        ]
+        """Each names the options in which its barrier's cases differ, and any that is unusual."""
+        differing = {
+            barrier: {"barrier", "marking", *varying(group, self.variant_options)}
+            for barrier, group in grouped(cases, lambda case: case.axes["barrier"]).items()
+        }
+
+        def label(case: Summary) -> str:
+            shown = differing[case.axes["barrier"]].union(self.unusual(case))
+            return axes_text(case.axes, (o for o in self.variant_options if o in shown - {without}))
+
+        return [label(case) for case in cases]
+
+    def unusual(self, case: Summary) -> list[str]:
+        return [option for option, value in case.axes.items() if value != self.usual[option]]
 
     def scenario_label(self, case: Summary, without: Sequence[str] = ()) -> str:
         shown = {"threads", "working-set", *self._varied_by_workload[case.axes["workload"]]}
-        shown.update(o for o in self.scenario_options if case.axes.get(o) != self.usual.get(o))
+        shown.update(self.unusual(case))
         return axes_text(
             case.axes, (o for o in self.scenario_options if o in shown and o not in without)
         )

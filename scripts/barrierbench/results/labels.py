@@ -22,7 +22,11 @@ def system_labels(systems: Collection[System]) -> dict[System, str]:
             if len({getattr(system, field) for system in group}) > 1:
                 for system in group:
                     parts[system].append(getattr(system, field))
-    return {system: ", ".join(filter(None, words)) for system, words in parts.items()}
+    details = {system: ", ".join(filter(None, words[1:])) for system, words in parts.items()}
+    return {
+        system: f"{parts[system][0]} ({detail})" if detail else parts[system][0]
+        for system, detail in details.items()
+    }
 
 
 def value_text(option: str, value: Value) -> str:

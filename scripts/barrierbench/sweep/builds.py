@@ -40,6 +40,15 @@ def check_recipes(recipes: Sequence[BuildRecipe]) -> None:
                 raise Refusal("compiling it needs cmake, which is not on PATH")
 
 
+def matching_cxx(compiler: str) -> str | None:
+    """It does the linking, which flags such as -flto must reach too."""
+    path = Path(compiler or "cc")
+    for c_name, cxx_name in (("clang", "clang++"), ("gcc", "g++"), ("cc", "c++")):
+        if c_name in path.name:
+            return shutil.which(str(path.with_name(path.name.replace(c_name, cxx_name, 1))))
+    return None
+
+
 def compiled(recipe: BuildRecipe, folder: Path) -> Path:
     """Kept once made, so that a resume measures the same code whatever the source has become."""
     key = hashlib.sha256(f"{recipe.compiler}\0{recipe.flags}\0{recipe.source}".encode())
@@ -51,6 +60,8 @@ def compiled(recipe: BuildRecipe, folder: Path) -> Path:
     configure = ["-S", str(source_of(recipe)), "-B", str(tree), f"-DCMAKE_C_FLAGS={recipe.flags}"]
     if recipe.compiler:
         configure.append(f"-DCMAKE_C_COMPILER={shutil.which(recipe.compiler)}")
+    if linker := matching_cxx(recipe.compiler):
+        configure += [f"-DCMAKE_CXX_COMPILER={linker}", f"-DCMAKE_EXE_LINKER_FLAGS={recipe.flags}"]
     jobs = str(len(os.sched_getaffinity(0)))
     try:
         for arguments in (configure, ["--build", str(tree), "--parallel", jobs]):
