@@ -32,6 +32,7 @@ ASSUMED_PROCESSES = 4
 CORE_BOUND_SPREAD = 0.02
 OTHER_SPREAD = 0.10
 CORE_BOUND_BYTES = 64 << 10
+BASELINE_TOLERANCE = 0.1
 
 VERDICTS = ("slower", "now fails", "faster", "same", "noisy", "not measured")
 
@@ -86,6 +87,13 @@ def clock_ratio(old: Summary, new: Summary) -> float:
     ]
     is_same_cpu = old.system.cpu_model == new.system.cpu_model
     return rates[1] / rates[0] if len(rates) == 2 and is_same_cpu else 1
+
+
+def baseline_moved(old: Summary, new: Summary) -> bool:
+    before, after = (case.means.get("baseline_ns_per_op") for case in (old, new))
+    if not (before and after and old.status == new.status == "ok" and is_core_bound(old)):
+        return False
+    return abs(after * clock_ratio(old, new) / before - 1) > BASELINE_TOLERANCE
 
 
 def change_of(label: str, old: Summary, new: Summary, with_collector: bool, tests: int) -> Change:
@@ -215,6 +223,11 @@ def run(program: Program, arguments: argparse.Namespace) -> int:
     drift = statistics.median(clock_ratio(old, new) for _, old, new in pairs) - 1
     if abs(drift) >= 0.01:
         say(f"the CPU's clock differs by {drift:+.0%} in NEW, whose times are corrected for that")
+    if moved := sum(baseline_moved(old, new) for _, old, new in pairs):
+        say(
+            f"the loop with no barrier itself changed by over {BASELINE_TOLERANCE:.0%} in "
+            f"{counted(moved, 'case')}; a slower loop can hide a barrier's cost"
+        )
     changes.sort(key=lambda change: VERDICTS.index(change.verdict))
     if arguments.csv:
         save_changes(arguments.csv, changes)

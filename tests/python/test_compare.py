@@ -76,6 +76,12 @@ def test_a_slower_clock_is_no_regression(compare, threads):
     assert done.verdicts == {"card": "same"} and "clock differs by -33%" in done.stderr
 
 
+def test_a_changed_baseline_is_pointed_out(compare):
+    new = near("card", 1, baseline_ns_per_op=1.0, baseline_cycles_per_op=3.0)
+    assert "no barrier itself changed" in compare(near("card", 1), new).stderr
+    assert "no barrier itself changed" not in compare(new, new).stderr
+
+
 def test_the_collectors_time_counts_when_asked_for(compare):
     old, new = (near("card", 1, collector_ns_per_op=cost) for cost in (1, 3))
     assert compare(old, new).verdicts == {"card": "same"}
