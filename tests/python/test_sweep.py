@@ -240,12 +240,12 @@ binary = "{barrierbench.path}"
 [[build]]
 name = "less optimised"
 compiler = "gcc"
-flags = "-O1 -fsanitize=null"
+flags = "-O1 -fno-plt"
 """
     )
     sweep()
     flags = {row["build"]: row["build_flags"] for row in assert_whole(out, 24)}
-    assert "-fsanitize=null" in flags["less optimised"] and "-fsanitize" not in flags["'=as built"]
+    assert "-fno-plt" in flags["less optimised"] and "-fno-plt" not in flags["'=as built"]
     assert "compiling" not in sweep().stderr
 
 
