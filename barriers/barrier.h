@@ -25,6 +25,13 @@ struct bb_context {
     struct bb_local *locals;           /* BB_LOCALS of them in a program's kernel; otherwise null */
 };
 
+/* A copy to pass to one of context.paths. Given the original, clang takes it to escape through the
+ * indirect call, and so never learns which function that is. */
+BB_INLINE struct bb_context bb_for_hook(struct bb_context context) {
+    return (struct bb_context){context.thread, context.constants, context.mode, context.paths,
+                               context.locals};
+}
+
 struct bb_write {
     struct bb_object *object;
     struct bb_slot *slot;

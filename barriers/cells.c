@@ -21,8 +21,8 @@ static size_t old_cell_count(struct bb_cell_plan plan, bool concurrent) {
            plan.per_epoch * (concurrent ? CONCURRENT_EPOCHS_OF_ROOM : PAUSED_EPOCHS_OF_ROOM);
 }
 
-size_t bb_cells_space_bytes(struct bb_cell_plan plan, bool concurrent) {
-    return old_cell_count(plan, concurrent) * cell_bytes_of(plan.shape);
+size_t bb_cells_bytes(struct bb_cell_plan plan, bool concurrent) {
+    return (old_cell_count(plan, concurrent) + plan.per_epoch) * cell_bytes_of(plan.shape);
 }
 
 /* Gives every cell its header. Cells divide a region evenly, so the block is contiguous. */

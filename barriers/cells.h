@@ -49,17 +49,16 @@ struct bb_cells {
     size_t cell_bytes;
     struct bb_object_list traced;
     struct bb_object_list promoted;
-    uint64_t freed;  /* by collectors; each thread counts its own */
-    uint64_t leaked; /* freed by bb_runtime_sweep_leaks, and not counted as freed */
-    bool sweeping_leaks;
+    uint64_t freed;                /* by collectors; each thread counts its own */
+    bool sweeping_leaks;           /* what is freed meanwhile does not count as freed */
     struct bb_cell_space spaces[]; /* by thread */
 };
 
 /* For the workload, once for each thread, with the same plan. */
 bool bb_cells_claim(struct bb_runtime *runtime, struct bb_cell_plan plan, unsigned thread);
 
-/* How much of a generation's address space one thread's cells need. */
-size_t bb_cells_space_bytes(struct bb_cell_plan plan, bool concurrent);
+/* The most that one thread's cells need, old and nursery together. */
+size_t bb_cells_bytes(struct bb_cell_plan plan, bool concurrent);
 
 /* For the runtime, once the threads exist. */
 bool bb_cells_start(struct bb_runtime *runtime);
@@ -94,7 +93,12 @@ BB_INLINE struct bb_object *bb_weak_target(struct bb_object *holder) {
                : NULL;
 }
 
-BB_INLINE void bb_store_weak(struct bb_object *holder, struct bb_object *target) {
+BB_INLINE void bb_store_weak(struct bb_thread *thread, struct bb_object *holder,
+                             struct bb_object *target) {
+    uintptr_t young_base = thread->constants.young_base;
+    if (BB_UNLIKELY((uintptr_t)target >= young_base && (uintptr_t)holder < young_base)) {
+        thread->stored_old_to_young_weak = true;
+    }
     bb_cell_data(holder)->weak_target = target;
     bb_cell_data(holder)->weak_serial = target ? bb_cell_data(target)->serial : 0;
 }

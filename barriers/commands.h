@@ -48,7 +48,7 @@ BB_INLINE size_t bb_loop_commands(struct bb_context context, struct bb_stream *s
     case BB_DO_HOLD_PINNED:
         local->object = command->holder;
         if (context.paths->revive) {
-            context.paths->revive(context, local, command->holder);
+            context.paths->revive(bb_for_hook(context), local, command->holder);
         }
         break;
     case BB_DO_RELEASE:

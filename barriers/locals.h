@@ -26,7 +26,7 @@ BB_INLINE void bb_copy_locals(struct bb_local *to, const struct bb_local *from) 
 
 BB_INLINE void bb_allocate_local(struct bb_context context, struct bb_local *local) {
     if (context.paths->allocate) {
-        context.paths->allocate(context, local);
+        context.paths->allocate(bb_for_hook(context), local);
     } else {
         local->object = bb_take_nursery_cell(context.thread);
     }
@@ -37,7 +37,7 @@ BB_INLINE void bb_acquire(struct bb_context context, struct bb_local *local,
                           struct bb_object *holder, size_t index) {
     struct bb_slot *slot = bb_slot_at(holder, index, false);
     if (context.paths->acquire) {
-        context.paths->acquire(context, local, slot);
+        context.paths->acquire(bb_for_hook(context), local, slot);
     } else {
         local->object = bb_load(context, slot);
     }
@@ -46,7 +46,7 @@ BB_INLINE void bb_acquire(struct bb_context context, struct bb_local *local,
 BB_INLINE void bb_duplicate(struct bb_context context, struct bb_local *local,
                             struct bb_local *from) {
     if (context.paths->duplicate && from->object) {
-        context.paths->duplicate(context, local, from);
+        context.paths->duplicate(bb_for_hook(context), local, from);
     } else {
         local->object = from->object;
     }
@@ -57,7 +57,7 @@ BB_INLINE void bb_acquire_weak(struct bb_context context, struct bb_local *local
                                struct bb_object *holder) {
     struct bb_object *target = bb_weak_target(holder);
     if (context.paths->revive && target) {
-        context.paths->revive(context, local, target);
+        context.paths->revive(bb_for_hook(context), local, target);
     } else {
         local->object = target;
     }
@@ -67,7 +67,7 @@ BB_INLINE void bb_release(struct bb_context context, struct bb_local *local) {
     struct bb_local dropped = {local->object, local->tag};
     *local = (struct bb_local){0};
     if (context.paths->release && dropped.object) {
-        context.paths->release(context, dropped);
+        context.paths->release(bb_for_hook(context), dropped);
     }
 }
 
@@ -86,7 +86,7 @@ BB_INLINE struct bb_write bb_field_write(struct bb_object *holder, size_t index,
 
 BB_INLINE void bb_store_local(struct bb_context context, struct bb_object *holder, size_t index,
                               struct bb_local *value) {
-    context.paths->store(context, bb_field_write(holder, index, value));
+    context.paths->store(bb_for_hook(context), bb_field_write(holder, index, value));
 }
 
 BB_INLINE void bb_store_null(struct bb_context context, struct bb_object *holder, size_t index) {
@@ -100,7 +100,7 @@ BB_INLINE void bb_store_null(struct bb_context context, struct bb_object *holder
 BB_INLINE void bb_store_and_release(struct bb_context context, struct bb_object *holder,
                                     size_t index, struct bb_local *value) {
     if (context.paths->move) {
-        context.paths->move(context, bb_field_write(holder, index, value));
+        context.paths->move(bb_for_hook(context), bb_field_write(holder, index, value));
         *value = (struct bb_local){0};
     } else {
         bb_store_local(context, holder, index, value);
@@ -128,7 +128,7 @@ BB_INLINE void bb_end_borrow(struct bb_context context, struct bb_local *local) 
 
 /* Without exact counts, a program cannot know. */
 BB_INLINE bool bb_is_unique(struct bb_context context, const struct bb_local *local) {
-    return context.paths->is_unique && context.paths->is_unique(context, local);
+    return context.paths->is_unique && context.paths->is_unique(bb_for_hook(context), local);
 }
 
 #endif

@@ -28,7 +28,7 @@ BB_INLINE void bb_store_operand(struct bb_context context, struct bb_write write
         packs_tags ? bb_unpack(bits) : (struct bb_local){bb_decode(bits, context.mode.narrow), 0};
     write.value = origin.object;
     write.origin = &origin;
-    context.paths->store(context, write);
+    context.paths->store(bb_for_hook(context), write);
     if (packs_tags) {
         ((uint64_t *)step)[word] = bb_pack(origin);
     }
@@ -108,7 +108,7 @@ BB_INLINE size_t bb_loop_copy(struct bb_context context, struct bb_stream *strea
             .from = bb_slot_at(source, bb_operand_number(step, 3, narrow), narrow),
             .count = bb_operand_number(step, 4, narrow),
         };
-        context.paths->copy(context, copy);
+        context.paths->copy(bb_for_hook(context), copy);
         done += copy.count;
         step = bb_next_step(step, BB_COPY_STEP_WORDS, bounds, narrow);
     }

@@ -34,12 +34,28 @@ void bb_nursery_forward_slots(struct bb_runtime *runtime, struct bb_object *obje
 }
 
 /* A weak reference to an object that was left behind fails its serial number's test. */
-static void forward_weak_references(struct bb_runtime *runtime, const struct bb_cell_space *space) {
-    for (char *cell = space->old_begin; cell < space->old_end; cell += runtime->cells->cell_bytes) {
-        struct bb_object *holder = (struct bb_object *)cell;
-        struct bb_object *target = holder->flags & BB_OBJECT_FREE ? NULL : bb_weak_target(holder);
-        if (target && (target->flags & BB_OBJECT_FORWARDED)) {
-            bb_cell_data(holder)->weak_target = target->next;
+static void forward_weak_reference(struct bb_object *holder) {
+    struct bb_object *target = holder->flags & BB_OBJECT_FREE ? NULL : bb_weak_target(holder);
+    if (target && (target->flags & BB_OBJECT_FORWARDED)) {
+        bb_cell_data(holder)->weak_target = target->next;
+    }
+}
+
+/* Old holders are searched for only after a store that may have made one, which is rare. */
+static void forward_weak_references(struct bb_runtime *runtime) {
+    struct bb_cells *cells = runtime->cells;
+    bool has_old_holders = false;
+    for (size_t index = 0; index < cells->promoted.count; index++) {
+        forward_weak_reference(cells->promoted.objects[index]);
+    }
+    for (unsigned index = 0; index < runtime->settings.threads; index++) {
+        has_old_holders |= runtime->threads[index]->stored_old_to_young_weak;
+        runtime->threads[index]->stored_old_to_young_weak = false;
+    }
+    for (unsigned index = 0; has_old_holders && index < runtime->settings.threads; index++) {
+        for (char *cell = cells->spaces[index].old_begin; cell < cells->spaces[index].old_end;
+             cell += cells->cell_bytes) {
+            forward_weak_reference((struct bb_object *)cell);
         }
     }
 }
@@ -68,8 +84,8 @@ void bb_nursery_finish(struct bb_runtime *runtime) {
     for (size_t next = 0; next < cells->promoted.count; next++) {
         bb_nursery_forward_slots(runtime, cells->promoted.objects[next]);
     }
-    for (unsigned index = 0; cells->plan.has_weak_references && index < threads; index++) {
-        forward_weak_references(runtime, &cells->spaces[index]);
+    if (cells->plan.has_weak_references) {
+        forward_weak_references(runtime);
     }
     for (unsigned index = 0; index < threads; index++) {
         reset_nursery(runtime, runtime->threads[index], cells->spaces[index].nursery_begin);

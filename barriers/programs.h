@@ -174,7 +174,7 @@ BB_INLINE void bb_link_back(struct bb_context context, const struct bb_program *
                             struct bb_object *holder, struct bb_local *target) {
     struct bb_local *followed = &context.locals[3];
     if (program->weak) {
-        bb_store_weak(holder, target->object);
+        bb_store_weak(context.thread, holder, target->object);
         bb_acquire_weak(context, followed, holder);
         bb_release(context, followed);
     } else {
@@ -186,7 +186,7 @@ BB_INLINE void bb_link_back(struct bb_context context, const struct bb_program *
 
 BB_INLINE void bb_allocate_unlinked(struct bb_context context, struct bb_local *local) {
     bb_allocate_local(context, local);
-    bb_store_weak(local->object, NULL);
+    bb_store_weak(context.thread, local->object, NULL);
 }
 
 /* cycles: builds a ring, or a parent with two children, and puts it in a global in place of an

@@ -42,6 +42,7 @@ struct bb_thread {
     size_t cell_bytes;
     uint64_t last_serial;
     uint64_t objects_freed;
+    bool stored_old_to_young_weak; /* since the nursery was last emptied */
     /* The locals, between kernel calls. Within one they are in registers. */
     struct bb_local locals[BB_LOCALS];
     struct bb_tally tally;

@@ -42,7 +42,6 @@ void bb_sweep(struct bb_runtime *runtime) {
         }
     }
     if (cells->sweeping_leaks) {
-        cells->leaked += cells->freed - freed_before;
         cells->freed = freed_before;
     }
     bb_cells_hand_back(runtime);

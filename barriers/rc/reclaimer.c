@@ -117,7 +117,9 @@ bool bb_reclaim(struct bb_reclaimer *reclaimer, size_t object_limit) {
         if (object->count > 0) {
             /* Dropping an uncounted local decrements nothing, yet can leave a cycle behind. */
             add_candidate(reclaimer, object);
-        } else if (!(object->flags & BB_OBJECT_PROTECTED)) {
+        } else if (!(object->flags & (BB_OBJECT_PROTECTED | BB_OBJECT_PINNED | BB_OBJECT_FREE))) {
+            /* Only a broken barrier brings a pinned or free object here. The verifier tells of it.
+             */
             for (size_t index = 0; index < object->slot_count; index++) {
                 bb_reclaimer_decrement(reclaimer,
                                        bb_counted_child(reclaimer, object, index).object);

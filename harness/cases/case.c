@@ -52,6 +52,19 @@ struct bb_settings bb_case_settings(const struct bb_case *item) {
     };
 }
 
+struct bb_world_plan bb_case_world_plan(const struct bb_case *item) {
+    return (struct bb_world_plan){
+        .barrier = item->barrier,
+        .workload = item->workload,
+        .settings = bb_case_settings(item),
+        .mode = bb_case_mode(item),
+        .working_set_bytes = (size_t)item->values[BB_AXIS_WORKING_SET],
+        .copy_length = (size_t)item->values[BB_AXIS_COPY_LENGTH],
+        .shared_percent = (unsigned)item->values[BB_AXIS_SHARED_PERCENT],
+        .weak = item->values[BB_AXIS_BACK_REFERENCES] == BB_BACK_WEAK,
+    };
+}
+
 static const char *collection_obstacle(const struct bb_case *item) {
     const struct bb_barrier *barrier = item->barrier;
     struct bb_settings settings = bb_case_settings(item);

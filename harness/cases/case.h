@@ -21,6 +21,9 @@ unsigned bb_case_cpu_count(const struct bb_case *item);
 struct bb_mode bb_case_mode(const struct bb_case *item);
 struct bb_settings bb_case_settings(const struct bb_case *item);
 
+/* Its pages and seed are left for the caller. */
+struct bb_world_plan bb_case_world_plan(const struct bb_case *item);
+
 /* Why the case could run on no machine; empty text if it could. */
 struct bb_text bb_case_conflict(const struct bb_case *item);
 

@@ -13,17 +13,22 @@ static const double default_run_case_seconds = 0.15;
 static const uint64_t fixed_memory_bytes = (uint64_t)200 << 20;
 
 static void require_memory(const struct bb_cases *cases) {
-    uint64_t largest_bytes = 0;
-    for (size_t index = 0; index < cases->count; index++) {
-        largest_bytes =
-            bb_max(largest_bytes, (uint64_t)cases->items[index].values[BB_AXIS_WORKING_SET]);
-    }
     uint64_t available_bytes = bb_available_memory_bytes();
-    uint64_t needed_bytes = 2 * largest_bytes + bb_min(fixed_memory_bytes, 16 * largest_bytes);
-    if (needed_bytes > available_bytes) {
-        bb_refuse("--working-set: %s needs %llu MiB of memory, but only %llu MiB is available",
-                  bb_size_text(largest_bytes).chars, (unsigned long long)(needed_bytes >> 20),
-                  (unsigned long long)(available_bytes >> 20));
+    for (size_t index = 0; index < cases->count; index++) {
+        struct bb_world_plan plan = bb_case_world_plan(&cases->items[index]);
+        if (plan.working_set_bytes < (size_t)plan.settings.threads * BB_SMALLEST_SHARE_BYTES) {
+            continue;
+        }
+        uint64_t world_bytes = bb_max(plan.working_set_bytes, bb_world_allocation_bytes(&plan));
+        uint64_t needed_bytes = 2 * world_bytes + bb_min(fixed_memory_bytes, 16 * world_bytes);
+        if (needed_bytes > available_bytes) {
+            bb_refuse("%s with a working set of %s needs %llu MiB of memory, but only %llu MiB is "
+                      "available%s",
+                      plan.workload->name, bb_size_text(plan.working_set_bytes).chars,
+                      (unsigned long long)(needed_bytes >> 20),
+                      (unsigned long long)(available_bytes >> 20),
+                      plan.workload->plan_cells ? "; a shorter --epoch needs less" : "");
+        }
     }
 }
 

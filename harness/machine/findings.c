@@ -74,9 +74,10 @@ static void add_placements(struct bb_findings *findings, const struct bb_topolog
 void bb_findings_add_machine(struct bb_findings *findings, const struct bb_topology *topology) {
     struct utsname system;
     uname(&system);
-    const char *atomics = bb_cpu_has_lse() ? ", with LSE" : ", without LSE";
+    const char *const atomics[] = {"", ", without LSE", ", with LSE"};
     bb_findings_add(findings, "architecture",
-                    bb_format("%s%s", BB_ARCH_NAME, BB_ARCH_HAS_LSE ? atomics : ""), NULL);
+                    bb_format("%s%s", BB_ARCH_NAME, atomics[BB_ARCH_HAS_LSE + bb_cpu_has_lse()]),
+                    NULL);
     bb_findings_add(findings, "kernel", bb_format("%s", system.release), NULL);
     bb_findings_add(findings, "cpu_count", bb_format("%u", topology->cpu_count),
                     topology->cpu_count > 1 ? NULL

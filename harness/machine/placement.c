@@ -146,7 +146,7 @@ static struct bb_text check_pages(char *address, size_t bytes, int node) {
         return bb_format("only %zu of %zu pages went to node %d", pages_by_node[node], pages, node);
     }
     /* A node may be one huge page ahead of its share; more means that another node was full. */
-    size_t most_pages = pages / bb_memory_node_count() + page_bytes / sizeof(uint64_t);
+    size_t most_pages = pages / bb_max(bb_memory_node_count(), 1) + page_bytes / sizeof(uint64_t);
     for (int each = 0; node < 0 && each <= numa_max_node(); each++) {
         if (pages_by_node[each] > most_pages) {
             return bb_format("%zu of %zu interleaved pages went to node %d", pages_by_node[each],

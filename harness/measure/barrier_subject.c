@@ -10,9 +10,11 @@
 #include <math.h>
 
 enum {
-    /* A program gets more, since its backup trace runs only every few epochs. */
+    /* A program's backup trace, and a concurrent collector's cycle, come round only every few
+     * epochs. But each replayed epoch of a program costs a trace of its heap. */
     COUNTED_OPERATIONS = 1 << 18,
-    COUNTED_PROGRAM_OPERATIONS = 1 << 20,
+    COUNTED_EPOCHS_WHEN_UNEVEN = 32,
+    MOST_COUNTED_OPERATIONS = 1 << 23,
     /* Assumed where the system does not give its cache sizes. */
     USUAL_L1_BYTES = 32 << 10,
     LARGEST_LAST_LEVEL_BYTES = 256 << 20,
@@ -38,6 +40,7 @@ struct pairing {
     /* While the counting build runs. */
     bool counting;
     uint64_t freed_before_counting;
+    double leaked_before_counting_bytes;
     double peak_unreclaimed_bytes;
 };
 
@@ -88,17 +91,9 @@ static void close_pairing(void *state) {
 static const char *build_worlds(struct pairing *pairing, uint64_t seed) {
     const struct bb_case *item = pairing->item;
     bool huge = item->values[BB_AXIS_PAGES] == BB_PAGES_HUGE;
-    struct bb_world_plan plan = {
-        .workload = item->workload,
-        .settings = bb_case_settings(item),
-        .pages = bb_placed_pages(&pairing->placement, huge ? bb_huge_page_bytes() : 0),
-        .mode = bb_case_mode(item),
-        .working_set_bytes = (size_t)item->values[BB_AXIS_WORKING_SET],
-        .copy_length = (size_t)item->values[BB_AXIS_COPY_LENGTH],
-        .shared_percent = (unsigned)item->values[BB_AXIS_SHARED_PERCENT],
-        .weak = item->values[BB_AXIS_BACK_REFERENCES] == BB_BACK_WEAK,
-        .seed = seed,
-    };
+    struct bb_world_plan plan = bb_case_world_plan(item);
+    plan.pages = bb_placed_pages(&pairing->placement, huge ? bb_huge_page_bytes() : 0);
+    plan.seed = seed;
     struct bb_resident before = huge ? bb_resident_memory() : (struct bb_resident){0};
     for (enum bb_side side = 0; side < BB_SIDES; side++) {
         plan.barrier = side == BB_BASELINE ? &bb_barrier_none : item->barrier;
@@ -121,6 +116,16 @@ static const char *build_worlds(struct pairing *pairing, uint64_t seed) {
     return NULL;
 }
 
+static size_t counted_operations(const struct bb_case *item) {
+    struct bb_settings settings = bb_case_settings(item);
+    size_t uneven =
+        bb_min(COUNTED_EPOCHS_WHEN_UNEVEN * settings.epoch_operations, MOST_COUNTED_OPERATIONS);
+    if (item->workload->plan_cells) {
+        return uneven;
+    }
+    return bb_max(COUNTED_OPERATIONS, settings.concurrent ? uneven : 0);
+}
+
 static struct bb_pace pace_of(const struct pairing *pairing, const struct bb_topology *topology) {
     const struct bb_case *item = pairing->item;
     struct bb_slicing slicing = bb_case_slicing(item);
@@ -133,8 +138,7 @@ static struct bb_pace pace_of(const struct pairing *pairing, const struct bb_top
         .slice_operations = slicing.slice_operations,
         .slices_per_epoch = slicing.slices_per_epoch,
         .pass_operations = pairing->worlds[BB_BARRIER].scripts[0].pass_operations,
-        .counted_operations =
-            item->workload->plan_cells ? COUNTED_PROGRAM_OPERATIONS : COUNTED_OPERATIONS,
+        .counted_operations = counted_operations(item),
         .outgrows_caches = share_bytes >= TIMES_THAT_OUTGROW_A_CACHE * last_level_bytes,
         .core_bound = bb_case_cpu_count(item) == 1 && share_bytes <= l1_bytes &&
                       !(item->workload->traits & BB_HAS_LONG_STREAM),
@@ -201,38 +205,47 @@ static int64_t background_ns(void *state) {
     return __atomic_load_n(&pairing->collector.busy_ns, __ATOMIC_RELAXED);
 }
 
-/* Adds what was counted so far to `total`, and starts afresh. */
-static void switch_counting(struct pairing *pairing, bool counting, struct bb_tally *total) {
+/* Ends one stretch of counting and begins another. Work that a collector had put off is finished
+ * first, so that each stretch is charged for its own operations and no others. */
+static struct bb_replay switch_counting(struct pairing *pairing, bool counting) {
     const struct bb_case *item = pairing->item;
     struct bb_runtime *runtime = pairing->worlds[BB_BARRIER].runtime;
+    struct bb_replay replay = {.peak_unreclaimed_bytes = pairing->peak_unreclaimed_bytes};
     struct bb_mode mode = bb_case_mode(item);
     mode.counting = counting;
     pairing->kernels[BB_BARRIER] = bb_barrier_kernel(item->barrier, mode, item->workload->loop);
     bb_runtime_pause(runtime);
+    if (runtime->barrier->counting) {
+        bb_runtime_end_epoch(runtime, true);
+        bb_runtime_start_epoch(runtime);
+    }
     for (unsigned index = 0; index < runtime->settings.threads; index++) {
-        bb_tally_merge(total, &runtime->threads[index]->tally);
+        bb_tally_merge(&replay.tally, &runtime->threads[index]->tally);
         runtime->threads[index]->tally = (struct bb_tally){.enabled = counting};
     }
     /* Of the collector's events, only the count updates are charged to the operations. */
-    total->events[BB_COUNT_UPDATES] += runtime->collector_tally.events[BB_COUNT_UPDATES];
+    replay.tally.events[BB_COUNT_UPDATES] += runtime->collector_tally.events[BB_COUNT_UPDATES];
     runtime->collector_tally = (struct bb_tally){.enabled = counting};
+
     uint64_t freed = runtime->cells ? bb_cells_freed(runtime) : 0;
-    total->events[BB_OBJECTS_FREED] = freed - pairing->freed_before_counting;
+    double leaked_bytes =
+        runtime->cells && runtime->barrier->counting ? (double)bb_unreclaimed_bytes(runtime) : NAN;
+    replay.tally.events[BB_OBJECTS_FREED] = freed - pairing->freed_before_counting;
+    replay.leaked_bytes = leaked_bytes - pairing->leaked_before_counting_bytes;
     pairing->freed_before_counting = freed;
+    pairing->leaked_before_counting_bytes = leaked_bytes;
+    pairing->peak_unreclaimed_bytes = NAN;
     pairing->counting = counting;
     bb_runtime_resume(runtime);
+    return replay;
 }
 
 static void begin_counting(void *state) {
-    struct pairing *pairing = state;
-    pairing->peak_unreclaimed_bytes = NAN;
-    switch_counting(pairing, true, &(struct bb_tally){0});
+    switch_counting(state, true);
 }
 
 static void end_counting(void *state, struct bb_replay *replay) {
-    struct pairing *pairing = state;
-    switch_counting(pairing, false, &replay->tally);
-    replay->peak_unreclaimed_bytes = pairing->peak_unreclaimed_bytes;
+    *replay = switch_counting(state, false);
 }
 
 static const struct bb_subject barrier_subject = {

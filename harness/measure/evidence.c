@@ -28,7 +28,8 @@ struct bb_evidence *bb_evidence_create(struct bb_pace pace,
                                        const struct bb_counter_plan *counters) {
     struct bb_evidence *evidence = bb_allocate(1, sizeof *evidence);
     evidence->pace = pace;
-    evidence->longest_pause_ns = evidence->replay.peak_unreclaimed_bytes = NAN;
+    evidence->longest_pause_ns = NAN;
+    evidence->replay.peak_unreclaimed_bytes = evidence->replay.leaked_bytes = NAN;
     evidence->strata = bb_strata_for(pace.slices_per_epoch);
     evidence->measure_count = BB_MEASURE_COUNTER;
     for (size_t index = 0; index < counters->counter_count; index++) {
@@ -111,7 +112,8 @@ struct bb_result bb_result_without_figures(enum bb_status status, struct bb_text
                                .collector_ns = NAN,
                                .page_faults = NAN,
                                .longest_pause_ns = NAN,
-                               .replay.peak_unreclaimed_bytes = NAN,
+                               .replay = {.peak_unreclaimed_bytes = NAN, .leaked_bytes = NAN},
+                               .baseline_collector_ns = NAN,
                                .timed_pairs = NAN};
     for (size_t index = 0; index < BB_COUNTER_LIMIT; index++) {
         result.counters[index][BB_BASELINE] = result.counters[index][BB_BARRIER] = NAN;
@@ -129,7 +131,9 @@ static struct bb_result figures(const struct bb_evidence *evidence, struct bb_co
         result.cycles = estimate(evidence, now, grade, BB_MEASURE_CALIBRATED_CYCLES);
     }
     /* A pause with nothing to do is shorter than the jitter of the clock that times it. */
-    double pause_ns = best_estimate(evidence, now, grade, BB_MEASURE_PAUSE_NS).means[BB_BARRIER];
+    struct bb_estimate pauses = best_estimate(evidence, now, grade, BB_MEASURE_PAUSE_NS);
+    double pause_ns = pauses.means[BB_BARRIER];
+    result.baseline_collector_ns = pauses.means[BB_BASELINE];
     result.collector_ns =
         (pause_ns < 0 ? 0 : pause_ns) + evidence->background_ns / evidence->background_operations;
     for (size_t index = 0; index < BB_COUNTER_LIMIT; index++) {

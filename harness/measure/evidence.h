@@ -16,7 +16,7 @@ enum bb_grade {
 enum bb_measure {
     BB_MEASURE_NS,
     BB_MEASURE_CALIBRATED_CYCLES,
-    BB_MEASURE_PAUSE_NS, /* per operation of all threads; in stratum 0, on the barrier's side */
+    BB_MEASURE_PAUSE_NS, /* per operation of all threads; all in stratum 0 */
     BB_MEASURE_COUNTER,  /* plus the counter's index in the plan */
 };
 
@@ -54,6 +54,7 @@ struct bb_result {
     struct bb_estimate cycles;
     bool cycles_from_pmu;
     double collector_ns;
+    double baseline_collector_ns;
     double counters[BB_COUNTER_LIMIT][BB_SIDES];
     double page_faults;
     double longest_pause_ns;

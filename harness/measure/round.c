@@ -108,16 +108,22 @@ static void add_pair(const struct fold *fold, unsigned thread, size_t pair, bool
     }
 }
 
-/* A pause is timed in CPU time, so losing the CPU does not spoil it. */
-static void add_pause(const struct fold *fold, const struct bb_slice *slice) {
+/* A pause is timed in CPU time, so losing the CPU does not spoil it. The baseline's is NaN unless
+ * the workload allocates. A program's slices run a little over their nominal length. */
+static void add_pause(const struct fold *fold, size_t pair) {
     struct bb_evidence *evidence = fold->job->evidence;
-    double epoch_operations = (double)evidence->pace.slice_operations *
-                              (double)evidence->pace.slices_per_epoch *
-                              fold->job->experiment->threads;
-    evidence->longest_pause_ns = fmax(evidence->longest_pause_ns, fmax(slice->pause_ns, 0));
-    bb_evidence_add_pair(evidence,
-                         is_quiet_between(fold, 0, slice->reading + 1U) ? BB_QUIET : BB_SCHEDULED,
-                         BB_MEASURE_PAUSE_NS, 0, 0, (double)slice->pause_ns / epoch_operations);
+    const struct bb_slice *baseline = &fold->rounds[0]->slices[BB_BASELINE][pair];
+    const struct bb_slice *barrier = &fold->rounds[0]->slices[BB_BARRIER][pair];
+    if (isnan(barrier->pause_ns)) {
+        return;
+    }
+    double slices = (double)evidence->pace.slices_per_epoch * fold->job->experiment->threads;
+    bool quiet = is_quiet_between(fold, 0, baseline->reading + 1U) &&
+                 is_quiet_between(fold, 0, barrier->reading + 1U);
+    evidence->longest_pause_ns = fmax(evidence->longest_pause_ns, fmax(barrier->pause_ns, 0));
+    bb_evidence_add_pair(evidence, quiet ? BB_QUIET : BB_SCHEDULED, BB_MEASURE_PAUSE_NS, 0,
+                         per_operation(baseline, baseline->pause_ns) / slices,
+                         per_operation(barrier, barrier->pause_ns) / slices);
 }
 
 void bb_rounds_fold(struct bb_session *session, struct bb_job *job, struct bb_round *const *rounds,
@@ -141,8 +147,6 @@ void bb_rounds_fold(struct bb_session *session, struct bb_job *job, struct bb_ro
         for (unsigned thread = 0; thread < threads; thread++) {
             add_pair(&fold, thread, pair, descheduled);
         }
-        if (!isnan(rounds[0]->slices[BB_BARRIER][pair].pause_ns)) {
-            add_pause(&fold, &rounds[0]->slices[BB_BARRIER][pair]);
-        }
+        add_pause(&fold, pair);
     }
 }

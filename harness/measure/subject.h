@@ -19,8 +19,10 @@ struct bb_pace {
 /* What the counting build found. */
 struct bb_replay {
     struct bb_tally tally;
-    double operations;             /* zero until it has run */
-    double peak_unreclaimed_bytes; /* NaN unless the workload allocates */
+    double operations; /* zero until it has run */
+    /* NaN unless the workload allocates. */
+    double peak_unreclaimed_bytes;
+    double leaked_bytes; /* that even a thorough collection left */
 };
 
 /* `run` is called by every thread. The rest are called by thread 0 while the others wait, and those

@@ -42,6 +42,7 @@ static void write_times(struct bb_csv *csv, const struct bb_result *result) {
     bb_csv_number(csv, "overhead_ns_low", ns->difference - ns->half_width);
     bb_csv_number(csv, "overhead_ns_high", ns->difference + ns->half_width);
     bb_csv_number(csv, "collector_ns_per_op", result->collector_ns);
+    bb_csv_number(csv, "baseline_collector_ns_per_op", result->baseline_collector_ns);
     bb_csv_number(csv, "longest_pause_ns", result->longest_pause_ns);
     bb_csv_number(csv, "cycles_per_op", cycles->means[BB_BARRIER]);
     bb_csv_number(csv, "baseline_cycles_per_op", cycles->means[BB_BASELINE]);
@@ -77,6 +78,8 @@ static void write_software_counts(struct bb_csv *csv, const struct bb_result *re
         bb_csv_number(csv, columns[event], bb_events_per_operation(result, event));
     }
     bb_csv_number(csv, "peak_unreclaimed_bytes", result->replay.peak_unreclaimed_bytes);
+    bb_csv_number(csv, "leaked_bytes_per_op",
+                  result->replay.leaked_bytes / result->replay.operations);
     struct bb_exit exits[BB_EXIT_LIMIT];
     size_t count = result->replay.tally.exit_count;
     memcpy(exits, result->replay.tally.exits, sizeof exits);

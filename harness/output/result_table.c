@@ -66,12 +66,14 @@ static void print_heading(FILE *stream, const struct bb_job *const *rows, size_t
             append_axis(&facts, item, axis);
         }
     }
-    double *ns = bb_allocate(2 * count, sizeof *ns);
+    double *ns = bb_allocate(3 * count, sizeof *ns);
     double *cycles = ns + count;
+    double *collector_ns = cycles + count;
     size_t measured = 0;
     for (size_t index = 0; index < count; index++) {
         if (rows[index]->result.status == BB_STATUS_OK) {
             ns[measured] = rows[index]->result.ns.means[BB_BASELINE];
+            collector_ns[measured] = rows[index]->result.baseline_collector_ns;
             cycles[measured++] = rows[index]->result.cycles.means[BB_BASELINE];
         }
     }
@@ -79,6 +81,10 @@ static void print_heading(FILE *stream, const struct bb_job *const *rows, size_t
         bb_append(&facts, "; with no barrier, %s ns or %s cycles",
                   bb_figure_text(bb_median(ns, measured), 2).chars,
                   bb_figure_text(bb_median(cycles, measured), 2).chars);
+    }
+    if (measured > 0 && item->workload->plan_cells) {
+        bb_append(&facts, ", and %s GC ns",
+                  bb_figure_text(bb_median(collector_ns, measured), 2).chars);
     }
     free(ns);
     fprintf(stream, "\n%s: %s\n", item->workload->name, item->workload->summary);
@@ -155,14 +161,19 @@ void bb_print_job_notes(FILE *stream, const struct bb_job *job,
 
 /* For a workload that allocates. */
 static void print_reclamation(FILE *stream, const struct bb_result *result) {
-    if (!isnan(result->replay.peak_unreclaimed_bytes)) {
-        fprintf(stream,
-                "%*s%s count updates, %s freed; at worst %.0f KiB unreclaimed, a %s ms pause\n",
-                NOTE_INDENT, "", rate_text(bb_events_per_operation(result, BB_COUNT_UPDATES)).chars,
-                rate_text(bb_events_per_operation(result, BB_OBJECTS_FREED)).chars,
-                ceil(result->replay.peak_unreclaimed_bytes / 1024),
-                bb_figure_text(result->longest_pause_ns / 1e6, 2).chars);
+    const struct bb_replay *replay = &result->replay;
+    if (isnan(replay->peak_unreclaimed_bytes)) {
+        return;
     }
+    struct bb_text garbage =
+        replay->leaked_bytes > 0
+            ? bb_format("%s bytes leaked",
+                        rate_text(replay->leaked_bytes / replay->operations).chars)
+            : bb_format("up to %.0f KiB unreclaimed", ceil(replay->peak_unreclaimed_bytes / 1024));
+    fprintf(stream, "%*s%s count updates, %s freed, %s; longest pause %s ms\n", NOTE_INDENT, "",
+            rate_text(bb_events_per_operation(result, BB_COUNT_UPDATES)).chars,
+            rate_text(bb_events_per_operation(result, BB_OBJECTS_FREED)).chars, garbage.chars,
+            bb_figure_text(result->longest_pause_ns / 1e6, 2).chars);
 }
 
 static void print_row(FILE *stream, const struct bb_job *job,
@@ -214,11 +225,10 @@ void bb_print_result_table(FILE *stream, struct bb_jobs jobs,
     }
     free(rows);
     fputc('\n', stream);
-    bb_print_wrapped(
-        stream, "", 0,
-        "Figures are per operation and per thread. +ns and +cycles: the cost over no barrier, with "
-        "its 95% interval. slow: calls out of line. GC ns: the collector's work on what the "
-        "barrier recorded. ~: noisy.");
+    bb_print_wrapped(stream, "", 0,
+                     "Figures are per operation and per thread. +ns and +cycles: the mutator's "
+                     "cost over no barrier, with its 95% interval. slow: calls out of line. GC ns: "
+                     "all of the collector's time, with nothing subtracted. ~: noisy.");
     if (!provenance->counters->counters[BB_METRIC_CYCLES].event) {
         fputs("Cycles are calibrated against a chain of dependent instructions, not counted.\n",
               stream);

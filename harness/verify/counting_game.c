@@ -145,7 +145,7 @@ static void allocate(struct player *player, size_t local) {
     if (player->cells_left > 0) {
         player->cells_left--;
         command(player, BB_DO_ALLOCATE, local, NULL, 0);
-        bb_store_weak(held(player, local), NULL);
+        bb_store_weak(player->thread, held(player, local), NULL);
     }
 }
 
@@ -242,7 +242,7 @@ static void use_weak_reference(struct player *player, size_t local) {
         return;
     }
     if (bb_random_one_in(&player->random, 2)) {
-        bb_store_weak(holder, held(player, local));
+        bb_store_weak(player->thread, holder, held(player, local));
         return;
     }
     release(player, local);

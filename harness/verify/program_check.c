@@ -128,7 +128,7 @@ struct bb_text bb_check_long_chain(const struct bb_trial_plan *plan, size_t leng
     settings.epoch_operations = CHAIN_EPOCH_OPERATIONS;
     /* Huge pages, only because faulting in small ones would take longer than the check. */
     struct bb_pages pages = {.page_bytes = bb_huge_page_bytes()};
-    size_t generation_bytes = bb_cells_space_bytes(cells, false) +
+    size_t generation_bytes = bb_cells_bytes(cells, false) +
                               4 * bb_max(pages.page_bytes, (size_t)1 << settings.region_shift);
     struct bb_runtime *runtime =
         bb_checked(bb_runtime_create(plan->barrier, settings, pages, generation_bytes));

@@ -96,22 +96,35 @@ const struct bb_workload *bb_workload_named(const char *name) {
     return NULL;
 }
 
-const char *bb_world_build(struct bb_world *world, const struct bb_world_plan *plan) {
-    const struct bb_workload *workload = plan->workload;
-    unsigned threads = plan->settings.threads;
-    struct bb_build build = {
-        .bytes = plan->working_set_bytes / threads,
+static struct bb_build first_build(const struct bb_world_plan *plan) {
+    return (struct bb_build){
+        .bytes = plan->working_set_bytes / plan->settings.threads,
         .epoch_operations = plan->settings.epoch_operations,
         .copy_length = plan->copy_length,
         .shared_percent = plan->shared_percent,
         .weak = plan->weak,
     };
-    struct bb_cell_plan cells =
-        workload->plan_cells ? workload->plan_cells(&build) : (struct bb_cell_plan){.live = 0};
+}
+
+static struct bb_cell_plan cells_of(const struct bb_world_plan *plan) {
+    struct bb_build build = first_build(plan);
+    return plan->workload->plan_cells ? plan->workload->plan_cells(&build)
+                                      : (struct bb_cell_plan){.live = 0};
+}
+
+size_t bb_world_allocation_bytes(const struct bb_world_plan *plan) {
+    return bb_cells_bytes(cells_of(plan), plan->settings.concurrent) * plan->settings.threads;
+}
+
+const char *bb_world_build(struct bb_world *world, const struct bb_world_plan *plan) {
+    const struct bb_workload *workload = plan->workload;
+    unsigned threads = plan->settings.threads;
+    struct bb_build build = first_build(plan);
+    struct bb_cell_plan cells = cells_of(plan);
     size_t block_slack_bytes =
         bb_max((size_t)1 << plan->settings.region_shift, bb_pages_page_bytes(&plan->pages));
     size_t thread_bytes = build.bytes + block_slack_bytes * BLOCKS_PER_THREAD +
-                          bb_cells_space_bytes(cells, plan->settings.concurrent);
+                          bb_cells_bytes(cells, plan->settings.concurrent);
     struct bb_runtime *runtime = build.runtime = bb_checked(
         bb_runtime_create(plan->barrier, plan->settings, plan->pages, thread_bytes * threads));
     *world = (struct bb_world){runtime, bb_allocate(threads, sizeof *world->scripts)};

@@ -72,6 +72,9 @@ struct bb_world_plan {
     uint64_t seed;
 };
 
+/* What a program's cells need in one world, the live ones included. */
+size_t bb_world_allocation_bytes(const struct bb_world_plan *plan);
+
 /* A started runtime with a workload built in it. */
 struct bb_world {
     struct bb_runtime *runtime;

@@ -29,7 +29,7 @@ STEPS = {
     "increment": (r"add QWORD PTR \S+,0x1$|inc QWORD", r"add \w+,\w+,#0x1$"),
     "decrement": (r"(sub \S.*,0x1|add .*,0xf{16}|dec .*)$", r"subs? \w+,\w+,#0x1$"),
     "own_count": (r"(add|sub|inc|dec|mov) WORD PTR", r"strh "),
-    "log_test": (r"(cmp|mov \w+,) ?DWORD PTR \[\w+\+0x8\]", r"ldr w\d+,\[x\d+(,#8)?\]"),
+    "log_test": (r"(cmp |mov \w+,)DWORD PTR \[(?!rsp)", r"ldr w\d+,\[x\d+(,#8)?\]"),
     "fence": (r"mfence|lock (add|or) .*\[rsp", r"dmb "),
     "atomic": (r"lock (?!.*\[rsp)|xchg .*PTR", r"stl?xr |ldadd|stadd|swp|cas"),
 }

@@ -63,11 +63,15 @@ def test_promptness_and_leaks_show(barrierbench):
         freed, peak = float(row["objects_freed_per_op"]), int(row["peak_unreclaimed_bytes"])
         assert float(row["longest_pause_ns"]) >= 0
         if (row["back_references"], row["cycle_collector"]) == ("strong", "none"):
-            assert freed == 0 and peak > 100 * epoch_bytes
-        elif (row["back_references"], row["barrier"]) == ("weak", "rc-plain"):
-            assert freed > 0.7 and peak == 0
+            assert freed == 0 and peak > 20 * epoch_bytes
+            assert float(row["leaked_bytes_per_op"]) == pytest.approx(0.74 * 64, rel=0.02)
+            continue
+        assert row["leaked_bytes_per_op"] == "0"
+        assert freed == pytest.approx(0.74, abs=0.01)
+        if (row["back_references"], row["barrier"]) == ("weak", "rc-plain"):
+            assert peak == 0
         else:
-            assert freed > 0.7 and epoch_bytes / 2 < peak < 4 * epoch_bytes
+            assert epoch_bytes / 2 < peak < 4 * epoch_bytes
 
 
 def test_concurrent_cycle_collection_frees_rings_beside_the_mutator(barrierbench, two_cpus):
@@ -78,9 +82,19 @@ def test_concurrent_cycle_collection_frees_rings_beside_the_mutator(barrierbench
     plain, coalescing = rows
     assert plain["status"] == "skipped" and "sliding views" in plain["reason"]
     assert coalescing["collector"] == "concurrent"
-    assert float(coalescing["objects_freed_per_op"]) > 0.7
+    assert float(coalescing["objects_freed_per_op"]) == pytest.approx(0.74, abs=0.01)
 
 
 def test_a_workload_that_allocates_nothing_has_no_unreclaimed_figure(barrierbench):
     (row,) = barrierbench.rows("--barrier rc-deferred --workload field")
     assert (row["objects_freed_per_op"], row["peak_unreclaimed_bytes"]) == ("0", "")
+
+
+def test_a_lagging_collector_does_not_change_the_counts(barrierbench, two_cpus):
+    rows = barrierbench.rows(
+        f"--barrier rc-coalescing --workload tree --collector paused,concurrent {two_cpus}"
+    )
+    # An update of the tree makes 15 stores, and replaces 8 nodes.
+    for row in rows:
+        assert float(row["objects_freed_per_op"]) == pytest.approx(8 / 15, abs=1e-3)
+        assert float(row["baseline_collector_ns_per_op"]) > 0

@@ -70,6 +70,7 @@ def test_collector_time_is_filled_either_way(barrierbench, two_cpus):
         f"paused,concurrent {two_cpus}"
     )
     assert rows[0]["collector_ns_per_op"] == rows[0]["collector"] == ""
+    assert {row["baseline_collector_ns_per_op"] for row in rows} == {""}
     assert [row["collector"] for row in rows[1:]] == ["paused", "concurrent"] * 4
     assert all(float(row["collector_ns_per_op"]) > 0 for row in rows[1:])
     assert [len(row["cpus"].split()) for row in rows[1:3]] == [1, 2]
