@@ -165,10 +165,10 @@ def count_text(value: float | None) -> str:
 def counts(
     title: str, labels: Sequence[str], series: Mapping[str, Sequence[float | None]], unit: str
 ) -> str:
-    """A table with a bar behind each number. Every column has a scale of its own."""
+    """A table with a bar behind each number. All the bars have one scale."""
     axes = row_chart(labels, row_lines=1 + 1 / len(labels))
+    largest = max(abs(value or 0) for values in series.values() for value in values) or 1
     for column, values in enumerate(series.values()):
-        largest = max(abs(value or 0) for value in values) or 1
         widths = [0.92 * max(value or 0, 0) / largest for value in values]
         axes.barh(range(len(labels)), widths, 0.8, left=column, color=COLOURS[5], alpha=0.6)
         axes.axvline(column, color="#bbbbbb", linewidth=0.6)

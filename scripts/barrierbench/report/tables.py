@@ -21,6 +21,8 @@ TABLE_FIGURES = {
     "l1d_misses_per_op": "L1 misses",
     "llc_misses_per_op": "LLC misses",
     "stall_cycles_per_op": "stall cycles",
+    "longest_pause_ns": "longest pause ns",
+    "peak_unreclaimed_bytes": "peak unreclaimed bytes",
 }
 
 

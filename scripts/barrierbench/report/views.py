@@ -15,10 +15,11 @@ from barrierbench.results.summary import Estimate, Summary, value_order
 
 VARIANT_OPTIONS = (
     *"barrier impl marking collector card-size region-size".split(),
-    *"satb-buffer satb-threshold".split(),
+    *"satb-buffer satb-threshold cycles".split(),
 )
-SCENARIO_OPTIONS = tuple(
-    "workload threads working-set copy-length oops epoch placement pages".split()
+SCENARIO_OPTIONS = (
+    *"workload threads working-set copy-length back-references shared-percent".split(),
+    *"oops epoch placement pages".split(),
 )
 BASELINE = "none"
 
