@@ -25,7 +25,7 @@ const struct bb_axis_info bb_axes[BB_AXES] = {
     [BB_AXIS_WORKING_SET] = {.option = "working-set",
                              .column = "working_set_bytes",
                              .help =
-                                 "of all threads together (default 16K a thread; 64M for random)",
+                                 "of all threads together (default 16K a thread; 16M for random)",
                              .kind = BB_SIZE,
                              .least = KIB(2),
                              .most = MIB(1 << 20),

@@ -6,7 +6,7 @@
 
 enum {
     SMALL_SHARE_BYTES = 16 << 10,
-    LARGE_WORKING_SET_BYTES = 64 << 20
+    LARGE_WORKING_SET_BYTES = 16 << 20
 };
 
 /* One of each kind. With no --barrier these run on every workload, and the rest on `field` and

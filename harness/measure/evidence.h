@@ -31,6 +31,7 @@ struct bb_evidence {
     size_t measure_count;
     struct bb_cluster clusters[BB_CLUSTER_LIMIT];
     size_t cluster_count;
+    double seconds; /* spent on its clusters */
     double background_ns;
     double background_operations;
     double page_faults; /* NaN once a thread could not count them */
@@ -68,7 +69,7 @@ struct bb_result {
 struct bb_conditions {
     double floor_level;
     bool floor_is_credible;
-    bool behind_time; /* the run has a limit, and no time for second tries */
+    bool behind_time; /* the run or the case has no time for second tries */
     bool out_of_time;
 };
 

@@ -14,6 +14,10 @@ enum {
     INTERLEAVED_EXPERIMENTS = 24
 };
 
+enum {
+    SELECTED_AT_ONCE = 256
+};
+
 /* What one registered benchmark stands for. */
 struct entry {
     struct schedule *schedule;
@@ -39,11 +43,15 @@ static void count_call(void *context, struct bb_shim_run *run) {
 
 struct bb_jobs bb_schedule_select(const struct bb_experiment *experiments, size_t count) {
     unsigned *repetitions = bb_allocate(count, sizeof *repetitions);
+    struct bb_jobs jobs = {0};
     for (size_t index = 0; index < count; index++) {
         bb_shim_register(experiments[index].name.chars, experiments[index].threads, count_call,
                          &repetitions[index]);
+        /* In batches, since the library's time grows as the square of what is registered. */
+        if ((index + 1) % SELECTED_AT_ONCE == 0 || index + 1 == count) {
+            jobs.matches += bb_shim_run_silently();
+        }
     }
-    struct bb_jobs jobs = {.matches = bb_shim_run_silently()};
     for (size_t index = 0; index < count; index++) {
         const struct bb_experiment *experiment = &experiments[index];
         enum bb_status status =

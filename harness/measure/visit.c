@@ -15,6 +15,7 @@ enum {
     /* A turn needs no warming when it is this many passes long. */
     PASSES_THAT_HIDE_A_COLD_START = 16,
     COUNTER_PASS_SHARE = 8,
+    OVERRUN_THAT_ENDS_RETRIES = 6,
 };
 
 static const double first_survey_seconds = 0.005;
@@ -194,6 +195,7 @@ static int64_t background_ns(const struct visitor *self) {
 static void measure_cluster(struct visitor *self) {
     struct bb_visit *visit = self->visit;
     struct bb_job *job = self->job;
+    int64_t start_ns = bb_now_ns();
     int64_t background_before_ns = background_ns(self);
     if (leads(self)) {
         take_barrier_operations(visit);
@@ -210,8 +212,12 @@ static void measure_cluster(struct visitor *self) {
     for (unsigned thread = 0; thread < visit->team.size; thread++) {
         job->evidence->page_faults += visit->workers[thread]->page_faults;
     }
-    job->result =
-        bb_evidence_judge(job->evidence, bb_session_conditions(visit->session, job->experiment));
+    /* A cluster is at least one round, which on a large heap can outlast the case's whole time. */
+    job->evidence->seconds += (double)(bb_now_ns() - start_ns) / 1e9;
+    struct bb_conditions now = bb_session_conditions(visit->session, job->experiment);
+    now.behind_time |=
+        job->evidence->seconds > OVERRUN_THAT_ENDS_RETRIES * visit->session->case_seconds;
+    job->result = bb_evidence_judge(job->evidence, now);
 }
 
 static void measure(struct visitor *self, int64_t start_ns) {
