@@ -5,6 +5,9 @@
 
 #include "barriers/arch/arch.h"
 
+/* A compiler may also emit an unused copy of a fast path, with both forms and no LSE target. */
+#define BB_ASM_LSE ".arch_extension lse\n\t"
+
 BB_INLINE void bb_asm_increment(uint64_t *count) {
     uint64_t value;
     __asm__ volatile("ldr %[value], %[count]\n\t"
@@ -34,7 +37,7 @@ BB_INLINE void bb_asm_add_atomically(uint64_t *count, uint64_t amount, bool lse)
     uint64_t value;
     uint32_t failed;
     if (lse) {
-        __asm__ volatile("ldadd %[amount], %[value], %[count]"
+        __asm__ volatile(BB_ASM_LSE "ldadd %[amount], %[value], %[count]"
                          : [value] "=r"(value), [count] "+Q"(*count)
                          : [amount] "r"(amount));
     } else {
@@ -51,9 +54,9 @@ BB_INLINE bool bb_asm_subtract_atomically(uint64_t *count, uint64_t amount, bool
     uint64_t value;
     uint32_t failed;
     if (lse) {
-        __asm__ volatile goto("ldaddl %[negated], %[value], %[count]\n\t"
-                              "cmp %[value], %[amount]\n\t"
-                              "b.eq %l[zero]"
+        __asm__ volatile goto(BB_ASM_LSE "ldaddl %[negated], %[value], %[count]\n\t"
+                                         "cmp %[value], %[amount]\n\t"
+                                         "b.eq %l[zero]"
                               : [value] "=&r"(value), [count] "+Q"(*count)
                               : [negated] "r"(-amount), [amount] "rI"(amount)
                               : "cc"
@@ -77,7 +80,7 @@ zero:
 
 #define BB_ASM_CAS(cas, store_exclusive)                                                      \
     if (lse) {                                                                                \
-        __asm__ volatile(cas " %[seen], %[desired], %[word]"                                  \
+        __asm__ volatile(BB_ASM_LSE cas " %[seen], %[desired], %[word]"                       \
                          : [seen] "+&r"(seen), [word] "+Q"(*word)                             \
                          : [desired] "r"(desired));                                           \
     } else {                                                                                  \
@@ -175,7 +178,7 @@ BB_INLINE struct bb_object *bb_asm_exchange(struct bb_slot *slot, struct bb_obje
     struct bb_object *old;
     uint32_t failed;
     if (lse) {
-        __asm__ volatile("swpal %[value], %[old], %[slot]"
+        __asm__ volatile(BB_ASM_LSE "swpal %[value], %[old], %[slot]"
                          : [old] "=r"(old), [slot] "+Q"(*(uint64_t *)slot)
                          : [value] "r"(value));
     } else {
