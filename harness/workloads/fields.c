@@ -12,7 +12,8 @@ enum {
     SHARED_OBJECTS = 4,
     SHARED_OBJECT_SLOTS = 14, /* 128 bytes, so that each count has its own line */
     CARDS_PER_LINE = 64,
-    LARGEST_STRIPE_BYTES = 4096,
+    LARGEST_STRIPE_BYTES = 8192,
+    LARGEST_SHARE_WITH_GAPS_BYTES = 1 << 20,
 };
 
 enum store_kind {
@@ -182,10 +183,13 @@ bool bb_build_shared_card(struct bb_build *build, struct bb_script *script) {
         stripe_bytes /= 2;
     }
     size_t stripe = stripe_bytes / bb_object_bytes(BB_SMALL_OBJECT_SLOTS);
+    /* A prefetcher that ran on into the next stripe would steal another thread's objects. So while
+     * they could stay in a cache, the second half of each stripe is left empty. */
+    size_t used = build->bytes <= LARGEST_SHARE_WITH_GAPS_BYTES ? stripe / 2 : stripe;
     size_t sources = source_count(build);
     struct bb_block values;
     if ((build->thread == 0 &&
-         !bb_claim_small(build, BB_OLD, bb_round_up(sources, stripe) * settings->threads,
+         !bb_claim_small(build, BB_OLD, bb_divide_up(sources, used) * stripe * settings->threads,
                          &build->shared)) ||
         !bb_claim_small(build, BB_OLD, value_count(sources), &values) ||
         !open_field_stream(build, script, BB_VISITS_PER_SLOT * sources)) {
@@ -195,7 +199,7 @@ bool bb_build_shared_card(struct bb_build *build, struct bb_script *script) {
         size_t index = position % sources;
         struct bb_object *source = bb_block_object(
             &build->shared,
-            (index / stripe * settings->threads + build->thread) * stripe + index % stripe);
+            (index / used * settings->threads + build->thread) * stripe + index % used);
         source->owner = (uint16_t)build->thread;
         append_store(script, source,
                      bb_pick(&values, index + position / sources * (values.object_count / 2)));
