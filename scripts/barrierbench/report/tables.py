@@ -23,6 +23,7 @@ TABLE_FIGURES = {
     "stall_cycles_per_op": "stall cycles",
     "longest_pause_ns": "longest pause ns",
     "peak_unreclaimed_bytes": "peak unreclaimed bytes",
+    "leaked_bytes_per_op": "leaked bytes",
 }
 
 
