@@ -22,12 +22,12 @@ static void require_memory(const struct bb_cases *cases) {
         uint64_t world_bytes = bb_max(plan.working_set_bytes, bb_world_allocation_bytes(&plan));
         uint64_t needed_bytes = 2 * world_bytes + bb_min(fixed_memory_bytes, 16 * world_bytes);
         if (needed_bytes > available_bytes) {
-            bb_refuse("%s with a working set of %s needs %llu MiB of memory, but only %llu MiB is "
-                      "available%s",
-                      plan.workload->name, bb_size_text(plan.working_set_bytes).chars,
-                      (unsigned long long)(needed_bytes >> 20),
-                      (unsigned long long)(available_bytes >> 20),
-                      plan.workload->plan_cells ? "; a shorter --epoch needs less" : "");
+            bb_refuse(
+                "--working-set: %s needs %llu MiB of memory%s, but only %llu MiB is available",
+                bb_size_text(plan.working_set_bytes).chars,
+                (unsigned long long)(needed_bytes >> 20),
+                plan.workload->plan_cells ? " with this --epoch and these threads" : "",
+                (unsigned long long)(available_bytes >> 20));
         }
     }
 }

@@ -23,6 +23,7 @@ from barrierbench.results.summary import (
     summarise,
     t_factor,
 )
+from barrierbench.sweep.folder import RESULTS_NAME
 from barrierbench.units import NUMBER, counted
 
 # A few processes say little about how much processes differ, and one says nothing. So their spread
@@ -213,9 +214,10 @@ def save_changes(path: Path, changes: Sequence[Change]) -> None:
 
 
 def run(program: Program, arguments: argparse.Namespace) -> int:
-    if arguments.csv and arguments.csv.resolve() in map(
-        Path.resolve, (arguments.old, arguments.new)
-    ):
+    inputs = [
+        path / RESULTS_NAME if path.is_dir() else path for path in (arguments.old, arguments.new)
+    ]
+    if arguments.csv and arguments.csv.resolve() in map(Path.resolve, inputs):
         raise Refusal(f"--csv: '{arguments.csv}' is one of the inputs")
     pairs = paired(program, arguments.old, arguments.new)
     tests = sum(old.status == new.status == "ok" for _, old, new in pairs)
@@ -246,7 +248,10 @@ def run(program: Program, arguments: argparse.Namespace) -> int:
     )
     if not regressions and not tests:
         raise Refusal("no case is ok on both sides, so --fail-above has nothing to judge")
+    unjudged = sum(change.verdict in ("noisy", "not measured") for change in changes)
     print(
         f"{counted(regressions, 'regression') if regressions else 'No regression'} above {limit:g}%"
+        + f" in the {counted(len(changes) - unjudged, 'case')} judged"
+        + (f"; {unjudged:,} could not be" if unjudged else "")
     )
     return EXIT_FAILED if regressions else EXIT_OK

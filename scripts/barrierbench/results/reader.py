@@ -13,11 +13,13 @@ from typing import NamedTuple
 from barrierbench.errors import Refusal, blaming
 from barrierbench.program import SCHEMA_VERSION
 from barrierbench.results.table import Numbers, in_column, read_table, text, whole_number
-from barrierbench.sweep.folder import MACHINES_NAME, RESULTS_NAME, read_manifest
+from barrierbench.sweep.folder import MACHINES_NAME, RESULTS_NAME, Manifest, read_manifest
 from barrierbench.sweep.plan import CACHE_FINDINGS
 from barrierbench.units import counted, parse_size
 
 INPUT_LIMIT_BYTES = 1 << 30
+# Far above any real operation, and below a ten-digit figure that has lost its decimal point.
+SLOWEST_OPERATION_NS = 1e7
 STATUSES = ("ok", "noisy", "failed", "skipped")
 REQUIRED_FIGURES = ("ns_per_op", "overhead_ns", "overhead_ns_low", "overhead_ns_high")
 REQUIRED_COLUMNS = ("host", "barrier", "workload", "threads", "status", *REQUIRED_FIGURES)
@@ -70,6 +72,8 @@ class Results:
     counter_events: dict[System, str] = field(default_factory=dict)
     questions: dict[str, str] = field(default_factory=dict)  # by the sweep's name
     warnings: list[str] = field(default_factory=list)
+    rounded_rows: int = 0  # whose interval has no width
+    binaries: dict[tuple[str, str], str] = field(default_factory=dict)  # digest by host and build
 
 
 def axis_value(cell: str) -> Value:
@@ -108,6 +112,8 @@ class FileReader:
         for column in (*REQUIRED_COLUMNS, *(() if "name" in self._index else CASE_COLUMNS)):
             if column not in self._index:
                 raise Refusal(f"the column '{column}' is missing")
+        if "interval_across" in self._index:
+            raise Refusal("it is a report's summary; give the results that it was made from")
         used = {*REQUIRED_COLUMNS, *System._fields, *PROCESS_COLUMNS, *REMARK_COLUMNS}
         used.update(CACHE_COLUMNS, self._axes.values(), self._figure_columns)
         for column, count in Counter(self._header).items():
@@ -138,6 +144,13 @@ class FileReader:
         for column, figure in zip(REQUIRED_FIGURES, figures):
             if status == "ok" and math.isnan(figure):
                 raise ValueError(f"column '{column}' is empty, though the status is ok")
+        _, overhead, low, high = figures[: len(REQUIRED_FIGURES)]
+        if low > overhead or overhead > high or figures[0] > SLOWEST_OPERATION_NS:
+            raise ValueError(
+                "its times are impossible; a spreadsheet may have taken the decimal points for "
+                "digit grouping, so import the file with '.' as the decimal mark"
+            )
+        self._results.rounded_rows += status == "ok" and low == high
         return array("d", figures)
 
     def _note_system(self, system: System, cells: list[str], counter_events: str) -> None:
@@ -174,10 +187,24 @@ class FileReader:
         return case, sample
 
 
+def note_binaries(folder: Path, manifest: Manifest, results: Results) -> None:
+    """Rows name their compiler and flags, but only the folder knows that the code differed."""
+    host = manifest.get("doctor", {}).get("host", "")
+    for build, digest in manifest["identity"]["binary"].items():
+        if host and results.binaries.setdefault((host, build), digest) != digest:
+            raise Refusal(
+                f"'{folder}' was measured with another binary than an earlier input from the same "
+                "machine, and would be averaged with it; use 'barrierbench compare', or report "
+                "the folders' results.csv files to pool them anyway"
+            )
+
+
 def note_sweep(folder: Path, row_count: int, results: Results) -> None:
     if manifest := read_manifest(folder):
         results.questions[text(manifest["name"])] = text(manifest["question"])
         machines = [read_manifest(path) for path in (folder / MACHINES_NAME).glob("*/")]
+        for part in filter(None, (manifest, *machines)):
+            note_binaries(folder, part, results)
         planned = sum(part.get("rows", 0) for part in (manifest, *machines) if part)
         if row_count < planned or None in machines:
             results.warnings.append(
@@ -218,6 +245,11 @@ def read_results(inputs: Sequence[Path], axes: Mapping[str, str]) -> Results:
                 raise Refusal("it has a header but no rows")
         if given != path:
             note_sweep(given, row_count, results)
+    if results.rounded_rows:
+        results.warnings.append(
+            f"The figures of {counted(results.rounded_rows, 'row')} were rounded until their "
+            "intervals vanished, which can change the findings. Use the file as it was written."
+        )
     if copies:
         results.warnings.append(f"Left out {counted(copies, 'row')} that the input had twice.")
     return results

@@ -46,6 +46,8 @@ def read_manifest(folder: Path) -> Manifest | None:
         raise Refusal(f"{path} is damaged, or is not a sweep's") from error
     if version != FOLDER_VERSION:
         raise Refusal(f"{path} has schema_version {version}; this one reads {FOLDER_VERSION}")
+    if not manifest.keys() >= {"name", "question", "identity"}:
+        raise Refusal(f"{path} is damaged, or is not a sweep's")
     return manifest
 
 
@@ -73,7 +75,7 @@ def make_manifest(
 
 
 def require_same_identity(folder: Path, old: Manifest, new: Manifest) -> None:
-    advice = "give another --out; 'barrierbench report' takes several folders"
+    advice = "give another --out"
     if bool(old["identity"]["machine"]) != bool(new["identity"]["machine"]):
         kind = "of one machine" if old["identity"]["machine"] else "of a fleet"
         raise Refusal(f"'{folder}' holds the sweep {kind}; {advice}")

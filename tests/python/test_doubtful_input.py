@@ -1,0 +1,58 @@
+"""Input that would give a plausible but wrong report."""
+
+import json
+
+import pytest
+from results import near, row
+from sweeps import write_csv
+
+
+def sweep_folder(path, digest, overhead=1.0):
+    path.mkdir()
+    write_csv(path / "results.csv", near("card", overhead))
+    manifest = dict(schema_version=1, name="s", question="", doctor={"host": "alpha"})
+    manifest["identity"] = {"binary": {"SHA-256": digest}}
+    (path / "sweep.json").write_text(json.dumps(manifest))
+    return path
+
+
+@pytest.mark.parametrize("cells", [dict(ns_per_op=4034040324), dict(overhead_ns_low=1034040324)])
+def test_figures_that_lost_their_decimal_point_are_refused(barrierbench, tmp_path, cells):
+    path = write_csv(tmp_path / "in.csv", [row(**cells)])
+    done = barrierbench.run("report", path, "--out", tmp_path / "report")
+    assert done.returncode == 2 and "digit grouping" in done.stderr
+
+
+def test_heavy_rounding_is_told(barrierbench, tmp_path):
+    path = write_csv(tmp_path / "in.csv", [row(half_width=0)])
+    assert "were rounded" in barrierbench.run("compare", path, path).stderr
+
+
+def test_two_binaries_are_not_averaged(barrierbench, tmp_path):
+    old, new = sweep_folder(tmp_path / "old", "1"), sweep_folder(tmp_path / "new", "2", 1.1)
+    done = barrierbench.run("report", old, new, "--out", tmp_path / "report")
+    assert done.returncode == 2 and "another binary" in done.stderr
+    assert barrierbench.run("compare", old, new).returncode == 0
+
+
+def test_compare_does_not_overwrite_a_folders_results(barrierbench, tmp_path):
+    folder = sweep_folder(tmp_path / "sweep", "1")
+    done = barrierbench.run("compare", folder, folder, "--csv", folder / "results.csv")
+    assert done.returncode == 2 and "one of the inputs" in done.stderr
+
+
+def test_a_summary_or_a_damaged_manifest_is_refused(barrierbench, tmp_path):
+    folder = sweep_folder(tmp_path / "sweep", "1")
+    assert barrierbench.run("report", folder, "--out", tmp_path / "a").returncode == 0
+    done = barrierbench.run("report", tmp_path / "a/summary.csv", "--out", tmp_path / "b")
+    assert done.returncode == 2 and "a report's summary" in done.stderr
+    (folder / "sweep.json").write_text('{"schema_version": 1}')
+    done = barrierbench.run("compare", folder, folder)
+    assert done.returncode == 2 and "damaged" in done.stderr
+
+
+def test_the_gate_says_what_it_could_not_judge(barrierbench, tmp_path):
+    old = write_csv(tmp_path / "old.csv", near("card", 1) + near("g1", 1))
+    new = write_csv(tmp_path / "new.csv", near("card", 1) + near("g1", 9, status="noisy"))
+    done = barrierbench.run("compare", old, new, "--fail-above", "5%")
+    assert "in the 1 case judged; 1 could not be" in done.stdout
