@@ -24,7 +24,7 @@ void bb_g1_dirty_range(struct bb_thread *thread, struct bb_card_range cards) {
         return;
     }
     bb_tally_event(&thread->tally, BB_FENCES, 1);
-    __atomic_thread_fence(__ATOMIC_SEQ_CST);
+    bb_asm_store_load_fence();
     for (; card <= cards.last; card++) {
         bool clean = bb_card_load(card) == BB_CARD_CLEAN;
         bb_tally_exit(&thread->tally, clean ? "card-queued" : "already-dirty");

@@ -40,12 +40,27 @@ BB_INLINE void bb_log_once(struct bb_context context, void *address) {
     bb_log_once_slow(context.thread, address);
 }
 
-/* Gives each slot to `log`, unless whole bytes of bits show that all are logged; then copies. */
+/* The bytes at the two ends also hold bits of other slots, and of the header. */
+BB_INLINE bool bb_has_unlogged(struct bb_side_table bits, struct bb_slot *first,
+                               struct bb_slot *last) {
+    uint8_t *low = bb_side_table_byte(bits, first);
+    uint8_t *high = bb_side_table_byte(bits, last);
+    unsigned from_first =
+        __atomic_load_n(low, __ATOMIC_RELAXED) & -(unsigned)bb_bitmap_mask(bits, first);
+    unsigned up_to_last =
+        __atomic_load_n(high, __ATOMIC_RELAXED) & (2U * bb_bitmap_mask(bits, last) - 1);
+    if (low == high) {
+        return from_first & up_to_last;
+    }
+    return from_first || up_to_last ||
+           (low + 1 < high && bb_find_other_byte(low + 1, high, 0) < high);
+}
+
+/* Gives each slot to `log`, unless all are logged already; then copies. */
 BB_INLINE void bb_copy_after_each_unlogged(struct bb_context context, struct bb_copy copy,
                                            void (*log)(struct bb_context, struct bb_slot *)) {
-    struct bb_side_table bits = bb_unlogged_bits(context.constants.log_base);
-    uint8_t *end = bb_side_table_byte(bits, bb_slot_after(copy.to, copy.count - 1, false)) + 1;
-    if (bb_find_other_byte(bb_side_table_byte(bits, copy.to), end, 0) < end) {
+    if (bb_has_unlogged(bb_unlogged_bits(context.constants.log_base), copy.to,
+                        bb_slot_after(copy.to, copy.count - 1, false))) {
         for (size_t index = 0; index < copy.count; index++) {
             log(context, bb_slot_after(copy.to, index, false));
         }

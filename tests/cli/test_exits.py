@@ -83,3 +83,11 @@ def test_a_bulk_barrier_is_paid_once_a_copy(barrierbench):
 def test_a_bulk_satb_barrier_finds_the_elements_filled(barrierbench):
     (row,) = barrierbench.rows("--barrier satb --marking on --workload arraycopy --copy-length 64")
     assert float(row["slow_path_per_op"]) == pytest.approx(1 / 64 + 1 / 1024, rel=0.01)
+
+
+def test_a_logged_range_is_passed_over_whatever_its_neighbours_bits(barrierbench):
+    rows = barrierbench.rows("--barrier field-log --workload arraycopy --copy-length 3,64,1024")
+    for row in rows:
+        assert "logged-or-young" not in exits(row)
+        copied = exits(row)["all-logged"] * int(row["copy_length"]) + exits(row)["first-write"]
+        assert copied == pytest.approx(1, rel=1e-4)

@@ -15,6 +15,11 @@ BB_INLINE void bb_asm_card_mark(uintptr_t base, uintptr_t address) {
                      : [base] "r"(base), [address] "r"(address));
 }
 
+/* The same fence as in the fast path, for the bulk barrier. */
+BB_INLINE void bb_asm_store_load_fence(void) {
+    __asm__ volatile("dmb ish" : : : "cc", "memory");
+}
+
 BB_INLINE void bb_asm_card_dirty(uint8_t *card) {
     __asm__ volatile("strb wzr, %[card]" : [card] "=m"(*card));
 }

@@ -12,6 +12,11 @@ BB_INLINE void bb_asm_card_mark(uintptr_t base, uintptr_t address) {
                      : "cc");
 }
 
+/* The same fence as in the fast path, for the bulk barrier. */
+BB_INLINE void bb_asm_store_load_fence(void) {
+    __asm__ volatile("lock addl $0, -64(%%rsp)" : : : "cc", "memory");
+}
+
 BB_INLINE void bb_asm_card_dirty(uint8_t *card) {
     __asm__ volatile("movb %[dirty], %[card]" : [card] "=m"(*card) : [dirty] "i"(BB_CARD_DIRTY));
 }
