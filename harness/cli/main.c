@@ -18,6 +18,9 @@ static const struct command commands[] = {
     {.name = "sweep"},
     {.name = "report"},
     {.name = "compare"},
+    {.name = "explain"},
+    {.name = "jvm"},
+    {.name = "tuning"},
 };
 
 static const struct command *command_named(const char *name) {

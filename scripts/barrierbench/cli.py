@@ -16,6 +16,9 @@ COMMANDS = {
     "sweep": "barrierbench.sweep.command",
     "report": "barrierbench.report.command",
     "compare": "barrierbench.compare",
+    "explain": "barrierbench.explain.command",
+    "jvm": "barrierbench.jvm.command",
+    "tuning": "barrierbench.tuning",
 }
 
 
