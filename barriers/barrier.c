@@ -31,19 +31,3 @@ bool bb_barrier_can_be_concurrent(const struct bb_barrier *barrier) {
     }
     return false;
 }
-
-BB_INLINE void copy_slots(struct bb_slot *to, struct bb_slot *from, size_t count, bool narrow) {
-#pragma GCC unroll 4
-    for (size_t index = 0; index < count; index++) {
-        bb_slot_store_bits(bb_slot_after(to, index, narrow),
-                           bb_slot_load_bits(bb_slot_after(from, index, narrow), narrow), narrow);
-    }
-}
-
-void bb_copy_slots(struct bb_slot *to, struct bb_slot *from, size_t count, bool narrow) {
-    if (narrow) {
-        copy_slots(to, from, count, true);
-    } else {
-        copy_slots(to, from, count, false);
-    }
-}

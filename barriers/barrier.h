@@ -5,6 +5,7 @@
 
 #include "barriers/arch/arch.h"
 #include "barriers/geometry.h"
+#include "barriers/heap/bulk.h"
 #include "barriers/heap/heap.h"
 #include "barriers/thread.h"
 
@@ -14,6 +15,7 @@ struct bb_mode {
     bool narrow;
     bool lse;      /* AArch64's single-instruction atomics may be used */
     bool trial;    /* a decrement that leaves a count above zero buffers a cycle candidate */
+    bool marking;  /* known only to a barrier with BB_HOISTS_MARKING_TEST */
     bool counting; /* the untimed build that tallies exits and events; always C */
 };
 
@@ -122,7 +124,9 @@ enum bb_trait {
         1 << 11,              /* in the fast path, so trial deletion needs kernels of its own */
     BB_HAS_NURSERY = 1 << 12, /* it allocates as the tracing barriers do */
     BB_FORBIDS_SLOT_RACES =
-        1 << 13, /* threads may share objects, but not store to one slot at once */
+        1 << 13,              /* threads may share objects, but not store to one slot at once */
+    BB_SCANS_TABLE = 1 << 14, /* its collector uses bb_find_other_byte, so --bulk applies */
+    BB_HOISTS_MARKING_TEST = 1 << 15, /* each loop is compiled for marking off and for on */
 };
 
 enum bb_loop {
@@ -224,11 +228,8 @@ BB_INLINE void bb_enqueue(struct bb_context context, struct bb_queue *queue, voi
 }
 
 /* Copies with no barrier. No slot is ever torn. */
-BB_SLOW_PATH void bb_copy_slots(struct bb_slot *to, struct bb_slot *from, size_t count,
-                                bool narrow);
-
 BB_INLINE void bb_copy(struct bb_context context, struct bb_copy copy) {
-    bb_copy_slots(copy.to, copy.from, copy.count, context.mode.narrow);
+    bb_copy_slots(copy.to, copy.from, copy.count, context.mode.narrow, context.constants.vector);
 }
 
 /* The bulk form of a barrier that has nothing better than its store, element by element. */

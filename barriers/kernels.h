@@ -12,9 +12,10 @@
 #error "compile a barrier with -O2: unoptimised kernels would time the compiler's spills"
 #endif
 
-/* GCC would otherwise merge equal kernels, and move cold blocks out of their function. */
+/* GCC would otherwise merge equal kernels, and move cold blocks out of their function. The section
+ * also gives every call a relocation, which --code-offset needs. */
 #if defined(__clang__)
-#define BB_KERNEL __attribute__((aligned(64), noinline, unused))
+#define BB_KERNEL __attribute__((aligned(64), noinline, unused, section(".text.kernels")))
 #else
 #define BB_KERNEL __attribute__((aligned(64), noipa, unused, section(".text.kernels")))
 #endif
@@ -63,9 +64,14 @@
                                .trial = (form) == BB_FORM_TRIAL, \
                                .counting = (build) == BB_BUILD_COUNTING}; \
         struct bb_context context = {thread, thread->constants, mode, &(fast_paths), NULL}; \
-        return BB_HAS_KERNEL(traits, build, form, loop) \
-                   ? bb_loop_##loop_name(context, stream, operations) \
-                   : 0; \
+        if (!BB_HAS_KERNEL(traits, build, form, loop)) { \
+            return 0; \
+        } \
+        if (((traits) & BB_HOISTS_MARKING_TEST) && thread->satb_queue.active) { \
+            context.mode.marking = true; \
+            return bb_loop_##loop_name(context, stream, operations); \
+        } \
+        return bb_loop_##loop_name(context, stream, operations); \
     } \
     static BB_KERNEL target size_t bb_kernel_##id##_##loop_name##_##name( \
         struct bb_thread *thread, struct bb_stream *stream, size_t operations) { \

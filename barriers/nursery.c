@@ -96,7 +96,7 @@ static void forward_remembered(struct bb_runtime *runtime, const struct bb_regio
     struct bb_side_table bitmap = runtime->remembered->slots;
     uint8_t *end = bb_side_table_end(bitmap, region);
     for (uint8_t *byte = bb_side_table_byte(bitmap, region->bottom);
-         (byte = bb_find_other_byte(byte, end, 0)) < end; *byte = 0) {
+         (byte = bb_find_other_byte(byte, end, 0, runtime->settings.vector)) < end; *byte = 0) {
         struct bb_slot *slots = (struct bb_slot *)bb_side_table_address(bitmap, byte);
         for (unsigned bits = *byte; bits; bits &= bits - 1) {
             forward_slot(runtime, bb_slot_after(slots, (size_t)__builtin_ctz(bits), false));

@@ -6,13 +6,13 @@
 // clang-format off
 #define BB_BUILT_IN_BARRIERS(each) \
     each(none) \
-    each(satb) each(satb_jdk8) \
-    each(card) each(card_cond) each(g1_post) each(g1_post_jep522) \
+    each(satb) each(satb_jdk8) each(satb_branchless) each(satb_hoisted) \
+    each(card) each(card_cond) each(g1_post) each(g1_post_jep522) each(g1_post_branchless) \
     each(g1) each(g1_jep522) \
     each(boundary) each(object_log) each(field_log) each(zgc) \
     each(rc_plain) each(rc_atomic) each(rc_cas) each(rc_biased) each(rc_elided) \
     each(rc_deferred) each(rc_baker) each(rc_coalescing) each(rc_lxr) each(rc_ulterior) \
-    each(rc_weighted)
+    each(rc_weighted) each(rc_buffered)
 // clang-format on
 
 #define BB_DECLARE(id) extern const struct bb_barrier bb_barrier_##id;

@@ -33,6 +33,7 @@ struct bb_runtime *bb_runtime_create(const struct bb_barrier *barrier, struct bb
     struct bb_slot_format format = {settings.narrow, barrier->low_tag_bits, barrier->high_tag_bits};
     bb_heap_init(&runtime->heap, &runtime->pages, generation_bytes, settings.region_shift, format);
     runtime->constants.young_base = (uintptr_t)runtime->heap.young_base;
+    runtime->constants.vector = settings.vector;
     return runtime;
 }
 

@@ -23,6 +23,7 @@ struct bb_settings {
     size_t epoch_operations; /* per thread */
     bool marking;
     bool narrow;
+    bool vector; /* bulk routines use vectors, and the marker prefetches; needs bb_has_vectors */
     bool concurrent; /* some thread calls bb_runtime_work */
     enum bb_cycle_collection cycles;
     unsigned card_shift;

@@ -13,6 +13,7 @@ struct bb_constants {
     uintptr_t young_base;
     uint64_t store_good;
     uint64_t store_bad;
+    bool vector;      /* for the routines of heap/bulk.h */
     uintptr_t own[2]; /* the barrier's to use */
 };
 

@@ -9,7 +9,9 @@ endif()
 # A loop's head starts a fetch block, so that no kernel gains or loses by its prologue's length.
 # On AArch64, an atomic operation in C is an instruction and not a call.
 # GCC there keeps only small structures in registers, and would copy a kernel's context every store.
-foreach(flag -falign-loops=64 -mno-outline-atomics --param=sra-max-scalarization-size-Ospeed=256)
+# A jump table would lead out of a kernel that --code-offset has moved.
+foreach(flag -falign-loops=64 -fno-jump-tables -mno-outline-atomics
+    --param=sra-max-scalarization-size-Ospeed=256)
   string(MAKE_C_IDENTIFIER "has${flag}" supported)
   set(CMAKE_REQUIRED_FLAGS -Werror)
   check_c_compiler_flag(${flag} ${supported})
@@ -25,6 +27,8 @@ if(BARRIERBENCH_SANITIZE)
   target_link_options(barrierbench_flags INTERFACE -fsanitize=${BARRIERBENCH_SANITIZE})
 endif()
 
+# For --code-offset.
+target_link_options(barrierbench_flags INTERFACE LINKER:--emit-relocs)
 target_include_directories(barrierbench_flags INTERFACE ${PROJECT_SOURCE_DIR})
 target_compile_definitions(barrierbench_flags INTERFACE _GNU_SOURCE)
 target_compile_options(barrierbench_flags INTERFACE ${code_flags} -Wall -Wextra -Wshadow

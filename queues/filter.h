@@ -7,11 +7,22 @@
 
 typedef bool bb_keep_entry(void *context, void *entry);
 
+/* Optional: starts to fetch what `keep` will read, BB_PREFETCH_ENTRIES before it is asked. */
+typedef void bb_prefetch_entry(void *context, void *entry);
+
+enum {
+    BB_PREFETCH_ENTRIES = 16
+};
+
 /* JDK 8: keeps the order, and leaves nulls below the keepers. */
 BB_INLINE size_t bb_filter_in_order(void **entries, size_t first, size_t capacity,
-                                    bb_keep_entry *keep, void *context) {
+                                    bb_keep_entry *keep, bb_prefetch_entry *prefetch,
+                                    void *context) {
     size_t kept_from = capacity;
     for (size_t index = capacity; index-- > first;) {
+        if (prefetch && index >= first + BB_PREFETCH_ENTRIES) {
+            prefetch(context, entries[index - BB_PREFETCH_ENTRIES]);
+        }
         void *entry = entries[index];
         entries[index] = NULL;
         if (keep(context, entry)) {
@@ -23,14 +34,21 @@ BB_INLINE size_t bb_filter_in_order(void **entries, size_t first, size_t capacit
 
 /* Later JDKs: tests each entry once and writes only to fill a hole, so the order is lost. */
 BB_INLINE size_t bb_filter_two_fingered(void **entries, size_t first, size_t capacity,
-                                        bb_keep_entry *keep, void *context) {
+                                        bb_keep_entry *keep, bb_prefetch_entry *prefetch,
+                                        void *context) {
     size_t high = capacity;
     for (size_t low = first; low < high; low++) {
+        if (prefetch && low + BB_PREFETCH_ENTRIES < high) {
+            prefetch(context, entries[low + BB_PREFETCH_ENTRIES]);
+        }
         if (!keep(context, entries[low])) {
             continue;
         }
         do {
             high--;
+            if (prefetch && low + BB_PREFETCH_ENTRIES < high) {
+                prefetch(context, entries[high - BB_PREFETCH_ENTRIES]);
+            }
         } while (high > low && keep(context, entries[high]));
         entries[high] = entries[low];
     }

@@ -58,7 +58,7 @@ static const struct bb_fast_paths paths = {.store = store, .copy = copy};
 static const struct bb_fast_paths conditional_paths = {.store = store_conditionally, .copy = copy};
 
 enum {
-    TRAITS = BB_USES_CARDS | BB_SUPPORTS_NARROW | BB_FINDS_OLD_TO_YOUNG
+    TRAITS = BB_USES_CARDS | BB_SCANS_TABLE | BB_SUPPORTS_NARROW | BB_FINDS_OLD_TO_YOUNG
 };
 
 static const char invariant[] = "every old-to-young reference is found from the dirty cards";

@@ -61,7 +61,8 @@ static uint8_t *take_marked_card(struct card_collector *collector, struct bb_sid
         const struct bb_region *region = &heap->regions[collector->region];
         uint8_t *first = bb_side_table_byte(table, region->bottom);
         uint8_t *end = bb_side_table_end(table, region);
-        uint8_t *card = bb_find_other_byte(first + collector->card_in_region, end, BB_CARD_CLEAN);
+        uint8_t *card = bb_find_other_byte(first + collector->card_in_region, end, BB_CARD_CLEAN,
+                                           collector->runtime->settings.vector);
         if (card < end) {
             collector->card_in_region = (size_t)(card + 1 - first);
             bb_card_store(card, BB_CARD_CLEAN);

@@ -3,27 +3,17 @@
 #include "barriers/kernels.h"
 #include "barriers/satb/pre_barrier.h"
 
-BB_INLINE void post_store(struct bb_context context, struct bb_write write) {
-    bb_store(context, write);
-    bb_g1_after_store(context, write);
-}
-
-BB_INLINE void post_copy(struct bb_context context, struct bb_copy range) {
-    bb_copy(context, range);
-    bb_g1_after_copy(context, range);
-}
-
 BB_INLINE void store(struct bb_context context, struct bb_write write) {
     bb_satb_before_store(context, write.slot);
-    post_store(context, write);
+    bb_g1_store(context, write);
 }
 
 BB_INLINE void copy(struct bb_context context, struct bb_copy range) {
     bb_satb_before_copy(context, range);
-    post_copy(context, range);
+    bb_g1_copy(context, range);
 }
 
-static const struct bb_fast_paths post_paths = {.store = post_store, .copy = post_copy};
+static const struct bb_fast_paths post_paths = {.store = bb_g1_store, .copy = bb_g1_copy};
 static const struct bb_fast_paths paths = {.store = store, .copy = copy};
 
 BB_DEFINE_BARRIER(g1_post, post_paths, BB_G1_POST_TRAITS, .name = "g1-post", .family = "card",

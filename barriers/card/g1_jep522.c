@@ -3,36 +3,25 @@
 #include "barriers/kernels.h"
 #include "barriers/satb/pre_barrier.h"
 
-BB_INLINE void post_store(struct bb_context context, struct bb_write write) {
-    bb_store(context, write);
-    bb_jep522_after_store(context, write);
-}
-
-BB_INLINE void post_copy(struct bb_context context, struct bb_copy range) {
-    bb_copy(context, range);
-    bb_jep522_after_copy(context, range);
-}
-
 BB_INLINE void store(struct bb_context context, struct bb_write write) {
     bb_satb_before_store(context, write.slot);
-    post_store(context, write);
+    bb_jep522_store(context, write);
 }
 
 BB_INLINE void copy(struct bb_context context, struct bb_copy range) {
     bb_satb_before_copy(context, range);
-    post_copy(context, range);
+    bb_jep522_copy(context, range);
 }
 
-static const struct bb_fast_paths post_paths = {.store = post_store, .copy = post_copy};
+static const struct bb_fast_paths post_paths = {.store = bb_jep522_store, .copy = bb_jep522_copy};
 static const struct bb_fast_paths paths = {.store = store, .copy = copy};
 
-BB_DEFINE_BARRIER(g1_post_jep522, post_paths, BB_G1_POST_TRAITS, .name = "g1-post-jep522",
+BB_DEFINE_BARRIER(g1_post_jep522, post_paths, BB_JEP522_TRAITS, .name = "g1-post-jep522",
                   .family = "card",
                   .summary = "region and null filters, then a conditional mark (JDK 26)",
-                  .invariant = "every cross-region reference is found from the two card tables",
-                  .collectors = {&bb_swapping_card_collector});
+                  .invariant = BB_JEP522_INVARIANT, .collectors = {&bb_swapping_card_collector});
 
-BB_DEFINE_BARRIER(g1_jep522, paths, BB_SATB_TRAITS | BB_G1_POST_TRAITS, .name = "g1-jep522",
+BB_DEFINE_BARRIER(g1_jep522, paths, BB_SATB_TRAITS | BB_JEP522_TRAITS, .name = "g1-jep522",
                   .family = "both",
                   .summary = "satb and g1-post-jep522: G1's whole barrier from JDK 26",
                   .invariant = "those of satb and of g1-post-jep522",

@@ -9,8 +9,12 @@
 #include "barriers/card/card_table.h"
 
 enum {
-    BB_G1_POST_TRAITS = BB_USES_CARDS | BB_USES_REGIONS | BB_SUPPORTS_NARROW | BB_FINDS_CROSS_REGION
+    BB_G1_POST_TRAITS =
+        BB_USES_CARDS | BB_USES_REGIONS | BB_SUPPORTS_NARROW | BB_FINDS_CROSS_REGION,
+    BB_JEP522_TRAITS = BB_G1_POST_TRAITS | BB_SCANS_TABLE
 };
+
+#define BB_JEP522_INVARIANT "every cross-region reference is found from the two card tables"
 
 BB_INLINE bool bb_g1_is_filtered(struct bb_context context, struct bb_write write) {
     if (context.mode.assembly) {
@@ -30,7 +34,8 @@ BB_INLINE bool bb_g1_is_filtered(struct bb_context context, struct bb_write writ
 /* Up to JDK 25. The fence orders the reference store before the second read of the card. It pairs
  * with the fence that refinement puts between cleaning a card and reading its slots: either this
  * thread sees the clean card, or refinement sees the reference. tests/models/card_fence.pml. */
-BB_INLINE void bb_g1_after_store(struct bb_context context, struct bb_write write) {
+BB_INLINE void bb_g1_store(struct bb_context context, struct bb_write write) {
+    bb_store(context, write);
     if (bb_g1_is_filtered(context, write)) {
         return;
     }
@@ -61,7 +66,8 @@ BB_INLINE void bb_g1_after_store(struct bb_context context, struct bb_write writ
 
 BB_SLOW_PATH void bb_g1_dirty_range(struct bb_thread *thread, struct bb_card_range cards);
 
-BB_INLINE void bb_g1_after_copy(struct bb_context context, struct bb_copy copy) {
+BB_INLINE void bb_g1_copy(struct bb_context context, struct bb_copy copy) {
+    bb_copy(context, copy);
     bb_count_event(context, BB_SLOW_PATHS, 1);
     bb_g1_dirty_range(context.thread, bb_cards_of_copy(context, context.constants.card_base, copy));
 }
@@ -82,18 +88,21 @@ BB_INLINE uintptr_t bb_jep522_card_base(struct bb_context context) {
 }
 
 /* No fence, queue, call or young test. */
-BB_INLINE void bb_jep522_after_store(struct bb_context context, struct bb_write write) {
+BB_INLINE void bb_jep522_store(struct bb_context context, struct bb_write write) {
+    bb_store(context, write);
     if (bb_g1_is_filtered(context, write)) {
         return;
     }
     if (context.mode.assembly) {
-        bb_asm_card_mark_if_clean(&context.thread->constants.card_base, (uintptr_t)write.slot);
+        bb_asm_mark_if_clean(
+            bb_asm_card_in_table(&context.thread->constants.card_base, (uintptr_t)write.slot));
     } else {
         bb_jep522_mark(context, bb_card_for(bb_jep522_card_base(context), write.slot));
     }
 }
 
-BB_INLINE void bb_jep522_after_copy(struct bb_context context, struct bb_copy copy) {
+BB_INLINE void bb_jep522_copy(struct bb_context context, struct bb_copy copy) {
+    bb_copy(context, copy);
     struct bb_card_range cards = bb_cards_of_copy(context, bb_jep522_card_base(context), copy);
     for (uint8_t *card = cards.first; card <= cards.last; card++) {
         bb_jep522_mark(context, card);

@@ -34,19 +34,3 @@ void bb_side_table_fill(struct bb_side_table table, const struct bb_heap *heap, 
         bb_side_table_fill_region(table, &heap->regions[index], fill);
     }
 }
-
-uint8_t *bb_find_other_byte(uint8_t *from, uint8_t *end, uint8_t value) {
-    typedef uint64_t __attribute__((may_alias)) word;
-    const uint64_t all_value = UINT64_C(0x0101010101010101) * value;
-    while (from < end) {
-        bool whole_word = (uintptr_t)from % sizeof(word) == 0 && from + sizeof(word) <= end;
-        if (whole_word && __atomic_load_n((word *)from, __ATOMIC_RELAXED) == all_value) {
-            from += sizeof(word);
-        } else if (__atomic_load_n(from, __ATOMIC_RELAXED) == value) {
-            from++;
-        } else {
-            break;
-        }
-    }
-    return from;
-}

@@ -33,9 +33,6 @@ BB_INLINE char *bb_side_table_address(struct bb_side_table table, const uint8_t 
     return (char *)(((uintptr_t)byte - table.biased_base) << table.shift);
 }
 
-/* The first byte in [from, end) that is not `value`, or `end`. Other threads may be writing. */
-uint8_t *bb_find_other_byte(uint8_t *from, uint8_t *end, uint8_t value);
-
 /* A bitmap is a side table whose bytes each describe eight granules. */
 
 BB_INLINE bool bb_bitmap_init(struct bb_side_table *bitmap, const struct bb_heap *heap,

@@ -42,7 +42,7 @@ BB_INLINE void bb_log_once(struct bb_context context, void *address) {
 
 /* The bytes at the two ends also hold bits of other slots, and of the header. */
 BB_INLINE bool bb_has_unlogged(struct bb_side_table bits, struct bb_slot *first,
-                               struct bb_slot *last) {
+                               struct bb_slot *last, bool vector) {
     uint8_t *low = bb_side_table_byte(bits, first);
     uint8_t *high = bb_side_table_byte(bits, last);
     unsigned from_first =
@@ -53,14 +53,14 @@ BB_INLINE bool bb_has_unlogged(struct bb_side_table bits, struct bb_slot *first,
         return from_first & up_to_last;
     }
     return from_first || up_to_last ||
-           (low + 1 < high && bb_find_other_byte(low + 1, high, 0) < high);
+           (low + 1 < high && bb_find_other_byte(low + 1, high, 0, vector) < high);
 }
 
 /* Gives each slot to `log`, unless all are logged already; then copies. */
 BB_INLINE void bb_copy_after_each_unlogged(struct bb_context context, struct bb_copy copy,
                                            void (*log)(struct bb_context, struct bb_slot *)) {
     if (bb_has_unlogged(bb_unlogged_bits(context.constants.log_base), copy.to,
-                        bb_slot_after(copy.to, copy.count - 1, false))) {
+                        bb_slot_after(copy.to, copy.count - 1, false), context.constants.vector)) {
         for (size_t index = 0; index < copy.count; index++) {
             log(context, bb_slot_after(copy.to, index, false));
         }

@@ -45,8 +45,8 @@ BB_INLINE void acquire(struct bb_context context, struct bb_local *local, struct
 
 static const struct bb_fast_paths paths = {.store = store, .copy = copy, .acquire = acquire};
 
-BB_DEFINE_BARRIER(zgc, paths, BB_KEEPS_SNAPSHOT | BB_FINDS_OLD_TO_YOUNG, .name = "zgc",
-                  .family = "logging",
+BB_DEFINE_BARRIER(zgc, paths, BB_SCANS_TABLE | BB_KEEPS_SNAPSHOT | BB_FINDS_OLD_TO_YOUNG,
+                  .name = "zgc", .family = "logging",
                   .summary = "records a slot whose colour is stale (generational ZGC, stores only)",
                   .invariant = "the snapshot is marked, and every old-to-young reference is found",
                   .low_tag_bits = BB_ZGC_COLOUR_BITS, .collectors = {&bb_zgc_collector});

@@ -110,7 +110,8 @@ static bool scan_previous(struct bb_zgc_collector *collector, size_t byte_limit)
         const struct bb_region *region = &heap->regions[collector->region];
         uint8_t *first = bb_side_table_byte(written, region->bottom);
         uint8_t *end = bb_side_table_end(written, region);
-        uint8_t *byte = bb_find_other_byte(first + collector->byte_in_region, end, 0);
+        uint8_t *byte = bb_find_other_byte(first + collector->byte_in_region, end, 0,
+                                           collector->runtime->settings.vector);
         if (byte == end) {
             collector->region++;
             collector->byte_in_region = 0;

@@ -1,18 +1,38 @@
 #include "barriers/satb/marker.h"
 
+#include "queues/filter.h"
+
 #include <string.h>
+
+/* A smaller bitmap stays in L1 or L2, and prefetching it would only add instructions. */
+enum {
+    SMALLEST_PREFETCHED_BITMAP_BYTES = 256 << 10
+};
+
+static size_t bitmap_bytes(struct bb_side_table marks, const struct bb_heap *heap) {
+    size_t bytes = 0;
+    for (size_t index = 0; index < heap->region_count; index++) {
+        bytes += (size_t)(heap->regions[index].end - heap->regions[index].bottom);
+    }
+    return bytes >> marks.shift;
+}
 
 struct bb_marker *bb_marker_create(struct bb_runtime *runtime, bool young_are_roots) {
     const struct bb_heap *heap = &runtime->heap;
     struct bb_marker *marker =
         bb_runtime_allocate(runtime, sizeof *marker + 2 * heap->region_count * sizeof(char *));
-    if (!marker || !bb_bitmap_init(&marker->marks, heap, BB_OBJECT_ALIGNMENT_SHIFT, 0)) {
+    struct bb_side_table marks;
+    if (!marker || !bb_bitmap_init(&marks, heap, BB_OBJECT_ALIGNMENT_SHIFT, 0)) {
         return NULL;
     }
     marker->runtime = runtime;
     marker->young_are_roots = young_are_roots;
-    marker->top_at_mark_start = (char **)(marker + 1);
-    marker->root_limit = marker->top_at_mark_start + heap->region_count;
+    char **tops = (char **)(marker + 1);
+    marker->snapshot =
+        (struct bb_snapshot){marks.biased_base, tops, heap->base, heap->region_shift};
+    marker->prefetches =
+        runtime->settings.vector && bitmap_bytes(marks, heap) >= SMALLEST_PREFETCHED_BITMAP_BYTES;
+    marker->root_limit = tops + heap->region_count;
     pthread_mutex_init(&marker->inbox_lock, NULL);
 
     size_t usual_depth = bb_runtime_epoch_operations(runtime);
@@ -24,20 +44,52 @@ struct bb_marker *bb_marker_create(struct bb_runtime *runtime, bool young_are_ro
     return marker;
 }
 
-static void shade(struct bb_marker *marker, struct bb_object *object) {
-    if (object && bb_marker_needs(marker, object) && bb_bitmap_set(marker->marks, object)) {
+BB_INLINE bool needs_marking(void *snapshot, void *entry) {
+    return bb_snapshot_needs(snapshot, entry);
+}
+
+BB_INLINE void prefetch_mark(void *snapshot, void *entry) {
+    __builtin_prefetch(bb_side_table_byte(bb_snapshot_marks(snapshot), entry));
+}
+
+size_t bb_marker_filter_two_fingered(void *state, void **entries, size_t first, size_t capacity) {
+    const struct bb_marker *marker = state;
+    struct bb_snapshot snapshot = marker->snapshot;
+    return marker->prefetches
+               ? bb_filter_two_fingered(entries, first, capacity, needs_marking, prefetch_mark,
+                                        &snapshot)
+               : bb_filter_two_fingered(entries, first, capacity, needs_marking, NULL, &snapshot);
+}
+
+size_t bb_marker_filter_in_order(void *state, void **entries, size_t first, size_t capacity) {
+    const struct bb_marker *marker = state;
+    struct bb_snapshot snapshot = marker->snapshot;
+    return marker->prefetches
+               ? bb_filter_in_order(entries, first, capacity, needs_marking, prefetch_mark,
+                                    &snapshot)
+               : bb_filter_in_order(entries, first, capacity, needs_marking, NULL, &snapshot);
+}
+
+BB_INLINE void shade_in(struct bb_marker *marker, const struct bb_snapshot *snapshot,
+                        struct bb_object *object) {
+    if (object && bb_snapshot_needs(snapshot, object) &&
+        bb_bitmap_set(bb_snapshot_marks(snapshot), object)) {
         marker->grey.objects[marker->grey.count++] = object;
     }
+}
+
+static void shade(struct bb_marker *marker, struct bb_object *object) {
+    shade_in(marker, &marker->snapshot, object);
 }
 
 void bb_marker_start(struct bb_marker *marker) {
     const struct bb_runtime *runtime = marker->runtime;
     const struct bb_heap *heap = &runtime->heap;
-    bb_side_table_fill(marker->marks, heap, 0);
+    bb_side_table_fill(bb_snapshot_marks(&marker->snapshot), heap, 0);
     for (size_t index = 0; index < heap->region_count; index++) {
         const struct bb_region *region = &heap->regions[index];
         bool root_region = marker->young_are_roots && bb_heap_is_young(heap, region->bottom);
-        marker->top_at_mark_start[index] = root_region ? region->bottom : region->top;
+        marker->snapshot.top_at_mark_start[index] = root_region ? region->bottom : region->top;
         marker->root_limit[index] = root_region || region->pinned ? region->top : region->bottom;
     }
     marker->marking = true;
@@ -50,9 +102,16 @@ void bb_marker_start(struct bb_marker *marker) {
     }
 }
 
-void bb_marker_shade(void *marker, void **objects, size_t count) {
-    for (size_t index = 0; index < count; index++) {
-        shade(marker, objects[index]);
+void bb_marker_shade(void *state, void **objects, size_t count) {
+    struct bb_marker *marker = state;
+    struct bb_snapshot snapshot = marker->snapshot;
+    size_t index = 0;
+    for (; marker->prefetches && index + BB_PREFETCH_ENTRIES < count; index++) {
+        prefetch_mark(&snapshot, objects[index + BB_PREFETCH_ENTRIES]);
+        shade_in(marker, &snapshot, objects[index]);
+    }
+    for (; index < count; index++) {
+        shade_in(marker, &snapshot, objects[index]);
     }
 }
 
@@ -62,9 +121,9 @@ void bb_marker_shade_from_mutator(void *state, void **objects, size_t count,
     size_t marked = 0;
     for (size_t index = 0; index < count; index++) {
         struct bb_object *object = objects[index];
-        if (object && bb_marker_needs(marker, object)) {
+        if (object && bb_snapshot_needs(&marker->snapshot, object)) {
             bb_tally_event(tally, BB_ATOMICS, 1);
-            if (bb_bitmap_set(marker->marks, object)) {
+            if (bb_bitmap_set(bb_snapshot_marks(&marker->snapshot), object)) {
                 objects[marked++] = object;
             }
         }
@@ -115,7 +174,7 @@ static bool has_roots_left(struct bb_marker *marker) {
 static size_t visit_root(struct bb_marker *marker) {
     struct bb_object *object = (struct bb_object *)marker->root_cursor;
     marker->root_cursor += marker->runtime->heap.regions[marker->root_region].object_bytes;
-    if ((char *)object >= marker->top_at_mark_start[marker->root_region]) {
+    if ((char *)object >= marker->snapshot.top_at_mark_start[marker->root_region]) {
         return scan(marker, object);
     }
     shade(marker, object);

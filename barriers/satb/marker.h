@@ -6,11 +6,23 @@
 #include "barriers/heap/object_list.h"
 #include "barriers/runtime.h"
 
+/* All that a filter reads. Loops work on a copy, which stays in registers. */
+struct bb_snapshot {
+    uintptr_t marks_base;     /* biased */
+    char **top_at_mark_start; /* by region */
+    const char *heap_base;
+    unsigned region_shift;
+};
+
+BB_INLINE struct bb_side_table bb_snapshot_marks(const struct bb_snapshot *snapshot) {
+    return (struct bb_side_table){snapshot->marks_base, BB_OBJECT_ALIGNMENT_SHIFT + 3};
+}
+
 struct bb_marker {
     struct bb_runtime *runtime;
-    struct bb_side_table marks;
-    char **top_at_mark_start; /* by region */
-    char **root_limit;        /* by region: the objects below it are roots */
+    struct bb_snapshot snapshot;
+    bool prefetches;   /* the marks of a buffer's later entries */
+    char **root_limit; /* by region: the objects below it are roots */
     bool young_are_roots;
     bool marking;
     /* The rest changes during a marking, and mutators' filters read the above. */
@@ -30,11 +42,15 @@ struct bb_marker *bb_marker_create(struct bb_runtime *runtime, bool young_are_ro
 void bb_marker_start(struct bb_marker *marker);
 
 /* Whether the object is in the snapshot and still unmarked. Does not touch the object. */
-BB_INLINE bool bb_marker_needs(const struct bb_marker *marker, const struct bb_object *object) {
-    size_t region = bb_heap_region_index(&marker->runtime->heap, object);
-    return (const char *)object < marker->top_at_mark_start[region] &&
-           !bb_bitmap_test(marker->marks, object);
+BB_INLINE bool bb_snapshot_needs(const struct bb_snapshot *snapshot, const void *object) {
+    size_t region = (size_t)((const char *)object - snapshot->heap_base) >> snapshot->region_shift;
+    return (const char *)object < snapshot->top_at_mark_start[region] &&
+           !bb_bitmap_test(bb_snapshot_marks(snapshot), object);
 }
+
+/* A queue set's filter, in the two ways of queues/filter.h. `marker` is a struct bb_marker. */
+size_t bb_marker_filter_two_fingered(void *marker, void **entries, size_t first, size_t capacity);
+size_t bb_marker_filter_in_order(void *marker, void **entries, size_t first, size_t capacity);
 
 /* Marks non-null objects grey. The first is for the collector; the second for any thread, and it
  * overwrites `objects`. `marker` is a struct bb_marker. */

@@ -13,12 +13,14 @@ enum {
     BB_SATB_TRAITS = BB_USES_MARKING | BB_USES_SATB_BUFFERS | BB_SUPPORTS_NARROW | BB_KEEPS_SNAPSHOT
 };
 
+#define BB_SATB_INVARIANT "whatever was reachable when marking began ends up marked"
+
 extern const struct bb_collector bb_satb_collector;      /* lock-free stacks, two-fingered filter */
 extern const struct bb_collector bb_satb_jdk8_collector; /* locked FIFO, order-keeping filter */
 
 /* Logs each non-null slot. */
 BB_SLOW_PATH void bb_satb_log_range(struct bb_queue *queue, struct bb_slot *first, size_t count,
-                                    bool narrow);
+                                    bool narrow, bool vector);
 
 /* The flag is read for every store, as compiled Java reads it: the atomic stops the compiler from
  * hoisting it. */
@@ -28,11 +30,7 @@ BB_INLINE bool bb_satb_is_active(struct bb_context context) {
                                  : BB_UNLIKELY(__atomic_load_n(&queue->active, __ATOMIC_RELAXED));
 }
 
-BB_INLINE void bb_satb_before_store(struct bb_context context, struct bb_slot *slot) {
-    if (!bb_satb_is_active(context)) {
-        bb_count_exit(context, "marking-off");
-        return;
-    }
+BB_INLINE void bb_satb_log_old(struct bb_context context, struct bb_slot *slot) {
     struct bb_object *old = bb_load(context, slot);
     if (context.mode.assembly ? bb_asm_is_null(old) : BB_UNLIKELY(!old)) {
         bb_count_exit(context, "old-null");
@@ -42,6 +40,14 @@ BB_INLINE void bb_satb_before_store(struct bb_context context, struct bb_slot *s
     bb_enqueue(context, &context.thread->satb_queue, old);
 }
 
+BB_INLINE void bb_satb_before_store(struct bb_context context, struct bb_slot *slot) {
+    if (!bb_satb_is_active(context)) {
+        bb_count_exit(context, "marking-off");
+        return;
+    }
+    bb_satb_log_old(context, slot);
+}
+
 BB_INLINE void bb_satb_before_copy(struct bb_context context, struct bb_copy copy) {
     if (!bb_satb_is_active(context)) {
         bb_count_exit(context, "marking-off");
@@ -49,7 +55,13 @@ BB_INLINE void bb_satb_before_copy(struct bb_context context, struct bb_copy cop
     }
     bb_count_exit(context, "range-logged");
     bb_count_event(context, BB_SLOW_PATHS, 1);
-    bb_satb_log_range(&context.thread->satb_queue, copy.to, copy.count, context.mode.narrow);
+    bb_satb_log_range(&context.thread->satb_queue, copy.to, copy.count, context.mode.narrow,
+                      context.constants.vector);
+}
+
+BB_INLINE void bb_satb_copy(struct bb_context context, struct bb_copy copy) {
+    bb_satb_before_copy(context, copy);
+    bb_copy(context, copy);
 }
 
 #endif

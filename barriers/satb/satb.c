@@ -7,19 +7,12 @@ BB_INLINE void store(struct bb_context context, struct bb_write write) {
     bb_store(context, write);
 }
 
-BB_INLINE void copy(struct bb_context context, struct bb_copy range) {
-    bb_satb_before_copy(context, range);
-    bb_copy(context, range);
-}
-
-static const struct bb_fast_paths paths = {.store = store, .copy = copy};
-
-static const char invariant[] = "whatever was reachable when marking began ends up marked";
+static const struct bb_fast_paths paths = {.store = store, .copy = bb_satb_copy};
 
 BB_DEFINE_BARRIER(satb, paths, BB_SATB_TRAITS, .name = "satb", .family = "SATB",
                   .summary = "logs the old value while marking; lock-free queue set (JDK 17+)",
-                  .invariant = invariant, .collectors = {&bb_satb_collector});
+                  .invariant = BB_SATB_INVARIANT, .collectors = {&bb_satb_collector});
 
 BB_DEFINE_BARRIER(satb_jdk8, paths, BB_SATB_TRAITS, .name = "satb-jdk8", .family = "SATB",
-                  .summary = "as satb, with the locked queue set of JDK 8", .invariant = invariant,
-                  .collectors = {&bb_satb_jdk8_collector});
+                  .summary = "as satb, with the locked queue set of JDK 8",
+                  .invariant = BB_SATB_INVARIANT, .collectors = {&bb_satb_jdk8_collector});

@@ -2,7 +2,6 @@
 #include "barriers/queue_memory.h"
 #include "barriers/satb/marker.h"
 #include "barriers/satb/pre_barrier.h"
-#include "queues/filter.h"
 
 /* G1SATBProcessCompletedThreshold */
 enum {
@@ -14,33 +13,23 @@ struct satb_collector {
     struct bb_queue_set *set;
 };
 
-BB_INLINE void log_range(struct bb_queue *queue, struct bb_slot *first, size_t count, bool narrow) {
-    for (size_t index = 0; index < count; index++) {
-        uint64_t bits = bb_slot_load_bits(bb_slot_after(first, index, narrow), narrow);
-        if (bits) {
-            bb_queue_push(queue, bb_decode(bits, narrow));
+void bb_satb_log_range(struct bb_queue *queue, struct bb_slot *first, size_t count, bool narrow,
+                       bool vector) {
+    while (count > 0) {
+        size_t room = queue->index_bytes / sizeof(void *);
+        size_t run = bb_max(bb_min(count, room), 1);
+        if (room > 0) {
+            void **lowest = bb_gather_references(queue->entries + room, first, run, narrow, vector);
+            queue->index_bytes = (size_t)(lowest - queue->entries) * sizeof(void *);
+        } else {
+            uint64_t bits = bb_slot_load_bits(first, narrow);
+            if (bits) {
+                bb_queue_push_slow(queue, bb_decode(bits, narrow));
+            }
         }
+        first = bb_slot_after(first, run, narrow);
+        count -= run;
     }
-}
-
-void bb_satb_log_range(struct bb_queue *queue, struct bb_slot *first, size_t count, bool narrow) {
-    if (narrow) {
-        log_range(queue, first, count, true);
-    } else {
-        log_range(queue, first, count, false);
-    }
-}
-
-BB_INLINE bool needs_marking(void *marker, void *entry) {
-    return bb_marker_needs(marker, entry);
-}
-
-static size_t filter_two_fingered(void *marker, void **entries, size_t first, size_t capacity) {
-    return bb_filter_two_fingered(entries, first, capacity, needs_marking, marker);
-}
-
-static size_t filter_in_order(void *marker, void **entries, size_t first, size_t capacity) {
-    return bb_filter_in_order(entries, first, capacity, needs_marking, marker);
 }
 
 static void *create(struct bb_runtime *runtime, struct bb_queue_set_options options) {
@@ -64,12 +53,12 @@ static void *create(struct bb_runtime *runtime, struct bb_queue_set_options opti
 
 static void *create_lock_free(struct bb_runtime *runtime) {
     return create(runtime, (struct bb_queue_set_options){.design = &bb_lock_free_design,
-                                                         .filter = filter_two_fingered});
+                                                         .filter = bb_marker_filter_two_fingered});
 }
 
 static void *create_locked(struct bb_runtime *runtime) {
     return create(runtime, (struct bb_queue_set_options){.design = &bb_locked_design,
-                                                         .filter = filter_in_order});
+                                                         .filter = bb_marker_filter_in_order});
 }
 
 static void attach(void *state, struct bb_thread *thread) {

@@ -137,6 +137,23 @@ const struct bb_axis_info bb_axes[BB_AXES] = {
          .usual = 100,
          .shapes_baseline = true,
          .only_for_measuring = true},
+    [BB_AXIS_BULK] = {.option = "bulk",
+                      .column = "bulk",
+                      .help = "the code of copies, card scans and SATB filters (default vector)",
+                      .words = {"scalar", "vector"},
+                      .usual = BB_BULK_VECTOR,
+                      .shapes_baseline = true,
+                      .only_for_measuring = true},
+    [BB_AXIS_CODE_OFFSET] = {.option = "code-offset",
+                             .column = "code_offset_bytes",
+                             .help = "0, 16, 32 or 48 bytes to move both kernels by (default 0)",
+                             .kind = BB_COUNT,
+                             .least = 0,
+                             .most = 48,
+                             .multiple = 16,
+                             .usual = 0,
+                             .shapes_baseline = true,
+                             .only_for_measuring = true},
 };
 
 size_t bb_axis_word_count(enum bb_axis axis) {

@@ -20,6 +20,8 @@ enum bb_axis {
     BB_AXIS_REGION_SIZE,
     BB_AXIS_SATB_BUFFER,
     BB_AXIS_SATB_THRESHOLD,
+    BB_AXIS_BULK,
+    BB_AXIS_CODE_OFFSET,
     BB_AXIS_COPY_LENGTH,
     BB_AXIS_CYCLES, /* its values are those of enum bb_cycle_collection */
     BB_AXIS_BACK_REFERENCES,
@@ -50,6 +52,10 @@ enum {
 };
 
 enum {
+    BB_BULK_SCALAR,
+    BB_BULK_VECTOR
+};
+enum {
     BB_BACK_STRONG,
     BB_BACK_WEAK
 };
@@ -79,7 +85,8 @@ struct bb_axis_info {
     const char *numbered_word; /* a prefix; its values follow the words' */
     int64_t least;
     int64_t most;
-    int64_t usual; /* left out of names and labels; BB_NOT_APPLICABLE if every value is shown */
+    int64_t multiple; /* that every value must be of; or zero */
+    int64_t usual;    /* left out of names and labels; BB_NOT_APPLICABLE if every value is shown */
     unsigned barrier_trait;  /* that a barrier needs for the axis to apply; or zero */
     bool only_for_measuring; /* the verifier makes its own heaps and epochs */
     bool shapes_baseline;    /* so that rows which differ in it do not belong in one table */

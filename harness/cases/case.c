@@ -32,9 +32,12 @@ struct bb_mode bb_case_mode(const struct bb_case *item) {
                             .trial = item->values[BB_AXIS_CYCLES] >= BB_CYCLES_TRIAL};
 }
 
+int64_t bb_case_value_or_usual(const struct bb_case *item, enum bb_axis axis) {
+    return item->values[axis] == BB_NOT_APPLICABLE ? bb_axes[axis].usual : item->values[axis];
+}
+
 static size_t value_or_usual(const struct bb_case *item, enum bb_axis axis) {
-    return (size_t)(item->values[axis] == BB_NOT_APPLICABLE ? bb_axes[axis].usual
-                                                            : item->values[axis]);
+    return (size_t)bb_case_value_or_usual(item, axis);
 }
 
 struct bb_settings bb_case_settings(const struct bb_case *item) {
@@ -43,6 +46,7 @@ struct bb_settings bb_case_settings(const struct bb_case *item) {
         .epoch_operations = (size_t)item->values[BB_AXIS_EPOCH],
         .marking = item->values[BB_AXIS_MARKING] != BB_MARKING_OFF,
         .narrow = bb_case_mode(item).narrow,
+        .vector = item->values[BB_AXIS_BULK] != BB_BULK_SCALAR && bb_has_vectors(),
         .concurrent = item->values[BB_AXIS_COLLECTOR] == BB_COLLECTOR_CONCURRENT,
         .cycles = (enum bb_cycle_collection)value_or_usual(item, BB_AXIS_CYCLES),
         .card_shift = (unsigned)__builtin_ctzl(value_or_usual(item, BB_AXIS_CARD_SIZE)),
@@ -127,6 +131,9 @@ struct bb_text bb_case_obstacle(const struct bb_case *item, const struct bb_topo
         bb_workload_smallest_bytes(item->workload, (size_t)item->values[BB_AXIS_COPY_LENGTH]);
     if ((size_t)item->values[BB_AXIS_WORKING_SET] < smallest_bytes) {
         return bb_format("needs a working set of at least %zu bytes", smallest_bytes);
+    }
+    if (item->values[BB_AXIS_BULK] == BB_BULK_VECTOR && !bb_has_vectors()) {
+        return bb_format("this CPU has no AVX2");
     }
     if (item->values[BB_AXIS_PAGES] == BB_PAGES_HUGE && bb_huge_page_bytes() == 0) {
         return bb_format("transparent huge pages are turned off on this machine");

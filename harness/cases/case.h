@@ -18,6 +18,7 @@ struct bb_text bb_case_name(const struct bb_case *item);
 /* The mutators, and one more for a concurrent collector. */
 unsigned bb_case_cpu_count(const struct bb_case *item);
 
+int64_t bb_case_value_or_usual(const struct bb_case *item, enum bb_axis axis);
 struct bb_mode bb_case_mode(const struct bb_case *item);
 struct bb_settings bb_case_settings(const struct bb_case *item);
 

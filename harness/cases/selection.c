@@ -91,6 +91,10 @@ static bool applies(const struct bb_case *item, enum bb_axis axis) {
         return item->barrier->counting;
     case BB_AXIS_BACK_REFERENCES:
         return item->workload->loop == BB_LOOP_CYCLES;
+    case BB_AXIS_BULK:
+        return item->workload->loop == BB_LOOP_COPY || item->workload->plan_cells ||
+               (item->barrier->traits & BB_SCANS_TABLE) ||
+               ((item->barrier->traits & BB_USES_SATB_BUFFERS) && marking);
     case BB_AXIS_SHARED_PERCENT:
         return item->workload->traits & BB_SHARES_OBJECTS;
     default:
@@ -143,6 +147,8 @@ static struct bb_value_list default_values(const struct expansion *expansion,
         return only(item->barrier->counting->stuck_count ? BB_CYCLES_TRACE : BB_CYCLES_NONE);
     case BB_AXIS_BACK_REFERENCES:
         return (struct bb_value_list){{BB_BACK_STRONG, BB_BACK_WEAK}, 2};
+    case BB_AXIS_BULK:
+        return only(bb_has_vectors() ? BB_BULK_VECTOR : BB_BULK_SCALAR);
     case BB_AXIS_COPY_LENGTH:
         return (struct bb_value_list){{4, 64, 1024}, 3};
     default:

@@ -189,7 +189,12 @@ static int64_t parse_axis_value(enum bb_axis axis, const char *item) {
         return BB_ALL_CPUS;
     }
     if (info->kind != BB_WORD) {
-        return bb_parse_number(info->option, item, info->kind, info->least, info->most);
+        int64_t value = bb_parse_number(info->option, item, info->kind, info->least, info->most);
+        if (info->multiple && value % info->multiple != 0) {
+            bb_refuse("--%s: '%.80s' is not a multiple of %d", info->option, item,
+                      (int)info->multiple);
+        }
+        return value;
     }
     size_t word_count = bb_axis_word_count(axis);
     const char *prefix = info->numbered_word;

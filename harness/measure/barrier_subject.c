@@ -4,6 +4,7 @@
 #include "barriers/tracer.h"
 #include "harness/machine/memory_facts.h"
 #include "harness/machine/placement.h"
+#include "harness/measure/moved_kernel.h"
 #include "harness/support/clock.h"
 #include "harness/support/memory.h"
 
@@ -34,6 +35,8 @@ struct pairing {
     const struct bb_case *item;
     struct bb_world worlds[BB_SIDES];
     const struct bb_kernel *kernels[BB_SIDES];
+    const struct bb_kernel *timed_kernel; /* the barrier's */
+    struct bb_moved_kernel moved[BB_SIDES];
     struct bb_page_separator separator;
     struct bb_placement placement;
     struct concurrent_collector collector;
@@ -83,8 +86,10 @@ static void close_pairing(void *state) {
         __atomic_store_n(&pairing->collector.must_stop, true, __ATOMIC_RELAXED);
         pthread_join(pairing->collector.thread, NULL);
     }
-    bb_world_destroy(&pairing->worlds[BB_BASELINE]);
-    bb_world_destroy(&pairing->worlds[BB_BARRIER]);
+    for (enum bb_side side = 0; side < BB_SIDES; side++) {
+        bb_world_destroy(&pairing->worlds[side]);
+        bb_moved_kernel_release(&pairing->moved[side]);
+    }
     free(pairing);
 }
 
@@ -101,10 +106,16 @@ static const char *build_worlds(struct pairing *pairing, uint64_t seed) {
             bb_barrier_kernel(plan.barrier, bb_case_mode(item), item->workload->loop);
         const char *error = bb_world_build(&pairing->worlds[side], &plan);
         bb_page_separator_release(&pairing->separator);
+        size_t offset_bytes = (size_t)item->values[BB_AXIS_CODE_OFFSET];
+        if (!error && offset_bytes > 0) {
+            error = bb_kernel_move(&pairing->moved[side], pairing->kernels[side], offset_bytes);
+            pairing->kernels[side] = &pairing->moved[side].kernel;
+        }
         if (error) {
             return error;
         }
     }
+    pairing->timed_kernel = pairing->kernels[BB_BARRIER];
     if (huge) {
         struct bb_resident after = bb_resident_memory();
         int64_t huge_bytes = after.huge_bytes - before.huge_bytes;
@@ -212,8 +223,10 @@ static struct bb_replay switch_counting(struct pairing *pairing, bool counting) 
     struct bb_runtime *runtime = pairing->worlds[BB_BARRIER].runtime;
     struct bb_replay replay = {.peak_unreclaimed_bytes = pairing->peak_unreclaimed_bytes};
     struct bb_mode mode = bb_case_mode(item);
-    mode.counting = counting;
-    pairing->kernels[BB_BARRIER] = bb_barrier_kernel(item->barrier, mode, item->workload->loop);
+    mode.counting = true;
+    pairing->kernels[BB_BARRIER] =
+        counting ? bb_barrier_kernel(item->barrier, mode, item->workload->loop)
+                 : pairing->timed_kernel;
     bb_runtime_pause(runtime);
     if (runtime->barrier->counting) {
         bb_runtime_end_epoch(runtime, true);

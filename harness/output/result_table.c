@@ -25,6 +25,10 @@ static int64_t workload_rank(const struct bb_job *job, const struct bb_jobs *job
     return (int64_t)index;
 }
 
+static int64_t value_of(const struct bb_job *job, enum bb_axis axis) {
+    return bb_case_value_or_usual(case_of(job), axis);
+}
+
 /* Zero when the two rows have the same baseline. */
 static int compare_baselines(const struct bb_job *left, const struct bb_job *right,
                              const struct bb_jobs *jobs) {
@@ -33,7 +37,7 @@ static int compare_baselines(const struct bb_job *left, const struct bb_job *rig
                              : workload_rank(left, jobs) - workload_rank(right, jobs);
     for (enum bb_axis axis = 0; difference == 0 && axis < BB_AXES; axis++) {
         if (bb_axes[axis].shapes_baseline) {
-            difference = case_of(left)->values[axis] - case_of(right)->values[axis];
+            difference = value_of(left, axis) - value_of(right, axis);
         }
     }
     return (difference > 0) - (difference < 0);

@@ -258,8 +258,8 @@ void bb_oracle_check_marks(struct bb_oracle *oracle) {
             continue;
         }
         bool live = (char *)node->object >=
-                        marker->top_at_mark_start[region_number(oracle, node->object)] ||
-                    read_bit(marker->marks, node->object);
+                        marker->snapshot.top_at_mark_start[region_number(oracle, node->object)] ||
+                    read_bit(bb_snapshot_marks(&marker->snapshot), node->object);
         oracle->coverage->marked_objects += node->in_snapshot;
         if (!live && (node->in_snapshot || !node->existed_at_snapshot)) {
             complain(oracle, node,

@@ -47,11 +47,11 @@ static bool keep(void *state, void *entry) {
 }
 
 static size_t filter_in_order(void *ledger, void **entries, size_t first, size_t capacity) {
-    return bb_filter_in_order(entries, first, capacity, keep, ledger);
+    return bb_filter_in_order(entries, first, capacity, keep, NULL, ledger);
 }
 
 static size_t filter_two_fingered(void *ledger, void **entries, size_t first, size_t capacity) {
-    return bb_filter_two_fingered(entries, first, capacity, keep, ledger);
+    return bb_filter_two_fingered(entries, first, capacity, keep, NULL, ledger);
 }
 
 static void *produce(void *state) {

@@ -56,6 +56,7 @@ static struct bb_settings draw_settings(struct trial *trial) {
         settings.satb_threshold_percent =
             plan->varies_satb_threshold ? percent : settings.satb_threshold_percent;
     }
+    settings.vector = bb_random_one_in(&trial->random, 2) && bb_has_vectors();
     settings.epoch_operations = trial->game->epoch_operations;
     return settings;
 }

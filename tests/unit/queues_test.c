@@ -38,7 +38,7 @@ static bool is_odd(void *context, void *entry) {
 }
 
 static size_t keep_odd(void *context, void **entries, size_t first, size_t capacity) {
-    return bb_filter_two_fingered(entries, first, capacity, is_odd, context);
+    return bb_filter_two_fingered(entries, first, capacity, is_odd, NULL, context);
 }
 
 static struct fixture *open_fixture(struct bb_queue_set_options options) {
@@ -154,7 +154,8 @@ TEST(both_filters_keep_exactly_the_keepers) {
             keeper_bits |= (uint64_t)keeper << (2 * index + 1);
         }
         size_t kept_from = LONGEST - count;
-        assert_int_equal(bb_filter_in_order(ordered, first, LONGEST, is_odd, NULL), kept_from);
+        assert_int_equal(bb_filter_in_order(ordered, first, LONGEST, is_odd, NULL, NULL),
+                         kept_from);
         assert_int_equal(keep_odd(NULL, fingered, first, LONGEST), kept_from);
         for (size_t index = first; index < LONGEST; index++) {
             assert_ptr_equal(ordered[index], index < kept_from ? NULL : keepers[index - kept_from]);

@@ -93,24 +93,43 @@ clean:
     return false;
 }
 
-/* JEP 522: the table's base comes from the thread, and only a clean card is written. */
-BB_INLINE void bb_asm_card_mark_if_clean(const uintptr_t *base, uintptr_t address) {
+/* JEP 522: the table's base comes from the thread. */
+BB_INLINE uint8_t *bb_asm_card_in_table(const uintptr_t *base, uintptr_t address) {
     uintptr_t index;
     uint8_t *table;
     __asm__ volatile("ldr %[table], %[base]\n\t" BB_ASM_CARD_SHIFT("%[index]", "%[address]")
                      : [index] "=r"(index), [table] "=&r"(table)
                      : [base] "m"(*base), [address] "r"(address));
+    return &table[index];
+}
+
+/* The slot's card, or `stand_in` if the store stays in its region or stores null. */
+BB_INLINE uint8_t *bb_asm_g1_card_or(const uintptr_t *base, struct bb_slot *slot,
+                                     struct bb_object *value, const uint8_t *stand_in) {
+    uint8_t *card = bb_asm_card_in_table(base, (uintptr_t)slot);
+    uintptr_t difference;
+    __asm__("eor %[difference], %[slot], %[value]\n\t" BB_ASM_REGION_SHIFT(
+                "%[difference]", "%[difference]") "cmp %[difference], #0\n\t"
+                                                  "ccmp %[value], #0, #4, ne\n\t"
+                                                  "csel %[card], %[stand_in], %[card], eq"
+            : [card] "+r"(card), [difference] "=&r"(difference)
+            : [slot] "r"(slot), [value] "r"(value), [stand_in] "r"(stand_in)
+            : "cc");
+    return card;
+}
+
+BB_INLINE void bb_asm_mark_if_clean(uint8_t *card) {
     uint32_t value;
     __asm__ volatile goto("ldrb %w[value], %[card]\n\t"
                           "tbnz %w[value], #0, %l[clean]"
                           : [value] "=&r"(value)
-                          : [card] "m"(table[index])
+                          : [card] "m"(*card)
                           :
                           : clean);
     return;
 clean:
     BB_COLD_LABEL
-    bb_asm_card_dirty(&table[index]);
+    bb_asm_card_dirty(card);
 }
 
 #endif

@@ -89,13 +89,30 @@ clean:
     return false;
 }
 
-/* JEP 522: the table's base comes from the thread, and only a clean card is written. */
-BB_INLINE void bb_asm_card_mark_if_clean(const uintptr_t *base, uintptr_t address) {
+/* JEP 522: the table's base comes from the thread. */
+BB_INLINE uint8_t *bb_asm_card_in_table(const uintptr_t *base, uintptr_t address) {
     __asm__ volatile(BB_ASM_CARD_SHIFT("%[address]") "add %[base], %[address]"
                      : [address] "+&r"(address)
                      : [base] "m"(*base)
                      : "cc");
-    uint8_t *card = (uint8_t *)address;
+    return (uint8_t *)address;
+}
+
+/* The slot's card, or `stand_in` if the store stays in its region or stores null. */
+BB_INLINE uint8_t *bb_asm_g1_card_or(const uintptr_t *base, struct bb_slot *slot,
+                                     struct bb_object *value, const uint8_t *stand_in) {
+    uint8_t *card = bb_asm_card_in_table(base, (uintptr_t)slot);
+    __asm__(
+        "xor %[value], %[slot]\n\t" BB_ASM_REGION_SHIFT("%[slot]") "cmovz %[stand_in], %[card]\n\t"
+                                                                   "test %[value], %[value]\n\t"
+                                                                   "cmovz %[stand_in], %[card]"
+        : [card] "+&r"(card), [slot] "+&r"(slot)
+        : [value] "r"(value), [stand_in] "r"(stand_in)
+        : "cc");
+    return card;
+}
+
+BB_INLINE void bb_asm_mark_if_clean(uint8_t *card) {
     __asm__ goto("cmpb %[clean_value], %[card]\n\t"
                  "je %l[clean]"
                  :

@@ -37,4 +37,29 @@ full:
     return false;
 }
 
+/* Stores the entry either way, and steps the index only if it is not null. */
+BB_INLINE bool bb_asm_queue_try_push_unless_null(struct bb_queue *queue, void *entry) {
+    size_t cursor;
+    size_t lower;
+    void **buffer;
+    __asm__ volatile goto("mov %[index], %[cursor]\n\t"
+                          "mov %[cursor], %[lower]\n\t"
+                          "sub $8, %[lower]\n\t"
+                          "jb %l[full]\n\t"
+                          "mov %[entries], %[buffer]\n\t"
+                          "mov %[entry], (%[buffer], %[lower])\n\t"
+                          "test %[entry], %[entry]\n\t"
+                          "cmovnz %[lower], %[cursor]\n\t"
+                          "mov %[cursor], %[index]"
+                          : [cursor] "=&r"(cursor), [lower] "=&r"(lower), [buffer] "=&r"(buffer),
+                            [index] "+m"(queue->index_bytes)
+                          : [entries] "m"(queue->entries), [entry] "r"(entry)
+                          : "cc"
+                          : full);
+    return true;
+full:
+    BB_COLD_LABEL
+    return false;
+}
+
 #endif

@@ -1,0 +1,148 @@
+#include "barriers/heap/bulk.h"
+
+#include "barriers/arch/arch.h"
+
+#include BB_ARCH_FILE(vector.h)
+
+enum {
+    VECTOR_BYTES = sizeof(bb_vector),
+    VECTOR_ADDRESSES = VECTOR_BYTES / sizeof(void *),
+    BLOCK_VECTORS = 8,
+    BLOCK_BYTES = BLOCK_VECTORS * VECTOR_BYTES
+};
+
+bool bb_has_vectors(void) {
+    return bb_cpu_has_vectors();
+}
+
+BB_INLINE void copy_singly(struct bb_slot *to, struct bb_slot *from, size_t count, bool narrow) {
+#pragma GCC unroll 4
+    for (size_t index = 0; index < count; index++) {
+        bb_slot_store_bits(bb_slot_after(to, index, narrow),
+                           bb_slot_load_bits(bb_slot_after(from, index, narrow), narrow), narrow);
+    }
+}
+
+/* No slot is written twice: that could undo another thread's store, unseen by any barrier. */
+BB_INLINE BB_TARGET_VECTOR void copy_by_vectors(char *to, char *from, size_t count, bool narrow) {
+    size_t slot_bytes = bb_slot_bytes(narrow);
+    size_t left_bytes = count * slot_bytes;
+    for (; left_bytes >= BLOCK_BYTES; left_bytes -= BLOCK_BYTES) {
+#pragma GCC unroll 8
+        for (size_t offset = 0; offset < BLOCK_BYTES; offset += VECTOR_BYTES) {
+            bb_vector_store(to + offset, bb_vector_load(from + offset, slot_bytes), slot_bytes);
+        }
+        to += BLOCK_BYTES;
+        from += BLOCK_BYTES;
+    }
+    for (; left_bytes >= VECTOR_BYTES; left_bytes -= VECTOR_BYTES) {
+        bb_vector_store(to, bb_vector_load(from, slot_bytes), slot_bytes);
+        to += VECTOR_BYTES;
+        from += VECTOR_BYTES;
+    }
+    copy_singly((struct bb_slot *)to, (struct bb_slot *)from, left_bytes / slot_bytes, narrow);
+}
+
+static BB_TARGET_VECTOR void copy_vector(void *to, void *from, size_t count, bool narrow) {
+    if (narrow) {
+        copy_by_vectors(to, from, count, true);
+    } else {
+        copy_by_vectors(to, from, count, false);
+    }
+}
+
+void bb_copy_slots(struct bb_slot *to, struct bb_slot *from, size_t count, bool narrow,
+                   bool vector) {
+    if (vector && count * bb_slot_bytes(narrow) >= 2 * (size_t)VECTOR_BYTES) {
+        copy_vector(to, from, count, narrow);
+    } else if (narrow) {
+        copy_singly(to, from, count, true);
+    } else {
+        copy_singly(to, from, count, false);
+    }
+}
+
+BB_INLINE void **gather_singly(void **top, struct bb_slot *from, size_t count, bool narrow) {
+    for (size_t index = 0; index < count; index++) {
+        uint64_t bits = bb_slot_load_bits(bb_slot_after(from, index, narrow), narrow);
+        if (bits) {
+            *--top = bb_decode(bits, narrow);
+        }
+    }
+    return top;
+}
+
+BB_INLINE BB_TARGET_VECTOR void **gather_by_vectors(void **top, struct bb_slot *from, size_t count,
+                                                    bool narrow) {
+#pragma GCC unroll 2
+    for (; count >= VECTOR_ADDRESSES; count -= VECTOR_ADDRESSES) {
+        bb_vector addresses =
+            narrow ? bb_vector_load_narrow(from) : bb_vector_load(from, sizeof(void *));
+        size_t kept = bb_vector_pack_downward(&addresses);
+        bb_vector_store(top - VECTOR_ADDRESSES, addresses, sizeof(void *));
+        top -= kept;
+        from = bb_slot_after(from, VECTOR_ADDRESSES, narrow);
+    }
+    return gather_singly(top, from, count, narrow);
+}
+
+static BB_TARGET_VECTOR void **gather_vector(void **top, struct bb_slot *from, size_t count,
+                                             bool narrow) {
+    return narrow ? gather_by_vectors(top, from, count, true)
+                  : gather_by_vectors(top, from, count, false);
+}
+
+void **bb_gather_references(void **top, struct bb_slot *from, size_t count, bool narrow,
+                            bool vector) {
+    if (vector) {
+        return gather_vector(top, from, count, narrow);
+    }
+    return narrow ? gather_singly(top, from, count, true) : gather_singly(top, from, count, false);
+}
+
+static uint8_t *find_by_words(uint8_t *from, uint8_t *end, uint8_t value) {
+    typedef uint64_t __attribute__((may_alias)) word;
+    const uint64_t all_value = UINT64_C(0x0101010101010101) * value;
+    while (from < end) {
+        bool whole_word = (uintptr_t)from % sizeof(word) == 0 && from + sizeof(word) <= end;
+        if (whole_word && __atomic_load_n((word *)from, __ATOMIC_RELAXED) == all_value) {
+            from += sizeof(word);
+        } else if (__atomic_load_n(from, __ATOMIC_RELAXED) == value) {
+            from++;
+        } else {
+            break;
+        }
+    }
+    return from;
+}
+
+BB_INLINE BB_TARGET_VECTOR bool block_is_all(const uint8_t *block, bb_vector values) {
+    bb_vector differences = bb_vector_load(block, 1) ^ values;
+#pragma GCC unroll 8
+    for (size_t offset = VECTOR_BYTES; offset < BLOCK_BYTES; offset += VECTOR_BYTES) {
+        differences |= bb_vector_load(block + offset, 1) ^ values;
+    }
+    return bb_vector_is_zero(differences);
+}
+
+/* One vector first, since in a dirty table the next byte is near; then aligned blocks. */
+static BB_TARGET_VECTOR uint8_t *find_by_vectors(uint8_t *from, uint8_t *end, uint8_t value) {
+    bb_vector values = bb_vector_of_bytes(value);
+    while (end - from >= VECTOR_BYTES) {
+        size_t offset = bb_vector_first_set_byte(bb_vector_load(from, 1) ^ values);
+        if (offset < VECTOR_BYTES) {
+            return from + offset;
+        }
+        from += VECTOR_BYTES - (uintptr_t)from % VECTOR_BYTES;
+        if ((uintptr_t)from % BLOCK_BYTES == 0) {
+            while (end - from >= BLOCK_BYTES && block_is_all(from, values)) {
+                from += BLOCK_BYTES;
+            }
+        }
+    }
+    return find_by_words(from, end, value);
+}
+
+uint8_t *bb_find_other_byte(uint8_t *from, uint8_t *end, uint8_t value, bool vector) {
+    return vector ? find_by_vectors(from, end, value) : find_by_words(from, end, value);
+}
