@@ -125,19 +125,24 @@ BB_INLINE BB_TARGET_VECTOR bool block_is_all(const uint8_t *block, bb_vector val
     return bb_vector_is_zero(differences);
 }
 
-/* One vector first, since in a dirty table the next byte is near; then aligned blocks. */
+/* One vector first, since in a dirty table the next byte is near. Then blocks, of which the last
+ * overlaps the one before; then the block that differs, a vector at a time. */
 static BB_TARGET_VECTOR uint8_t *find_by_vectors(uint8_t *from, uint8_t *end, uint8_t value) {
     bb_vector values = bb_vector_of_bytes(value);
-    while (end - from >= VECTOR_BYTES) {
+    if (end - from >= BLOCK_BYTES && bb_vector_is_zero(bb_vector_load(from, 1) ^ values)) {
+        uint8_t *last_block = end - BLOCK_BYTES;
+        from += VECTOR_BYTES - (uintptr_t)from % VECTOR_BYTES;
+        while (from < last_block && block_is_all(from, values)) {
+            from += BLOCK_BYTES;
+        }
+        if (from >= last_block && block_is_all(last_block, values)) {
+            return end;
+        }
+    }
+    for (; end - from >= VECTOR_BYTES; from += VECTOR_BYTES) {
         size_t offset = bb_vector_first_set_byte(bb_vector_load(from, 1) ^ values);
         if (offset < VECTOR_BYTES) {
             return from + offset;
-        }
-        from += VECTOR_BYTES - (uintptr_t)from % VECTOR_BYTES;
-        if ((uintptr_t)from % BLOCK_BYTES == 0) {
-            while (end - from >= BLOCK_BYTES && block_is_all(from, values)) {
-                from += BLOCK_BYTES;
-            }
         }
     }
     return find_by_words(from, end, value);

@@ -10,6 +10,7 @@ int bb_command_run(struct bb_options *options);
 int bb_command_list(struct bb_options *options);
 int bb_command_doctor(struct bb_options *options);
 int bb_command_atomics(struct bb_options *options);
+int bb_command_bulk(struct bb_options *options);
 int bb_command_verify(struct bb_options *options);
 
 /* Set by Ctrl-C or SIGTERM once bb_catch_interruptions has run. A second one ends the program. */
@@ -35,7 +36,7 @@ struct bb_cases bb_expand_or_refuse(const struct bb_options *options);
 /* Plans the counters, and refuses events that PAPI does not know. */
 void bb_plan_counters(const struct bb_options *options, struct bb_counter_plan *plan);
 
-/* What `run` and `atomics` have in common: select, measure, print and save. */
+/* What `run`, `atomics` and `bulk` have in common: select, measure, print and save. */
 struct bb_measurement {
     const struct bb_experiment *experiments;
     size_t count;

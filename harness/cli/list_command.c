@@ -6,11 +6,11 @@ static void print_lists(void) {
     puts("Barriers");
     for (size_t index = 0; index < bb_barrier_count(); index++) {
         const struct bb_barrier *barrier = bb_barrier_at(index);
-        printf("  %-16s %-9s %s\n", barrier->name, barrier->family, barrier->summary);
+        printf("  %-18s %-9s %s\n", barrier->name, barrier->family, barrier->summary);
     }
     puts("\nWorkloads, and what one operation is");
     for (size_t index = 0; index < bb_workload_count(); index++) {
-        printf("  %-16s %s\n", bb_workload_at(index)->name, bb_workload_at(index)->summary);
+        printf("  %-18s %s\n", bb_workload_at(index)->name, bb_workload_at(index)->summary);
     }
 }
 

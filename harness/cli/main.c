@@ -14,6 +14,7 @@ static const struct command commands[] = {
     {"list", BB_COMMAND_LIST, bb_command_list},
     {"doctor", BB_COMMAND_DOCTOR, bb_command_doctor},
     {"atomics", BB_COMMAND_ATOMICS, bb_command_atomics},
+    {"bulk", BB_COMMAND_ATOMICS, bb_command_bulk},
     {"verify", BB_COMMAND_VERIFY, bb_command_verify},
     {.name = "sweep"},
     {.name = "report"},

@@ -10,7 +10,7 @@ enum bb_command {
     BB_COMMAND_RUN = 1 << 0,
     BB_COMMAND_LIST = 1 << 1,
     BB_COMMAND_DOCTOR = 1 << 2,
-    BB_COMMAND_ATOMICS = 1 << 3,
+    BB_COMMAND_ATOMICS = 1 << 3, /* and `bulk`: their cases are fixed */
     BB_COMMAND_VERIFY = 1 << 4,
 };
 

@@ -101,7 +101,7 @@ static void print_success(const struct bb_barrier *barrier, size_t forms,
     append_count(&text, coverage->queue_entries, "queue entries");
     append_count(&text, coverage->program_operations, "program operations");
     append_count(&text, coverage->chain_length, "objects dropped at once");
-    bb_print_wrapped(stdout, bb_format("ok     %-16s ", barrier->name).chars, 24, text.chars);
+    bb_print_wrapped(stdout, bb_format("ok     %-18s ", barrier->name).chars, 26, text.chars);
 }
 
 /* The first seed of a run also has the checks that do not depend on luck. */
@@ -160,7 +160,7 @@ int bb_command_verify(struct bb_options *options) {
             }
         }
         if (forms == 0) {
-            printf("absent %-16s it has no such form\n", barrier->name);
+            printf("absent %-18s it has no such form\n", barrier->name);
         } else {
             passed &= verify_barrier(options, defaults, cases.items + first, forms);
             checked_any = true;

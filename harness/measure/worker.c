@@ -68,7 +68,9 @@ static float end_epoch(struct bb_worker *worker, enum bb_side side) {
         if (worker->subject->end_epoch(worker->state, side)) {
             pause_ns = (float)(bb_thread_cpu_ns() - start_ns - (start_ns - earlier_ns));
         }
-        worker->subject->tidy(worker->state, side);
+        if (worker->subject->tidy) {
+            worker->subject->tidy(worker->state, side);
+        }
     }
     bb_team_meet(worker->team);
     return pause_ns;

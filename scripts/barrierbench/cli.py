@@ -18,7 +18,7 @@ COMMANDS = {
     "compare": "barrierbench.compare",
     "explain": "barrierbench.explain.command",
     "jvm": "barrierbench.jvm.command",
-    "tuning": "barrierbench.tuning",
+    "tuning": "barrierbench.tuning.command",
 }
 
 

@@ -144,7 +144,8 @@ def test_everything_printed_fits_100_columns(barrierbench, two_cpus):
         "--help",
         "list",
         "doctor",
-        "verify --barrier g1 --time 1ms",
+        "bulk --time 1ms --benchmark_filter=range",
+        "verify --barrier g1-post-branchless --time 1ms",
         f"atomics --time 1ms --benchmark_filter=exchange.*(private|shared)|core {two_cpus}",
         "--barrier g1-jep522,rc-* --workload shared-object --impl c,asm --satb-buffer 64 "
         f"--card-size 1K --time 1ms {two_cpus}",
@@ -165,3 +166,23 @@ def test_atomics_covers_each_operation_in_each_setting(barrierbench):
     )
     assert len(rows) == len(operations) + 1
     assert all(row["overhead_ns"] or "no LSE" in row["reason"] for row in rows)
+
+
+def test_bulk_gives_each_routine_as_a_ratio_to_its_reference(barrierbench):
+    rows = barrierbench.rows("bulk")
+    assert {row["routine"] for row in rows} == {"card-scan", "satb-range", "satb-drain"}
+    for row in rows:
+        if "no AVX2" not in row["reason"]:
+            ratio = float(row["baseline_ns_per_op"]) / float(row["ns_per_op"])
+            assert float(row["speedup"]) == pytest.approx(ratio, rel=1e-3)
+
+
+def test_neither_moving_a_kernel_nor_scalar_code_changes_its_exits(barrierbench):
+    rows = barrierbench.rows(
+        "--barrier g1-jep522 --workload arraycopy --copy-length 64 --marking on "
+        "--code-offset 0,48 --bulk scalar,vector"
+    )
+    rows = [row for row in rows if "no AVX2" not in row["reason"]]
+    assert {row["code_offset_bytes"] for row in rows} == {"0", "48"}
+    assert {row["status"] for row in rows} <= set(MEASURED)
+    assert len({row["exits"] for row in rows}) == 1

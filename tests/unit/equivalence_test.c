@@ -1,6 +1,7 @@
-/* From one state and one seeded stream, the C, the assembly and the counting build must leave the
- * same bytes in all of a runtime's memory: heap, counts, cards, bitmaps and logs. */
+/* From one state and one seeded stream, the C, the assembly, the counting build and moved kernels
+ * must leave the same bytes in all of a runtime's memory: heap, counts, cards, bitmaps and logs. */
 #include "barriers/registry.h"
+#include "harness/measure/moved_kernel.h"
 #include "harness/support/memory.h"
 #include "harness/verify/game.h"
 #include "tests/unit/unit.h"
@@ -41,7 +42,28 @@ struct world {
     struct bb_runtime *runtime;
     const struct bb_game *game;
     void *state;
+    size_t code_offset_bytes;
 };
+
+/* Only for a child, which need not release them. */
+static void move_kernels(struct world *world, struct bb_mode mode) {
+    static struct bb_barrier barrier;
+    barrier = *world->plan.barrier;
+    for (enum bb_loop loop = 0; loop < BB_LOOPS; loop++) {
+        struct bb_kernel *kernel = (struct bb_kernel *)bb_barrier_kernel(&barrier, mode, loop);
+        struct bb_moved_kernel moved;
+        const char *error =
+            kernel ? bb_kernel_move(&moved, kernel, world->code_offset_bytes) : NULL;
+        if (error) {
+            errx(1, "%s: %s", kernel->symbol, error);
+        }
+        if (kernel) {
+            assert_int_equal((uintptr_t)moved.kernel.run % 64, world->code_offset_bytes);
+            *kernel = moved.kernel;
+        }
+    }
+    world->plan.barrier = world->runtime->barrier = &barrier;
+}
 
 /* Plays in a child process, so that every build starts from the same bytes at the same addresses.
  * It ends before the last collection, so that the cards and logs are still there to compare. */
@@ -49,6 +71,9 @@ static void play(struct world *world, struct bb_mode mode, size_t actions, char 
     pid_t child = fork();
     if (child == 0) {
         world->plan.mode = mode;
+        if (world->code_offset_bytes > 0) {
+            move_kernels(world, mode);
+        }
         world->game->begin(world->state);
         for (size_t action = 1; action < actions; action++) {
             world->game->act(world->state, 0);
@@ -84,6 +109,7 @@ static void compare_builds(const struct bb_barrier *barrier, bool narrow, uint64
     settings.concurrent = seed == 2 && bb_barrier_can_be_concurrent(barrier);
     settings.epoch_operations = world.game->epoch_operations;
     settings.marking = seed != 3;
+    settings.vector = seed % 2 && bb_has_vectors();
     settings.card_shift = 7 + seed % 4;
     settings.region_shift = 20 + seed % 3;
     settings.satb_buffer_entries = settings.log_buffer_entries = 8 << seed % 3;
@@ -99,9 +125,10 @@ static void compare_builds(const struct bb_barrier *barrier, bool narrow, uint64
         mmap(NULL, 2 * bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     char *found = expected + bytes;
     play(&world, mode, EPOCHS * ACTIONS_PER_EPOCH, expected);
-    for (int build = 0; build < 2; build++) {
-        mode.assembly = build == 0;
+    for (int build = 0; build < 3; build++) {
+        mode.assembly = build != 1;
         mode.counting = build == 1;
+        world.code_offset_bytes = build == 2 ? 16 * seed : 0;
         play(&world, mode, EPOCHS * ACTIONS_PER_EPOCH, found);
         if (memcmp(expected, found, bytes) != 0) {
             fail_msg("%s differs in build %d (narrow %d, seed %d)", barrier->name, build, narrow,

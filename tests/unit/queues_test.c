@@ -165,6 +165,40 @@ TEST(both_filters_keep_exactly_the_keepers) {
     }
 }
 
+/* Entries outside the buffer's live part are null. */
+static void count_prefetch(void *count, void *entry) {
+    assert_non_null(entry);
+    ++*(size_t *)count;
+}
+
+TEST(prefetching_changes_no_result_and_stays_within_the_entries) {
+    enum {
+        LONGEST = 100
+    };
+    struct bb_random random = {2};
+    size_t prefetches = 0;
+    for (size_t trial = 0; trial < 2000; trial++) {
+        void *plain[LONGEST + BB_PREFETCH_ENTRIES] = {NULL};
+        void *prefetched[BB_LENGTH(plain)];
+        size_t first = bb_random_below(&random, LONGEST + 1);
+        for (size_t index = first; index < LONGEST; index++) {
+            plain[index] = (void *)(2 * index + 2 + (bb_random_below(&random, 10) < trial % 11));
+        }
+        memcpy(prefetched, plain, sizeof plain);
+        if (trial % 2) {
+            assert_int_equal(bb_filter_in_order(plain, first, LONGEST, is_odd, NULL, NULL),
+                             bb_filter_in_order(prefetched, first, LONGEST, is_odd, count_prefetch,
+                                                &prefetches));
+        } else {
+            assert_int_equal(keep_odd(NULL, plain, first, LONGEST),
+                             bb_filter_two_fingered(prefetched, first, LONGEST, is_odd,
+                                                    count_prefetch, &prefetches));
+        }
+        assert_memory_equal(plain, prefetched, sizeof plain);
+    }
+    assert_true(prefetches > 0);
+}
+
 TEST(activation_reaches_every_queue_and_a_late_one) {
     struct fixture *fixture = open_fixture((struct bb_queue_set_options){.design = designs[0]});
     bb_queue_set_push_shared(fixture->set, (void *)1);
@@ -235,6 +269,7 @@ int main(void) {
         cmocka_unit_test(the_drain_flag_rises_at_the_threshold_and_falls_at_zero),
         cmocka_unit_test(a_buffer_that_the_filter_empties_enough_is_kept),
         cmocka_unit_test(both_filters_keep_exactly_the_keepers),
+        cmocka_unit_test(prefetching_changes_no_result_and_stays_within_the_entries),
         cmocka_unit_test(activation_reaches_every_queue_and_a_late_one),
         cmocka_unit_test(abandoning_drops_the_entries_and_keeps_the_rest),
         cmocka_unit_test(buffers_are_recycled_and_producers_assist_when_none_is_left),

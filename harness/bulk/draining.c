@@ -1,0 +1,98 @@
+/* Filtering SATB buffers and marking what is left, against a bitmap larger than any L2. One
+ * operation is an entry. Neither step touches an object, so the heap is only a range of addresses.
+ */
+#include "barriers/satb/marker.h"
+#include "harness/bulk/bulk.h"
+#include "harness/support/memory.h"
+#include "harness/support/random.h"
+
+enum {
+    HEAP_BYTES = 1 << 30,
+    BITMAP_SHIFT = BB_OBJECT_ALIGNMENT_SHIFT + 3,
+    REGIONS = HEAP_BYTES >> BB_DEFAULT_REGION_SHIFT,
+    OBJECT_BYTES = 32,
+    BUFFER_ENTRIES = 1024,
+    EPOCH_BUFFERS = 8,
+    EPOCH_ENTRIES = EPOCH_BUFFERS * BUFFER_ENTRIES
+};
+
+static char *const heap_base = (char *)HEAP_BYTES;
+
+struct backlog {
+    struct bb_marker marker;
+    void *entries[EPOCH_ENTRIES];
+    struct bb_object *grey[EPOCH_ENTRIES];
+    size_t cursor;
+};
+
+struct draining {
+    struct backlog sides[BB_SIDES];
+    const struct bb_bulk_case *item;
+    struct bb_random random;
+    char *tops[REGIONS];
+    uint8_t bitmap[HEAP_BYTES >> BITMAP_SHIFT];
+};
+
+/* Takes back the epoch's marks, so that the marked share stays as it was, and logs new objects. */
+static void refill(void *state, enum bb_side side) {
+    struct draining *draining = state;
+    struct backlog *backlog = &draining->sides[side];
+    struct bb_side_table marks = bb_snapshot_marks(&backlog->marker.snapshot);
+    for (size_t index = 0; index < backlog->marker.grey.count; index++) {
+        *bb_side_table_byte(marks, backlog->grey[index]) = draining->item->marks;
+    }
+    backlog->marker.grey.count = 0;
+    backlog->cursor = 0;
+    for (size_t index = 0; index < EPOCH_ENTRIES; index++) {
+        backlog->entries[index] =
+            heap_base +
+            bb_random_below(&draining->random, HEAP_BYTES / OBJECT_BYTES) * OBJECT_BYTES;
+    }
+}
+
+static void *open_draining(const void *spec, const struct bb_topology *topology, uint64_t seed,
+                           struct bb_pace *pace, struct bb_text *obstacle) {
+    (void)topology;
+    (void)obstacle;
+    struct draining *draining = bb_allocate(1, sizeof *draining);
+    draining->item = spec;
+    draining->random = bb_random_for(seed, 0);
+    memset(draining->bitmap, draining->item->marks, sizeof draining->bitmap);
+    for (size_t region = 0; region < REGIONS; region++) {
+        draining->tops[region] = heap_base + ((region + 1) << BB_DEFAULT_REGION_SHIFT);
+    }
+    for (enum bb_side side = 0; side < BB_SIDES; side++) {
+        struct bb_marker *marker = &draining->sides[side].marker;
+        marker->snapshot = (struct bb_snapshot){(uintptr_t)draining->bitmap -
+                                                    ((uintptr_t)heap_base >> BITMAP_SHIFT),
+                                                draining->tops, heap_base, BB_DEFAULT_REGION_SHIFT};
+        marker->prefetches = side == BB_BARRIER;
+        marker->grey.objects = draining->sides[side].grey;
+        refill(draining, side);
+    }
+    *pace = (struct bb_pace){.slice_operations = BUFFER_ENTRIES,
+                             .slices_per_epoch = EPOCH_BUFFERS,
+                             .pass_operations = EPOCH_ENTRIES};
+    return draining;
+}
+
+static size_t run_draining(void *state, enum bb_side side, unsigned thread, size_t operations) {
+    (void)thread;
+    struct backlog *backlog = &((struct draining *)state)->sides[side];
+    size_t done = 0;
+    for (; done < operations && backlog->cursor < EPOCH_ENTRIES; done += BUFFER_ENTRIES) {
+        void **buffer = backlog->entries + backlog->cursor;
+        size_t first = bb_marker_filter_two_fingered(&backlog->marker, buffer, 0, BUFFER_ENTRIES);
+        bb_marker_shade(&backlog->marker, buffer + first, BUFFER_ENTRIES - first);
+        backlog->cursor += BUFFER_ENTRIES;
+    }
+    return done;
+}
+
+static bool end_epoch(void *state, enum bb_side side) {
+    refill(state, side);
+    return false;
+}
+
+const struct bb_subject bb_draining_subject = {
+    .open = open_draining, .run = run_draining, .close = free, .end_epoch = end_epoch};

@@ -1,0 +1,1 @@
+"""The speed targets, each as a ratio of figures that one run measured."""

@@ -1,0 +1,133 @@
+"""From result rows to comparisons. Nothing here runs anything."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+from barrierbench.program import Row
+
+TOLERATED_SHARE = 0.03
+TOLERATED_CYCLES = 0.1
+WANTED_SAVING = 0.25
+# By routine and reference.
+WANTED_SPEEDUPS = {
+    ("card-scan", "memchr"): 0.8,
+    ("satb-range", "element-loop"): 3.0,
+    ("satb-drain", "plain-loop"): 1.5,
+}
+# Each variant, with the production sequence that it tries to beat.
+PRODUCTION = {
+    "satb-branchless": "satb",
+    "satb-hoisted": "satb",
+    "g1-post-branchless": "g1-post-jep522",
+    "rc-buffered": "rc-atomic",
+}
+
+
+@dataclass(frozen=True)
+class Check:
+    part: str
+    case: str
+    against: str
+    ours: float
+    theirs: float
+    unit: str  # of those two
+    figure: float  # what the target is about
+    low: float
+    high: float
+    target: float
+    verdict: str
+
+
+def number(row: Row, column: str) -> float:
+    return float(row[column] or "nan")
+
+
+def half_width(row: Row) -> float:
+    return number(row, "overhead_cycles_high") - number(row, "overhead_cycles")
+
+
+def setting(row: Row) -> str:
+    marking = ", marking" if row["marking"] == "on" else ""
+    length = f" of {row['copy_length']}" if row["copy_length"] else ""
+    return f"{row['workload']}{length}{marking}"
+
+
+def label(row: Row) -> str:
+    return f"{row['barrier']} {setting(row)}"
+
+
+def verdict(rows: Iterable[Row], is_met: bool, is_missed: bool) -> str:
+    """The two say what the whole interval shows, so both may be false."""
+    statuses = {row["status"] for row in rows}
+    if statuses != {"ok"}:
+        return "noisy" if statuses <= {"ok", "noisy"} else "not measured"
+    return "met" if is_met else "missed" if is_missed else "undecided"
+
+
+def excess_cycles(part: str, ours: Row, theirs: Row, against: str) -> Check:
+    """Whole kernels are compared, since two builds or places need not have one baseline. The
+    tolerance is a share of the barrier alone, which is the stricter reading."""
+    ours_cycles, theirs_cycles = (number(row, "cycles_per_op") for row in (ours, theirs))
+    excess = ours_cycles - theirs_cycles
+    width = math.hypot(half_width(ours), half_width(theirs))
+    limit = max(TOLERATED_CYCLES, TOLERATED_SHARE * number(theirs, "overhead_cycles"))
+    low, high = excess - width, excess + width
+    outcome = verdict((ours, theirs), high <= limit, low > limit)
+    figures = (ours_cycles, theirs_cycles, "cycles", excess, low, high, limit)
+    return Check(part, label(ours), against, *figures, outcome)
+
+
+def assembly_against_c(assembly: Iterable[Row], c_rows: Iterable[Row]) -> Iterator[Check]:
+    by_label = {label(row): row for row in assembly}
+    for row in c_rows:
+        if label(row) in by_label:
+            yield excess_cycles("assembly", by_label[label(row)], row, f"C, {row['compiler']}")
+
+
+def moved_against_unmoved(rows: list[Row]) -> Iterator[Check]:
+    """For each case, the offset that changes its time the most, either way."""
+    moved = defaultdict(list)
+    unmoved = {label(row): row for row in rows if row["code_offset_bytes"] == "0"}
+    for row in rows:
+        if row["code_offset_bytes"] != "0":
+            moved[label(row)].append(row)
+    for case, others in moved.items():
+        home = unmoved[case]
+        cycles = number(home, "cycles_per_op")
+        usable = [row for row in others if row["status"] == "ok"] or others
+        farthest = max(usable, key=lambda row: abs(number(row, "cycles_per_op") - cycles))
+        offset = farthest["code_offset_bytes"]
+        if number(farthest, "cycles_per_op") < cycles:
+            yield excess_cycles("placement", home, farthest, f"offset 0 over {offset}")
+        else:
+            yield excess_cycles("placement", farthest, home, f"offset {offset} over 0")
+
+
+def bulk_speedups(rows: Iterable[Row]) -> Iterator[Check]:
+    for row in rows:
+        if target := WANTED_SPEEDUPS.get((row["routine"], row["reference"])):
+            speedup, low, high = (number(row, f"speedup{end}") for end in ("", "_low", "_high"))
+            times = (number(row, "ns_per_op"), number(row, "baseline_ns_per_op"), "ns")
+            case = f"{row['routine']} {row['setting']}"
+            outcome = verdict([row], low >= target, high < target)
+            yield Check("bulk", case, row["reference"], *times, speedup, low, high, target, outcome)
+
+
+def variant_savings(rows: list[Row]) -> Iterator[Check]:
+    by_case = {(row["barrier"], setting(row)): row for row in rows}
+    for row in rows:
+        if row["barrier"] not in PRODUCTION:
+            continue
+        production = by_case[PRODUCTION[row["barrier"]], setting(row)]
+        ours, theirs = (number(each, "overhead_cycles") for each in (row, production))
+        saving = low = high = math.nan
+        # A share of a cost that may be nothing has no meaning.
+        if theirs > half_width(production):
+            saving = 1 - ours / theirs
+            width = math.hypot(half_width(row), half_width(production) * ours / theirs) / theirs
+            low, high = saving - width, saving + width
+        outcome = verdict((row, production), low >= WANTED_SAVING, high < WANTED_SAVING)
+        figures = (ours, theirs, "cycles", saving, low, high, WANTED_SAVING)
+        yield Check("variants", label(row), production["barrier"], *figures, outcome)

@@ -1,0 +1,125 @@
+"""Measures how well the barriers are tuned on this machine: the assembly against the compilers' C,
+the effect of moving a kernel, the bulk routines, and the variants against production."""
+
+import argparse
+import dataclasses
+import math
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+
+from barrierbench.errors import EXIT_OK, Refusal, did_you_mean, say
+from barrierbench.files import number_cell, write_csv
+from barrierbench.program import SCHEMA_VERSION, Program, Row
+from barrierbench.results.labels import number_text
+from barrierbench.tuning import checks
+from barrierbench.tuning.checks import Check
+
+# The single stores whose objects and stream fit in L1.
+L1_WORKLOADS = "field,null,same-region,young,old-to-young,hot-slot,array"
+VARIANT_WORKLOADS = "field,null,same-region,mixed,random,hot-slot,shared-object,tree,lru-cache"
+
+HEADINGS = {
+    "assembly": "cycles by which an assembly kernel is slower than the C; at most the target",
+    "placement": "cycles by which moving a kernel changes it the most; at most the target",
+    "bulk": "times as fast as the reference; at least the target",
+    "variants": "share of the production barrier's overhead saved; at least the target",
+}
+# These have hundreds of rows, of which only the CSV has all.
+ONLY_MISSES_ARE_PRINTED = ("assembly", "placement")
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--part", default=",".join(HEADINGS), help="of %(default)s (default: all)")
+    add("--other", type=Path, metavar="BINARY", help="another compiler's build, for its C as well")
+    add("--barrier", default="all", help="for assembly and placement (default: all)")
+    add("--workload", help="for assembly, placement and variants (default: a choice for each)")
+    add("--time", default="0.3s", help="for each case (default: %(default)s)")
+    add("--csv", type=Path, metavar="FILE", help="also write every comparison to this file")
+
+
+class Bench:
+    def __init__(self, program: Program, options: argparse.Namespace) -> None:
+        self._program = program
+        self._options = options
+        self.identity: Row = {}
+
+    def _measure(self, *arguments: str, program: Program | None = None) -> list[Row]:
+        rows = (program or self._program).table([*arguments, "--time", self._options.time])
+        self.identity = self.identity or {key: rows[0][key] for key in ("host", "cpu_model")}
+        return rows
+
+    def _select(self, barriers: str, workloads: str) -> list[str]:
+        return ["run", "--barrier", barriers, "--workload", self._options.workload or workloads]
+
+    def assembly(self) -> Iterable[Check]:
+        selection = self._select(self._options.barrier, L1_WORKLOADS)
+        rows = self._measure(*selection, "--impl", "c,asm")
+        if self._options.other:
+            other = Program(self._options.other.absolute())
+            rows += self._measure(*selection, "--impl", "c", program=other)
+        assembly = [row for row in rows if row["impl"] == "asm"]
+        return checks.assembly_against_c(assembly, (row for row in rows if row["impl"] == "c"))
+
+    def placement(self) -> Iterable[Check]:
+        selection = self._select(self._options.barrier, "field")
+        return checks.moved_against_unmoved(self._measure(*selection, "--code-offset=0,16,32,48"))
+
+    def bulk(self) -> Iterable[Check]:
+        return checks.bulk_speedups(self._measure("bulk"))
+
+    def variants(self) -> Iterable[Check]:
+        barriers = ",".join([*checks.PRODUCTION, *checks.PRODUCTION.values()])
+        return checks.variant_savings(self._measure(*self._select(barriers, VARIANT_WORKLOADS)))
+
+
+def print_part(part: str, found: Sequence[Check]) -> None:
+    counts = Counter(check.verdict for check in found)
+    print(f"\n{part}: {HEADINGS[part]}")
+    print(", ".join(f"{count} {verdict}" for verdict, count in counts.most_common()) or "no case")
+    shown = [c for c in found if c.verdict == "missed" or part not in ONLY_MISSES_ARE_PRINTED]
+    line = "  {:38} {:18} {:>6} {:>6} {:>6} {:>6}  {}"
+    if shown:
+        print(line.format("case", "against", "ours", "theirs", "figure", "target", "verdict"))
+    for check in sorted(shown, key=lambda check: check.case.split()[0]):
+        numbers = (check.ours, check.theirs, check.figure, check.target)
+        figures = ("-" if math.isnan(number) else number_text(number) for number in numbers)
+        print(line.format(check.case, check.against[:18], *figures, check.verdict), flush=True)
+
+
+def save(path: Path, identity: Row, found: Iterable[Check]) -> None:
+    header = ["schema_version", *identity, *(field.name for field in dataclasses.fields(Check))]
+    rows = (
+        [str(SCHEMA_VERSION), *identity.values()]
+        + [cell if isinstance(cell, str) else number_cell(cell) for cell in vars(check).values()]
+        for check in found
+    )
+    write_csv(path, header, rows)
+
+
+def run(program: Program, options: argparse.Namespace) -> int:
+    bench = Bench(program, options)
+    measurers: dict[str, Callable[[], Iterable[Check]]] = {
+        "assembly": bench.assembly,
+        "placement": bench.placement,
+        "bulk": bench.bulk,
+        "variants": bench.variants,
+    }
+    parts = dict.fromkeys(part.strip().lower() for part in options.part.split(","))
+    for part in parts:
+        if part not in measurers:
+            raise Refusal(f"--part: unknown part '{part:.80}'; {did_you_mean(part, measurers)}")
+    if options.other:
+        Program(options.other.absolute()).names("barrier")
+    if options.csv and not options.csv.absolute().parent.is_dir():
+        raise Refusal(f"--csv: there is no folder '{options.csv.parent}'")
+    found: list[Check] = []
+    for part in parts:
+        say(f"measuring: {part}")
+        new = list(measurers[part]())
+        found += new
+        if options.csv:
+            save(options.csv, bench.identity, found)
+        print_part(part, new)
+    return EXIT_OK
