@@ -34,6 +34,15 @@ target_compile_definitions(barrierbench_flags INTERFACE _GNU_SOURCE)
 target_compile_options(barrierbench_flags INTERFACE ${code_flags} -Wall -Wextra -Wshadow
   $<$<BOOL:${BARRIERBENCH_WERROR}>:-Werror>)
 
+# `explain` tells a barrier's instructions from the loop's by their source lines. Valgrind 3.19 gives
+# up on clang's DWARF 5. Neither flag changes the code, so neither is recorded.
+if(NOT CMAKE_C_FLAGS MATCHES "(^| )-g0")
+  target_compile_options(barrierbench_flags INTERFACE -gdwarf-4)
+endif()
+if(NOT CMAKE_C_FLAGS MATCHES "(^| )-g")
+  target_compile_options(barrierbench_flags INTERFACE $<$<NOT:$<CONFIG:Debug,RelWithDebInfo>>:-g1>)
+endif()
+
 # What the build_flags column says.
 list(JOIN code_flags " " BARRIERBENCH_RECORDED_FLAGS)
 string(STRIP "${CMAKE_C_FLAGS} ${BARRIERBENCH_RECORDED_FLAGS}" BARRIERBENCH_RECORDED_FLAGS)

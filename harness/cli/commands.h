@@ -11,6 +11,7 @@ int bb_command_list(struct bb_options *options);
 int bb_command_doctor(struct bb_options *options);
 int bb_command_atomics(struct bb_options *options);
 int bb_command_verify(struct bb_options *options);
+int bb_command_replay(struct bb_options *options);
 
 /* Set by Ctrl-C or SIGTERM once bb_catch_interruptions has run. A second one ends the program. */
 extern volatile sig_atomic_t bb_interrupted;

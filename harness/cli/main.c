@@ -15,6 +15,8 @@ static const struct command commands[] = {
     {"doctor", BB_COMMAND_DOCTOR, bb_command_doctor},
     {"atomics", BB_COMMAND_ATOMICS, bb_command_atomics},
     {"verify", BB_COMMAND_VERIFY, bb_command_verify},
+    /* For `explain`, which hands it whatever options it gave to `run`. */
+    {"replay", BB_COMMAND_REPLAY | BB_COMMAND_RUN, bb_command_replay},
     {.name = "sweep"},
     {.name = "report"},
     {.name = "compare"},

@@ -20,6 +20,7 @@ enum key {
     DRY_RUN,
     SELF_CHECK,
     SELF_CHECK_PART,
+    REPLAYED_CASE,
     HELP,
     VERSION,
     BENCHMARK_OUT,
@@ -61,6 +62,7 @@ static const struct option_info other_options[] = {
     {"dry-run", DRY_RUN, no_argument, MEASURING},
     {"self-check", SELF_CHECK, no_argument, BB_COMMAND_DOCTOR},
     {"self-check-part", SELF_CHECK_PART, required_argument, BB_COMMAND_DOCTOR},
+    {"replayed-case", REPLAYED_CASE, required_argument, BB_COMMAND_REPLAY},
     {"help", HELP, no_argument, EVERY_COMMAND},
     {"version", VERSION, no_argument, EVERY_COMMAND},
     {"benchmark_out", BENCHMARK_OUT, required_argument, MEASURING},
@@ -192,6 +194,9 @@ static void apply(struct bb_options *options, struct option_info info, char *val
         break;
     case SELF_CHECK_PART:
         options->self_check_part = value;
+        break;
+    case REPLAYED_CASE:
+        options->replayed_case = value;
         break;
     case HELP:
         bb_print_help();

@@ -12,6 +12,7 @@ enum bb_command {
     BB_COMMAND_DOCTOR = 1 << 2,
     BB_COMMAND_ATOMICS = 1 << 3,
     BB_COMMAND_VERIFY = 1 << 4,
+    BB_COMMAND_REPLAY = 1 << 5,
 };
 
 enum {
@@ -31,6 +32,7 @@ struct bb_options {
     bool dry_run;
     bool self_check;
     const char *self_check_part;
+    const char *replayed_case;
     /* Google Benchmark's. */
     char *benchmark_flags[BB_BENCHMARK_FLAG_LIMIT];
     size_t benchmark_flag_count;

@@ -35,7 +35,12 @@ def dispatch(executable: str, name: str, arguments: list[str]) -> int:
     command = importlib.import_module(COMMANDS[name])
     parser = Parser(prog=f"barrierbench {name}", description=command.__doc__)
     command.add_arguments(parser)
-    status: int = command.run(Program(Path(executable)), parser.parse_intermixed_args(arguments))
+    if getattr(command, "PASSES_OPTIONS_ON", False):
+        parsed, passed_on = parser.parse_known_args(arguments)
+        parsed.passed_on = passed_on
+    else:
+        parsed = parser.parse_intermixed_args(arguments)
+    status: int = command.run(Program(Path(executable)), parsed)
     sys.stdout.flush()
     return status
 

@@ -59,10 +59,12 @@ def unguarded(cell: str) -> str:
     return cell[1:] if cell.startswith("'") and cell[1:2] in FORMULA_STARTS else cell
 
 
+def write_rows(stream: TextIO, header: Sequence[str], rows: Iterable[Iterable[str]]) -> None:
+    writer = csv.writer(stream)
+    writer.writerow(map(guarded, header))
+    writer.writerows([guarded(x) if x[:1] in FORMULA_STARTS else x for x in row] for row in rows)
+
+
 def write_csv(path: Path, header: Sequence[str], rows: Iterable[Iterable[str]]) -> None:
     with replacing(path) as stream:
-        writer = csv.writer(stream)
-        writer.writerow(map(guarded, header))
-        writer.writerows(
-            [guarded(x) if x[:1] in FORMULA_STARTS else x for x in row] for row in rows
-        )
+        write_rows(stream, header, rows)

@@ -12,6 +12,8 @@ from barrierbench.errors import Refusal
 from barrierbench.files import unguarded
 
 SCHEMA_VERSION = 1
+# Of the columns that `explain` adds to a result row.
+EXPLAIN_VERSION = 1
 # Holds this package and the configs. In a build tree they are links, which must not be followed.
 DATA_FOLDER = Path(__file__).parent.parent
 

@@ -1,0 +1,110 @@
+"""Shows why a barrier costs what it does: its machine code, callgrind's simulated counts and
+llvm-mca's model, beside the measured cycles. Takes the SELECT and HOW options of 'barrierbench
+--help'. With no selection, it explains every barrier on the workload 'field'."""
+
+import argparse
+import os
+import signal
+import subprocess
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from barrierbench.errors import EXIT_FAILED, EXIT_INTERRUPTED, EXIT_OK, Failure, Refusal, say
+from barrierbench.explain.analysis import Explainer
+from barrierbench.explain.columns import explanation_cells
+from barrierbench.explain.text import case_lines, case_name, overview_lines
+from barrierbench.explain.tools import Tools
+from barrierbench.files import write_csv, write_rows
+from barrierbench.program import Program, Row, parse_rows
+from barrierbench.sweep.interruption import die_with_parent
+
+# The options that are not ours are the binary's to judge.
+PASSES_OPTIONS_ON = True
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.usage = "%(prog)s [SELECT] [HOW] [--csv FILE] [--brief] [--model-cpu NAME]"
+    parser.allow_abbrev = False
+    add = parser.add_argument
+    add("--csv", metavar="FILE", help="write the figures; - is standard output, with no text")
+    add("--brief", action="store_true", help="leave out the disassembly")
+    add("--model-cpu", default="", metavar="NAME", help="for llvm-mca (default: this processor)")
+    add("--dry-run", action="store_true", help="list the cases, and explain nothing")
+
+
+def with_default_selection(program: Program, options: list[str]) -> list[str]:
+    # The binary takes any unambiguous start of an option's name.
+    typed = [word[2:].partition("=")[0] for word in options if word.startswith("--")]
+    selecting = [*program.axes, "benchmark_filter"]
+    if any(option.startswith(name) for name in typed for option in selecting):
+        return options
+    return ["--barrier=all", "--workload=field", *options]
+
+
+def require_writable(name: str) -> None:
+    """Now, and not after minutes of work."""
+    path = Path(name)
+    if path.exists() and not path.is_file():
+        raise Refusal(f"--csv: '{name}' is not a regular file; - is standard output")
+    if not os.access(path.resolve().parent, os.W_OK | os.X_OK):
+        raise Refusal(f"--csv: cannot write '{name}': its folder is missing or read-only")
+
+
+def measure(program: Program, options: Sequence[str]) -> tuple[list[Row], int]:
+    """The rows and the exit status of `run`, which shows its own progress and complaints."""
+    done = subprocess.run(
+        [program.path, "run", "--csv=-", *options],
+        stdout=subprocess.PIPE,
+        preexec_fn=die_with_parent,
+    )
+    if done.returncode < 0:
+        raise Failure(f"the measurement crashed: {signal.strsignal(-done.returncode)}")
+    rows = parse_rows(done.stdout.decode(errors="replace"))
+    if done.returncode == EXIT_OK and not (rows and "schema_version" in rows[0]):
+        raise Refusal("these options measure nothing, so there is nothing to explain")
+    return rows, done.returncode
+
+
+def save(name: str, rows: Sequence[Row]) -> None:
+    table = list(rows[0]), (row.values() for row in rows)
+    if name == "-":
+        write_rows(sys.stdout, *table)
+    else:
+        write_csv(Path(name).resolve(), *table)
+
+
+def run(program: Program, arguments: argparse.Namespace) -> int:
+    options = with_default_selection(program, arguments.passed_on)
+    if arguments.dry_run:
+        output = [] if arguments.csv is None else [f"--csv={arguments.csv}"]
+        return subprocess.run([program.path, "run", "--dry-run", *output, *options]).returncode
+    if arguments.csv not in (None, "-"):
+        require_writable(arguments.csv)
+    measured, status = measure(program, options)
+    if not measured or status == EXIT_INTERRUPTED:
+        return status
+    tools = Tools()
+    for absence in tools.absences():
+        say(absence)
+    is_printed = arguments.csv != "-"
+    explainer = Explainer(tools, arguments.model_cpu, is_printed and not arguments.brief)
+    rows: list[Row] = []
+    try:
+        for row in measured:
+            found = explainer.explain(program, options, row)
+            rows.append(row | explanation_cells(found, row["seed"]))
+            if is_printed:
+                print(*case_lines(rows[-1], found, not arguments.brief), sep="\n", flush=True)
+            for malfunction in dict.fromkeys(found.malfunctions):
+                say(f"{case_name(row)}: {malfunction}")
+                status = EXIT_FAILED
+    except KeyboardInterrupt:
+        say(f"interrupted with {len(measured) - len(rows)} of {len(measured)} cases unexplained")
+        return EXIT_INTERRUPTED
+    finally:
+        if rows and arguments.csv:
+            save(arguments.csv, rows)
+    if is_printed and len(rows) > 1:
+        print(*overview_lines(rows), sep="\n")
+    return status
