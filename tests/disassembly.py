@@ -6,10 +6,15 @@ import subprocess
 from dataclasses import dataclass, replace
 from functools import cache
 
-CALL = re.compile(r"(notrack )?call |bl |blr")
+from barrierbench.explain.disassembly import (
+    CALL,
+    architecture_of,
+    listing_options,
+    parse_functions,
+    successors,
+)
+
 INDIRECT_CALL = re.compile(r"(notrack )?call (?![0-9a-f]+ <)|blr")
-BRANCH = re.compile(r"(j[a-z]+|b|b\.[a-z]+|[ct]bn?z) (.*,)?(?P<target>[0-9a-f]+) <")
-END = re.compile(r"ret|ud2|brk|(notrack )?jmp |b |br ")
 # bb_cpu_wrap, which a loop runs once a turn.
 WRAP = re.compile(r"cmove |csel x\w+,x\w+,x\w+,eq")
 
@@ -27,27 +32,20 @@ class Kernel:
         return replace(self, code={**self.code, address: text})
 
     def call_free_successors(self):
-        addresses = list(self.code)
-        successors = {}
-        for address, following in zip(addresses, addresses[1:] + [None]):
-            text = self.code[address]
-            targets = [] if END.match(text) else [following]
-            if branch := BRANCH.match(text):
-                targets.append(int(branch["target"], 16))
-            successors[address] = [
-                each for each in targets if each in self.code and not CALL.match(self.code[each])
-            ]
-        return successors
+        return {
+            address: [each for each in targets if not CALL.match(self.code[each])]
+            for address, targets in successors(self.code).items()
+        }
 
     def best_turn(self, score):
         """The instructions of the call-free way round the loop with the highest total score, and
         of those the shortest. An inner loop is passed once. Empty if every way has a call."""
-        successors = self.call_free_successors()
+        edges = self.call_free_successors()
         wraps = [address for address, text in self.code.items() if WRAP.match(text)]
         best_from = {}
 
         def best_after(address):
-            ways = [(0, 0, []) if each in wraps else visit(each) for each in successors[address]]
+            ways = [(0, 0, []) if each in wraps else visit(each) for each in edges[address]]
             if not any(ways):
                 return None
             total, brevity, rest = max(filter(None, ways))
@@ -70,11 +68,6 @@ def objdump(*arguments):
     return subprocess.run(command, capture_output=True, text=True, check=True).stdout
 
 
-def tidy(text):
-    """One space after the mnemonic, none after commas, and no comment."""
-    return " ".join(re.sub(r"//.*|# .*", "", text).split()).replace(", ", ",")
-
-
 @cache
 def barriers(binary):
     return re.findall(r" O .* bb_barrier_(\w+)$", objdump("--syms", binary), re.MULTILINE)
@@ -83,18 +76,15 @@ def barriers(binary):
 @cache
 def timed_kernels(binary):
     """By symbol."""
-    architecture = "aarch64" if "aarch64" in objdump("-f", binary).split("format")[-1] else "x86_64"
-    syntax = ["-Mintel"] if architecture == "x86_64" else []
-    listing = objdump("--disassemble", "--no-show-raw-insn", *syntax, binary)
+    architecture = architecture_of(objdump("-f", binary))
+    listing = objdump("--disassemble", *listing_options(architecture), binary)
     names = "|".join(sorted(barriers(binary), key=len, reverse=True))
     kernels = {}
-    for symbol, body in re.findall(r"<(bb_kernel_\w+)>:\n(.*?)\n\n", listing, re.DOTALL):
+    for symbol, code in parse_functions(listing, architecture, "bb_kernel_").items():
         parts = re.fullmatch(
             rf"bb_kernel_({names})_(\w+?)_((?:c|asm|counting)(?:_lse)?(?:_narrow|_trial)?)", symbol
         )
         assert parts, f"{symbol} is not named bb_kernel_<barrier>_<loop>_<variant>"
-        lines = re.findall(r"^ *([0-9a-f]+):\t(.*)", body, re.MULTILINE)
-        code = {int(address, 16): tidy(text) for address, text in lines}
         if not parts[3].startswith("counting"):
-            kernels[symbol] = Kernel(symbol, architecture, *parts.groups(), code)
+            kernels[symbol] = Kernel(symbol, architecture, *parts.groups(), code.texts)
     return kernels

@@ -58,8 +58,8 @@ class Tools:
         self._paths = {name: find_tool(name) for name in DEBIAN_PACKAGES}
         self._must_stop = must_stop
 
-    def absences(self) -> list[str]:
-        return [absence(name) for name, path in self._paths.items() if not path]
+    def absences(self, ignored: str = "") -> list[str]:
+        return [absence(name) for name, path in self._paths.items() if not path and name != ignored]
 
     def path(self, name: str) -> str:
         if path := self._paths[name]:

@@ -65,6 +65,7 @@ class Job:
         words = [self.remote_program or program, "sweep", config, f"--out={folder}"]
         words += [f"--{key}={getattr(settings, key)}" for key in ("repeats", "time", "seed")]
         words += [f"--cpus={settings.cpus}"] * bool(settings.cpus)
+        words += ["--explain"] * settings.explain
         words += [f"--build={name}={path}" for name, path in zip(self.builds, builds)]
         words += [f"--machine={label}", *["--retry-failed"] * self.retry_failed]
         return shlex.join(words)

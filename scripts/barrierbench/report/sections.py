@@ -43,6 +43,15 @@ STALLS = {
     "frontend_stall_cycles_per_op": "front end stalled",
     "backend_stall_cycles_per_op": "back end stalled",
 }
+# Each is already a difference from the baseline. The counter that it stands in for comes first.
+SIMULATED = {
+    "instructions_per_op": ("sim_overhead_instructions", "instructions"),
+    "l1d_misses_per_op": ("sim_overhead_l1d_misses", "L1 data misses"),
+    "llc_misses_per_op": ("sim_overhead_llc_misses", "last-level misses"),
+    "branch_misses_per_op": ("sim_overhead_branch_misses", "branch misses"),
+}
+MODELLED = {"overhead_cycles": "measured", "model_overhead_cycles": "llvm-mca's model"}
+CODE_SIZES = {"inline_bytes": "inline", "out_of_line_bytes": "out of line"}
 PAUSES = {"longest_pause_ns": "longest pause"}
 GARBAGE = {"peak_unreclaimed_bytes": "peak unreclaimed memory"}
 
@@ -129,6 +138,81 @@ def count_sketches(
         for panel in rankings
     ]
     return row_sketches(views, panels, draw)
+
+
+def explained_sketches(
+    views: Views, panels: Sequence[Panel], columns: Mapping[str, str], unit: str, prefix: str = ""
+) -> list[Sketch]:
+    """Unlike a count, a zero here is a finding, and is drawn."""
+
+    def draw(title: str, cases: Sequence[Summary], labels: Sequence[str]) -> str:
+        series = {name: [c.means.get(column) for c in cases] for column, name in columns.items()}
+        if "overhead_cycles" in columns:
+            labels = [plots.mark(case) + label for case, label in zip(cases, labels)]
+        return plots.counts(title, labels, series, unit)
+
+    return row_sketches(views, [Panel(prefix + p.title, p.cases) for p in panels], draw)
+
+
+def only(rankings: Sequence[Panel], is_wanted: Callable[[Summary], bool]) -> list[Panel]:
+    return [Panel(panel.title, list(filter(is_wanted, panel.cases))) for panel in rankings]
+
+
+def lacks_a_simulated_counter(case: Summary) -> bool:
+    return any(
+        column in case.means and counter not in case.means
+        for counter, (column, _) in SIMULATED.items()
+    )
+
+
+def explained_sections(views: Views, rankings: Sequence[Panel]) -> list[Section]:
+    def remarks(column: str, opening: str) -> str:
+        found = sorted({case.explain_remarks.get(column, "") for case in views.cases} - {""})
+        return f" {opening}: {'; '.join(found[:3])}{'; others' * (len(found) > 3)}." * bool(found)
+
+    simulated = explained_sketches(
+        views,
+        only(rankings, lacks_a_simulated_counter),
+        dict(SIMULATED.values()),
+        "added per operation, simulated by callgrind",
+        "Simulated: ",
+    )
+    modelled = explained_sketches(
+        views,
+        only(rankings, lambda case: "model_overhead_cycles" in case.means),
+        MODELLED,
+        "added cycles per operation",
+    )
+    sized = only(rankings, lambda case: "inline_bytes" in case.means)
+    return [
+        section(
+            "simulated",
+            "Simulated instructions and misses",
+            "Not measured: callgrind's counts over the same loop with no barrier, for cases that "
+            "lack hardware counters. Instructions are exact. Misses come from two cache levels "
+            "with no prefetcher, and from a branch predictor far simpler than a real one. n/a: "
+            "not simulated, as with several threads." + remarks("sim_caches", "Simulated caches"),
+            simulated,
+            4,
+        ),
+        section(
+            "model",
+            "Pipeline model beside measured cycles",
+            "llvm-mca's model of the usual way round the loop. It knows nothing of misses, "
+            "mispredictions, slow paths, other threads or the cost of a fence. Cases with no usual "
+            "way are left out, and summary.csv names each bottleneck."
+            + remarks("model_cpu", "Modelled processor"),
+            modelled,
+            4,
+        ),
+        section(
+            "code-size",
+            "Code size",
+            "What a barrier adds to one store or copy, without the functions that it calls.",
+            explained_sketches(views, sized, CODE_SIZES, "bytes"),
+            1,
+        ),
+    ]
 
 
 def trend_sketches(views: Views, results: Results, trends: Sequence[Trend]) -> list[Sketch]:
@@ -292,6 +376,7 @@ def make_sections(
             ),
             4,
         ),
+        *explained_sections(views, rankings),
         section(
             "reclamation",
             "Pauses and floating garbage",

@@ -8,7 +8,7 @@ from barrierbench.files import write_csv
 from barrierbench.program import SCHEMA_VERSION
 from barrierbench.report.views import Views
 from barrierbench.results.labels import value_text
-from barrierbench.results.reader import STATUSES, Results, System
+from barrierbench.results.reader import EXPLAIN_REMARKS, STATUSES, Results, System
 from barrierbench.results.summary import Summary, estimate_cells, value_order
 
 ESTIMATES = ("overhead_ns", "overhead_cycles", "total_ns")
@@ -24,6 +24,13 @@ TABLE_FIGURES = {
     "longest_pause_ns": "longest pause ns",
     "peak_unreclaimed_bytes": "peak unreclaimed bytes",
     "leaked_bytes_per_op": "leaked bytes",
+    "inline_bytes": "inline bytes",
+    "out_of_line_bytes": "out-of-line bytes",
+    "sim_overhead_instructions": "added instructions (simulated)",
+    "sim_overhead_l1d_misses": "added L1 misses (simulated)",
+    "sim_overhead_llc_misses": "added LLC misses (simulated)",
+    "sim_overhead_branch_misses": "added branch misses (simulated)",
+    "model_overhead_cycles": "overhead cycles (model)",
 }
 
 
@@ -31,6 +38,7 @@ def write_summary(path: Path, views: Views, results: Results) -> None:
     options = list(dict.fromkeys([*results.columns, *views.options]))
     intervals = [f"{name}{end}" for name in ESTIMATES for end in ("", "_low", "_high")]
     figures = list(dict.fromkeys([*FIRST_FIGURES, *sorted(results.figures - {*intervals})]))
+    remarks = EXPLAIN_REMARKS if "sim_overhead_instructions" in results.figures else ()
 
     def cells(case: Summary) -> list[str]:
         across = "processes" if case.processes > 1 else "slices of one process"
@@ -49,6 +57,7 @@ def write_summary(path: Path, views: Views, results: Results) -> None:
             *[f"{case.means[column]:.10g}" if column in case.means else "" for column in figures],
             case.cycles_source,
             case.name,
+            *(case.explain_remarks.get(column, "") for column in remarks),
         ]
 
     header = [
@@ -61,6 +70,7 @@ def write_summary(path: Path, views: Views, results: Results) -> None:
         *intervals,
         *figures,
         *("cycles_source", "name"),
+        *remarks,
     ]
     write_csv(path, header, map(cells, views.cases))
 
@@ -103,6 +113,8 @@ def table_json(views: Views) -> str:
     for column, heading in TABLE_FIGURES.items():
         if any(column in case.means for case in cases):
             add_numbers(heading, [case.means.get(column) for case in cases])
+    if any(bottlenecks := [case.explain_remarks.get("model_bottleneck", "") for case in cases]):
+        add_labels("bottleneck (model)", bottlenecks)
     add_numbers("processes", [case.processes or None for case in cases])
     if any(case.reason for case in cases):
         add_labels("reason", [case.reason for case in cases])

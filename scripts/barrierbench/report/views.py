@@ -19,8 +19,11 @@ VARIANT_OPTIONS = (
 )
 SCENARIO_OPTIONS = (
     *"workload threads working-set copy-length back-references shared-percent".split(),
-    *"oops epoch placement pages".split(),
+    *"oops epoch placement pages bulk code-offset".split(),
 )
+# What a case without one of these options is compared under, in order of preference. A barrier with
+# no bulk code belongs beside the others, and not in a ranking of its own.
+IMPLIED_VALUES: dict[str, tuple[Value, ...]] = {"bulk": ("vector", "scalar"), "code-offset": (0,)}
 BASELINE = "none"
 
 Item = TypeVar("Item")
@@ -59,6 +62,11 @@ def varying(cases: Sequence[Summary], options: Iterable[str]) -> list[str]:
     return [o for o in options if len({case.axes.get(o) for case in cases} - {None}) > 1]
 
 
+def implied_value(cases: Sequence[Summary], option: str) -> Value:
+    given = {case.axes.get(option) for case in cases}
+    return min(IMPLIED_VALUES[option], key=lambda value: value not in given)
+
+
 @dataclass(frozen=True)
 class Panel:
     """The cases of one figure."""
@@ -89,6 +97,11 @@ class Views:
         own = [option for option in others if self._depends_on_barrier(option)]
         self.variant_options = [*VARIANT_OPTIONS, *own]
         self.scenario_options = [*SCENARIO_OPTIONS, *(o for o in others if o not in own)]
+        self._implied = {
+            (system, option): implied_value(group, option)
+            for system, group in grouped(cases, lambda case: case.system).items()
+            for option in IMPLIED_VALUES
+        }
         self.varied = set(varying(cases, self.options))
         self._varied_by_workload = {
             workload: {"workload", *varying(group, self.scenario_options)}
@@ -104,8 +117,11 @@ class Views:
         kinds = {(case.axes["workload"], option in case.axes) for case in self.cases}
         return len(kinds) > len({workload for workload, _ in kinds})
 
+    def _conditions(self, case: Summary, options: Sequence[str]) -> tuple[Value | None, ...]:
+        return tuple(case.axes.get(o, self._implied.get((case.system, o))) for o in options)
+
     def scenario(self, case: Summary) -> tuple[Value | None, ...]:
-        return values_of(case, self.scenario_options)
+        return self._conditions(case, self.scenario_options)
 
     def variant(self, case: Summary) -> tuple[Value | None, ...]:
         return values_of(case, self.variant_options)
@@ -185,7 +201,7 @@ class Views:
                 self._lines(option, per_thread),
                 lambda line: (
                     line[0].system,
-                    values_of(line[0], fixed),
+                    self._conditions(line[0], fixed),
                     per_thread and share_bytes(line[0]),
                 ),
             )

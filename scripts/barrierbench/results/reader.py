@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from barrierbench.errors import Refusal, blaming
-from barrierbench.program import SCHEMA_VERSION
+from barrierbench.program import EXPLAIN_VERSION, SCHEMA_VERSION
 from barrierbench.results.table import Numbers, in_column, read_table, text, whole_number
 from barrierbench.sweep.folder import MACHINES_NAME, RESULTS_NAME, Manifest, read_manifest
 from barrierbench.sweep.plan import CACHE_FINDINGS
@@ -29,10 +29,14 @@ CASE_COLUMNS = "impl working_set_bytes marking oops epoch_ops collector placemen
 OTHER_FIGURES = (
     *"overhead_cycles overhead_cycles_low overhead_cycles_high".split(),
     *"page_faults peak_unreclaimed_bytes longest_pause_ns".split(),
+    *"inline_bytes out_of_line_bytes model_overhead_cycles sim_overhead_instructions".split(),
+    *"sim_overhead_l1d_misses sim_overhead_llc_misses sim_overhead_branch_misses".split(),
 )
 CACHE_COLUMNS = {f"{finding}_bytes": cache for cache, finding in CACHE_FINDINGS.items()}
 PROCESS_COLUMNS = ("repeat", "seed", "repetition")
 REMARK_COLUMNS = ("name", "reason", "cycles_source", "counter_events", "schema_version")
+# What goes with the figures of `explain`.
+EXPLAIN_REMARKS = ("model_bottleneck", "model_cpu", "sim_caches", "explain_notes")
 
 Value = str | int
 # The options that apply to a case, with their values, in the order of the options' names.
@@ -59,6 +63,7 @@ class Sample(NamedTuple):
     name: str
     figure_columns: Sequence[str]  # the required ones come first
     figures: "array[float]"  # NaN where a cell is empty
+    explain_remarks: tuple[str, ...]  # a cell for each of EXPLAIN_REMARKS
 
 
 @dataclass
@@ -81,6 +86,13 @@ def axis_value(cell: str) -> Value:
     return whole_number(cell) if cell[:1].isdigit() else cell
 
 
+def explain_remarks(cells: tuple[str, ...]) -> tuple[str, ...]:
+    version, *remarks = map(text, cells)
+    if version and in_column("explain_version", whole_number, version) != EXPLAIN_VERSION:
+        raise ValueError(f"explain_version is {version}; this one reads {EXPLAIN_VERSION}")
+    return tuple(remarks)
+
+
 class FileReader:
     def __init__(self, header: list[str], axes: Mapping[str, str], results: Results) -> None:
         self._results = results
@@ -100,6 +112,8 @@ class FileReader:
         self._system_cells = self._getter(System._fields)
         self._process_cells = self._getter(PROCESS_COLUMNS)
         self._remark_cells = self._getter(REMARK_COLUMNS)
+        self._explain_cells = self._getter(("explain_version", *EXPLAIN_REMARKS))
+        self._explain_remarks = cache(explain_remarks)
         results.columns.update(self._axes)
         results.figures.update(self._figure_columns)
 
@@ -115,7 +129,7 @@ class FileReader:
         if "interval_across" in self._index:
             raise Refusal("it is a report's summary; give the results that it was made from")
         used = {*REQUIRED_COLUMNS, *System._fields, *PROCESS_COLUMNS, *REMARK_COLUMNS}
-        used.update(CACHE_COLUMNS, self._axes.values(), self._figure_columns)
+        used.update(EXPLAIN_REMARKS, CACHE_COLUMNS, self._axes.values(), self._figure_columns)
         for column, count in Counter(self._header).items():
             if count > 1 and column in used:
                 raise Refusal(f"the column '{column}' appears {count} times")
@@ -183,7 +197,10 @@ class FileReader:
         repeat, seed, repetition = map(self._text, self._process_cells(cells))
         self._occurrences[case, repeat, seed, repetition] += 1
         process = (repeat, seed, self._occurrences[case, repeat, seed, repetition])
-        sample = Sample(process, status, reason, cycles_source, name, self._figure_columns, figures)
+        remarks = self._explain_remarks(self._explain_cells(cells))
+        sample = Sample(
+            process, status, reason, cycles_source, name, self._figure_columns, figures, remarks
+        )
         return case, sample
 
 

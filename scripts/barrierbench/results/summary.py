@@ -10,7 +10,7 @@ from typing import NamedTuple
 from scipy.special import stdtrit
 
 from barrierbench.files import number_cell
-from barrierbench.results.reader import Axes, Results, Sample, System, Value
+from barrierbench.results.reader import EXPLAIN_REMARKS, Axes, Results, Sample, System, Value
 
 ERROR_RATE = 0.05
 Figures = dict[str, float]
@@ -59,6 +59,7 @@ class Summary:
     overhead_cycles: Estimate | None
     total: Estimate | None  # the overhead and the collector's time
     cycles_source: str
+    explain_remarks: Mapping[str, str]  # by column, with no entry for an empty one
 
 
 def mean(values: Sequence[float]) -> float:
@@ -118,6 +119,11 @@ def summarise_case(system: System, axes: Axes, samples: Sequence[Sample]) -> Sum
         overhead_cycles=estimate(processes, "overhead_cycles"),
         total=estimate(processes, "overhead_ns", "collector_ns_per_op"),
         cycles_source=" and ".join(sorted({sample.cycles_source for sample in used} - {""})),
+        explain_remarks={
+            column: " / ".join(sorted(set(cells) - {""}))
+            for column, cells in zip(EXPLAIN_REMARKS, zip(*(s.explain_remarks for s in used)))
+            if any(cells)
+        },
     )
 
 

@@ -39,6 +39,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     for key, example in OVERRIDES.items():
         add(f"--{key}", metavar=example, help="in place of the config's")
+    add("--explain", action="store_true", help="add the simulated columns of 'explain'")
     add("--machine", default="", metavar="NAME", help="this machine's name in reports")
     add("--relay", action="store_true", help=argparse.SUPPRESS)
     coordinator.add_arguments(parser)
@@ -59,6 +60,8 @@ def recipe_from_argument(text: str) -> BuildRecipe:
 
 def checked_config(program: Program, arguments: argparse.Namespace) -> Config:
     given = {key: value for key in OVERRIDES if (value := getattr(arguments, key)) is not None}
+    if arguments.explain:
+        given["explain"] = "true"
     config = load_config(arguments.config, program.axes, given)
     if arguments.build:
         recipes = [recipe_from_argument(text) for text in arguments.build]

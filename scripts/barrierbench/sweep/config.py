@@ -30,6 +30,7 @@ class Settings:
     events: str = ""
     retries: int = 2
     timeout: float = 0  # for each case; zero to derive it from the case
+    explain: bool = False
 
     def machine_arguments(self) -> list[str]:
         given = {"cpus": self.cpus, "events": self.events}
@@ -41,6 +42,9 @@ class Settings:
     def those_that_shape_results(self) -> dict[str, Any]:
         settings = dataclasses.asdict(self)
         del settings["retries"], settings["timeout"]
+        # A folder from before this key existed can still be resumed.
+        if not self.explain:
+            del settings["explain"]
         return settings
 
 
@@ -104,6 +108,10 @@ def setting_value(key: str, value: object) -> object:
     if key in ("cpus", "events"):
         return ",".join(value_list(value))
     text = scalar_text(value)
+    if key == "explain":
+        if text.lower() not in ("on", "off", "true", "false"):
+            raise Refusal(f"'{text:.80}' is neither true nor false")
+        return text.lower() in ("on", "true")
     if key in WHOLE_NUMBER_RANGES:
         least, most = WHOLE_NUMBER_RANGES[key]
         if not (text.isdecimal() and len(text) < 20 and least <= int(text) <= most):

@@ -33,7 +33,7 @@ def plan_summary(plan: Plan, journal: Journal | None = None) -> str:
     settings = plan.config.settings
     done = journal.entries if journal else {}
     seconds = sum(
-        case.likely_seconds(settings.time)
+        case.likely_work_seconds(settings)
         for case in plan.cases
         for repeat in range(1, settings.repeats + 1)
         if not case.obstacle and (case.build, case.name, case.threads, repeat) not in done

@@ -50,6 +50,12 @@ class Case(NamedTuple):
         )
         return 0.02 + 0.8 * case_seconds + set_up
 
+    def likely_work_seconds(self, settings: Settings) -> float:
+        """For one repeat, with its share of the case's one explanation."""
+        mebibytes = int(self.value("working-set")) / 2**20
+        explaining = (1.5 + mebibytes / 10) / settings.repeats if settings.explain else 0
+        return self.likely_seconds(settings.time) + explaining
+
     def limit_seconds(self, case_seconds: float) -> float:
         """Far beyond what a working case takes, even on a busy machine."""
         epochs = 2e-6 * int(self.value("epoch")) * self.threads

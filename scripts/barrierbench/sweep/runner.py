@@ -4,9 +4,11 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 
 from barrierbench.errors import Failure
+from barrierbench.explain.columns import COLUMNS
 from barrierbench.program import Row
 from barrierbench.sweep.batches import BATCH_CASES, make_batches, run_batch, seed_of
 from barrierbench.sweep.builds import Builds
+from barrierbench.sweep.explanations import Explanations
 from barrierbench.sweep.interruption import Interruption
 from barrierbench.sweep.journal import Journal
 from barrierbench.sweep.plan import Case, Plan
@@ -47,6 +49,11 @@ class Runner:
         self._on_record = on_record
         self._stop = Interruption()
         self._progress = Progress(plan.config.name)
+        self._explanations = (
+            Explanations(self._settings, self._stop, self._progress.say)
+            if self._settings.explain
+            else None
+        )
         self._work_done = self._work_left = 0.0
         self._note = ""
 
@@ -65,7 +72,7 @@ class Runner:
         return entry is None or entry.is_due(attempt, retry_failed)
 
     def _work(self, cases: Sequence[Case]) -> float:
-        return sum(case.likely_seconds(self._settings.time) for case in cases if not case.obstacle)
+        return sum(case.likely_work_seconds(self._settings) for case in cases if not case.obstacle)
 
     def _run_round(self, attempt: int, retry_failed: bool) -> None:
         due = {
@@ -123,6 +130,9 @@ class Runner:
         missing = [case for case in batch if (case.name, case.threads) not in rows]
         if missing and len(batch) == 1 and not self._stop.requested:
             finished = [self._blank_row(missing.pop(), repeat, "failed", outcome.trouble)]
+        if self._explanations:
+            finished = self._explanations.add_to(finished, self._builds[build], batch)
+            self._require_unchanged(build)
         if finished:
             self._record(finished, build, repeat)
         for half in (missing[: len(missing) // 2], missing[len(missing) // 2 :]):
@@ -137,6 +147,8 @@ class Runner:
 
     def _record(self, rows: Sequence[Row], build: str, repeat: int) -> None:
         added = {**self._machine_cells, "build": build, "repeat": str(repeat)}
+        if self._explanations:
+            rows = [row | {column: row.get(column, "") for column in COLUMNS} for row in rows]
         rows = [{**row, **added} for row in rows]
         self._journal.append(rows)
         self._on_record(rows)
