@@ -7,7 +7,8 @@
 #define BB_BUILT_IN_BARRIERS(each) \
     each(none) \
     each(satb) each(satb_jdk8) each(satb_branchless) each(satb_hoisted) \
-    each(card) each(card_cond) each(g1_post) each(g1_post_jep522) each(g1_post_branchless) \
+    each(card) each(card_cond) each(card_word) \
+    each(g1_post) each(g1_post_jep522) each(g1_post_branchless) \
     each(g1) each(g1_jep522) \
     each(boundary) each(object_log) each(field_log) each(zgc) \
     each(rc_plain) each(rc_atomic) each(rc_cas) each(rc_biased) each(rc_elided) \

@@ -40,6 +40,22 @@ BB_INLINE void store_conditionally(struct bb_context context, struct bb_write wr
     bb_card_store(card, BB_CARD_DIRTY);
 }
 
+/* No HotSpot has this one. On Zen 3, a store of less than 32 bits waits some five cycles for the
+ * last such store to its word, as if it had to read the word first. This writes the whole word, and
+ * so leaves the collector up to four times as much to scan. */
+BB_INLINE void store_marking_word(struct bb_context context, struct bb_write write) {
+    _Static_assert(BB_CARD_DIRTY == 0, "a zero word is four dirty cards");
+    uintptr_t index = bb_shift_to_card((uintptr_t)marked_address(write)) & -sizeof(uint32_t);
+    uint32_t *cards = (uint32_t *)(context.constants.card_base + index);
+    bb_store(context, write);
+    bb_count_exit(context, "card-marked");
+    if (context.mode.assembly) {
+        bb_asm_card_dirty_four(cards);
+    } else {
+        __atomic_store_n(cards, 0, __ATOMIC_RELAXED);
+    }
+}
+
 /* From the last card down, and never conditional. */
 BB_INLINE void copy(struct bb_context context, struct bb_copy range) {
     bb_copy(context, range);
@@ -56,6 +72,7 @@ BB_INLINE void copy(struct bb_context context, struct bb_copy range) {
 
 static const struct bb_fast_paths paths = {.store = store, .copy = copy};
 static const struct bb_fast_paths conditional_paths = {.store = store_conditionally, .copy = copy};
+static const struct bb_fast_paths word_paths = {.store = store_marking_word, .copy = copy};
 
 enum {
     TRAITS = BB_USES_CARDS | BB_SCANS_TABLE | BB_SUPPORTS_NARROW | BB_FINDS_OLD_TO_YOUNG
@@ -69,4 +86,8 @@ BB_DEFINE_BARRIER(card, paths, TRAITS, .name = "card", .family = "card",
 
 BB_DEFINE_BARRIER(card_cond, conditional_paths, TRAITS, .name = "card-cond", .family = "card",
                   .summary = "dirties the card only if it is not dirty (UseCondCardMark)",
+                  .invariant = invariant, .collectors = {&bb_card_collector});
+
+BB_DEFINE_BARRIER(card_word, word_paths, TRAITS, .name = "card-word", .family = "card",
+                  .summary = "as card, with one 32-bit store that dirties four cards",
                   .invariant = invariant, .collectors = {&bb_card_collector});

@@ -62,6 +62,23 @@ void bb_copy_slots(struct bb_slot *to, struct bb_slot *from, size_t count, bool 
     }
 }
 
+BB_TARGET_VECTOR size_t bb_copy_recolouring(struct bb_slot *to, struct bb_slot *from, size_t count,
+                                            const struct bb_recolouring *colours) {
+    bb_vector bad = bb_vector_of_words(colours->bad);
+    bb_vector kept = bb_vector_of_words(~colours->colour_mask);
+    bb_vector colour = bb_vector_of_words(colours->colour);
+    size_t done = 0;
+    for (; done + VECTOR_ADDRESSES <= count; done += VECTOR_ADDRESSES) {
+        struct bb_slot *place = bb_slot_after(to, done, false);
+        if (!bb_vector_is_zero(bb_vector_load(place, sizeof(void *)) & bad)) {
+            break;
+        }
+        bb_vector bits = bb_vector_load(bb_slot_after(from, done, false), sizeof(void *));
+        bb_vector_store(place, (bits & kept) | colour, sizeof(void *));
+    }
+    return done;
+}
+
 BB_INLINE void **gather_singly(void **top, struct bb_slot *from, size_t count, bool narrow) {
     for (size_t index = 0; index < count; index++) {
         uint64_t bits = bb_slot_load_bits(bb_slot_after(from, index, narrow), narrow);

@@ -12,6 +12,16 @@ bool bb_has_vectors(void);
 BB_SLOW_PATH void bb_copy_slots(struct bb_slot *to, struct bb_slot *from, size_t count, bool narrow,
                                 bool vector);
 
+/* Copies wide slots, with the `colour_mask` bits of each replaced by `colour`, up to the first
+ * vector of `to` that has a `bad` bit. Returns how many it copied. Only if bb_has_vectors(). */
+struct bb_recolouring {
+    uint64_t colour_mask;
+    uint64_t colour;
+    uint64_t bad;
+};
+BB_SLOW_PATH size_t bb_copy_recolouring(struct bb_slot *to, struct bb_slot *from, size_t count,
+                                        const struct bb_recolouring *colours);
+
 /* Writes the non-null references downward from `top`, and returns the lowest. It may overwrite
  * all `count` places below `top`. */
 void **bb_gather_references(void **top, struct bb_slot *from, size_t count, bool narrow,

@@ -30,9 +30,18 @@ BB_INLINE void store(struct bb_context context, struct bb_write write) {
     bb_slot_store_bits(write.slot, (uintptr_t)write.value << BB_ZGC_COLOUR_BITS | good, false);
 }
 
-/* Every element is checked and recoloured. */
+/* Every element is checked and recoloured: by vectors, until one holds a stale colour. */
 BB_INLINE void copy(struct bb_context context, struct bb_copy range) {
-    for (size_t index = 0; index < range.count; index++) {
+    size_t index = 0;
+    if (context.constants.vector) {
+        struct bb_recolouring colours = {(1U << BB_ZGC_COLOUR_BITS) - 1,
+                                         context.constants.store_good, context.constants.store_bad};
+        index = bb_copy_recolouring(range.to, range.from, range.count, &colours);
+    }
+    for (size_t counted = 0; context.mode.counting && counted < index; counted++) {
+        bb_count_exit(context, "store-good");
+    }
+    for (; index < range.count; index++) {
         uint64_t bits = bb_slot_load_bits(bb_slot_after(range.from, index, false), false);
         store(context, (struct bb_write){range.array, bb_slot_after(range.to, index, false),
                                          bb_decode(bits >> BB_ZGC_COLOUR_BITS, false), true, NULL});

@@ -24,8 +24,8 @@ static const double lowest_level = 0.1;
 static const double bin_ratio = 1.005;
 static const double quiet_tolerance = 0.04;
 
-/* A group is five instructions, three of them memory accesses. Any x86-64 or Arm server core of the
- * last decade does it in 1.5 cycles or less; half of a core needs 2 or more. */
+/* A group is five or six instructions, with a load and a store. Any x86-64 or Arm server core of
+ * the last decade does it in 1.5 cycles or less; half of a core needs 2 or more. */
 static const double highest_credible_floor = 1.8;
 
 static __attribute__((noinline)) void run_chain(size_t turns) {

@@ -4,7 +4,8 @@ import csv
 import math
 import os
 import re
-from collections.abc import Iterable, Iterator, Sequence
+import sys
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TextIO
@@ -68,3 +69,25 @@ def write_rows(stream: TextIO, header: Sequence[str], rows: Iterable[Iterable[st
 def write_csv(path: Path, header: Sequence[str], rows: Iterable[Iterable[str]]) -> None:
     with replacing(path) as stream:
         write_rows(stream, header, rows)
+
+
+def require_writable(csv_name: str | None) -> None:
+    """Of a --csv option: now, and not after minutes of work."""
+    if csv_name is None or csv_name == "-":
+        return
+    path = Path(csv_name)
+    if path.exists() and not path.is_file():
+        raise Refusal(f"--csv: '{csv_name}' is not a regular file; - is standard output")
+    if not os.access(path.resolve().parent, os.W_OK | os.X_OK):
+        raise Refusal(f"--csv: cannot write '{csv_name}': its folder is missing or read-only")
+
+
+def save_rows(csv_name: str | None, rows: Sequence[Mapping[str, str]]) -> None:
+    """Does what a --csv option asks. The rows all have the same columns."""
+    if csv_name is None or not rows:
+        return
+    table = list(rows[0]), (row.values() for row in rows)
+    if csv_name == "-":
+        write_rows(sys.stdout, *table)
+    else:
+        write_csv(Path(csv_name).resolve(), *table)

@@ -1,6 +1,9 @@
 """Sizes, times and counts, as the binary reads and prints them."""
 
 import re
+from collections.abc import Sequence
+
+from barrierbench.errors import Refusal, did_you_mean
 
 NUMBER = r"(\d+\.?\d*(?:e[+-]?\d+)?|\.\d+)"
 SECONDS_IN = {"": 1, "us": 1e-6, "ms": 1e-3, "s": 1, "m": 60, "min": 60, "h": 3600}
@@ -15,6 +18,15 @@ def parse_seconds(text: str) -> float | None:
 def parse_size(text: str) -> int | None:
     match = re.fullmatch(r"(\d+)([KMGT]?)", text)
     return int(match[1]) << 10 * SIZE_PREFIXES.index(match[2]) if match else None
+
+
+def parse_words(option: str, text: str, known: Sequence[str]) -> list[str]:
+    """A list with commas, in any letter case, or `all`."""
+    words = [word.strip().lower() for word in text.split(",") if word.strip()]
+    for word in words or [""]:
+        if word not in (*known, "all"):
+            raise Refusal(f"{option}: unknown name '{word:.80}'; {did_you_mean(word, known)}")
+    return list(known if "all" in words else dict.fromkeys(words))
 
 
 def size_text(size_bytes: int) -> str:

@@ -61,6 +61,7 @@ EXPECTED = {
     "satb_hoisted": (STORE + ENQUEUE, MOVE + SATB_RANGE),
     "card": (STORE + CARD, [*MOVE, *CARD]),
     "card_cond": (STORE + CARD + Counter(byte_load=1), [*MOVE, *CARD]),
+    "card_word": (Counter(store=2, card_shift=1), [*MOVE, *CARD]),
     "g1_post": (STORE + G1_POST, MOVE + G1_RANGE),
     "g1_post_jep522": (STORE + JEP522, MOVE + JEP522_RANGE),
     "g1_post_branchless": (STORE + JEP522, MOVE + JEP522_RANGE),
@@ -70,7 +71,7 @@ EXPECTED = {
     # An array's eight elements share one bit, so the C finds it once and tests it eight times.
     "object_log": (STORE + Counter(byte_load=1), [*MOVE, *LOG_BIT, "bb_log_once_slow"]),
     "field_log": (STORE + LOG_BIT, [*MOVE, *LOG_BIT, "bb_log_once_slow"]),
-    "zgc": (STORE + ZGC, ["zgc_queue_step", "bb_zgc_record_slow"]),
+    "zgc": (STORE + ZGC, ["bb_copy_recolouring", "zgc_queue_step", "bb_zgc_record_slow"]),
     "rc_plain": (STORE + COUNTS, [*COUNTS]),
     "rc_elided": (STORE + COUNTS, [*COUNTS]),
     "rc_deferred": (STORE + COUNTS, [*COUNTS]),
@@ -91,7 +92,7 @@ EXPECTED = {
 SLOW_PATHS = set(
     """bb_queue_push_slow bb_copy_slots bb_satb_log_range bb_g1_dirty_range bb_log_once_slow
     bb_find_other_byte bb_zgc_record_slow bb_free_dead bb_buffer_candidate bb_log_object log_slot
-    merge queue_for_merging bb_cells_exhausted""".split()
+    merge queue_for_merging bb_cells_exhausted bb_copy_recolouring""".split()
 )
 
 # In the programs, only alignment and calls are checked.

@@ -108,13 +108,8 @@ BB_INLINE void dirty_without_queueing(struct bb_context context, struct bb_write
     }
 }
 
-BB_INLINE void g1_copy(struct bb_context context, struct bb_copy range) {
-    bb_copy(context, range);
-    bb_g1_after_copy(context, range);
-}
-
 BB_DEFINE_BROKEN(does_not_queue, BB_USES_CARDS | BB_FINDS_CROSS_REGION, &bb_refinement_collector,
-                 .store = dirty_without_queueing, .copy = g1_copy);
+                 .store = dirty_without_queueing, .copy = bb_g1_copy);
 
 BB_INLINE void log_object(struct bb_context context, struct bb_write write) {
     bb_store(context, write);

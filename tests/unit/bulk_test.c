@@ -39,6 +39,27 @@ static struct bb_slot *fill_slots(struct bb_random *random, uint64_t *words, str
     return bb_slot_after((struct bb_slot *)words, range.first, range.narrow);
 }
 
+TEST(a_recolouring_copy_stops_before_a_bad_slot) {
+    const struct bb_recolouring colours = {.colour_mask = 0xffff, .colour = 0x10, .bad = 0x20};
+    struct bb_random random = {4};
+    for (size_t trial = 0; trial < TRIALS && bb_has_vectors(); trial++) {
+        uint64_t source[ROOM];
+        uint64_t target[ROOM] = {0};
+        size_t count = bb_random_below(&random, 40);
+        size_t bad = bb_random_below(&random, 60);
+        fill_slots(&random, source, (struct range){0});
+        target[bad] = colours.bad;
+        size_t done = bb_copy_recolouring((struct bb_slot *)target, (struct bb_slot *)source, count,
+                                          &colours);
+        assert_true(done <= bb_min(count, bad) && done + 4 > bb_min(count, bad));
+        for (size_t index = 0; index < ROOM; index++) {
+            uint64_t untouched = index == bad ? colours.bad : 0;
+            assert_int_equal(target[index],
+                             index < done ? source[index] >> 16 << 16 | 0x10 : untouched);
+        }
+    }
+}
+
 TEST(a_copy_writes_its_range_and_nothing_else) {
     struct bb_random random = {1};
     for (size_t trial = 0; trial < TRIALS; trial++) {

@@ -15,6 +15,10 @@ BB_INLINE void bb_asm_card_mark(uintptr_t base, uintptr_t address) {
                      : [base] "r"(base), [address] "r"(address));
 }
 
+BB_INLINE void bb_asm_card_dirty_four(uint32_t *cards) {
+    __asm__ volatile("str wzr, %[cards]" : [cards] "=m"(*cards));
+}
+
 /* The same fence as in the fast path, for the bulk barrier. */
 BB_INLINE void bb_asm_store_load_fence(void) {
     __asm__ volatile("dmb ish" : : : "cc", "memory");

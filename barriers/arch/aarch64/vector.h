@@ -44,6 +44,10 @@ BB_INLINE bb_vector bb_vector_of_bytes(uint8_t value) {
     return vreinterpretq_u64_u8(vdupq_n_u8(value));
 }
 
+BB_INLINE bb_vector bb_vector_of_words(uint64_t value) {
+    return vdupq_n_u64(value);
+}
+
 BB_INLINE bool bb_vector_is_zero(bb_vector vector) {
     uint32x4_t words = vreinterpretq_u32_u64(vector);
     return vgetq_lane_u64(vreinterpretq_u64_u32(vpmaxq_u32(words, words)), 0) == 0;

@@ -12,6 +12,10 @@ BB_INLINE void bb_asm_card_mark(uintptr_t base, uintptr_t address) {
                      : "cc");
 }
 
+BB_INLINE void bb_asm_card_dirty_four(uint32_t *cards) {
+    __asm__ volatile("movl $0, %[cards]" : [cards] "=m"(*cards));
+}
+
 /* The same fence as in the fast path, for the bulk barrier. */
 BB_INLINE void bb_asm_store_load_fence(void) {
     __asm__ volatile("lock addl $0, -64(%%rsp)" : : : "cc", "memory");
@@ -78,15 +82,14 @@ old:
 BB_INLINE bool bb_asm_fence_then_card_is_dirty(const uint8_t *card) {
     __asm__ goto("lock addl $0, -64(%%rsp)\n\t"
                  "cmpb %[dirty], %[card]\n\t"
-                 "jne %l[clean]"
+                 "je %l[is_dirty]"
                  :
                  : [card] "m"(*card), [dirty] "i"(BB_CARD_DIRTY)
                  : "cc"
-                 : clean);
-    return true;
-clean:
-    BB_COLD_LABEL
+                 : is_dirty);
     return false;
+is_dirty:
+    return true;
 }
 
 /* JEP 522: the table's base comes from the thread. */

@@ -39,6 +39,10 @@ BB_INLINE BB_TARGET_VECTOR bb_vector bb_vector_of_bytes(uint8_t value) {
     return _mm256_set1_epi8((char)value);
 }
 
+BB_INLINE BB_TARGET_VECTOR bb_vector bb_vector_of_words(uint64_t value) {
+    return _mm256_set1_epi64x((long long)value);
+}
+
 BB_INLINE BB_TARGET_VECTOR bool bb_vector_is_zero(bb_vector vector) {
     return _mm256_testz_si256(vector, vector);
 }

@@ -3,19 +3,16 @@ llvm-mca's model, beside the measured cycles. Takes the SELECT and HOW options o
 --help'. With no selection, it explains every barrier on the workload 'field'."""
 
 import argparse
-import os
 import signal
 import subprocess
-import sys
 from collections.abc import Sequence
-from pathlib import Path
 
 from barrierbench.errors import EXIT_FAILED, EXIT_INTERRUPTED, EXIT_OK, Failure, Refusal, say
 from barrierbench.explain.analysis import Explainer
 from barrierbench.explain.columns import explanation_cells
 from barrierbench.explain.text import case_lines, case_name, overview_lines
 from barrierbench.explain.tools import Tools
-from barrierbench.files import write_csv, write_rows
+from barrierbench.files import require_writable, save_rows
 from barrierbench.program import Program, Row, parse_rows
 from barrierbench.sweep.interruption import die_with_parent
 
@@ -42,15 +39,6 @@ def with_default_selection(program: Program, options: list[str]) -> list[str]:
     return ["--barrier=all", "--workload=field", *options]
 
 
-def require_writable(name: str) -> None:
-    """Now, and not after minutes of work."""
-    path = Path(name)
-    if path.exists() and not path.is_file():
-        raise Refusal(f"--csv: '{name}' is not a regular file; - is standard output")
-    if not os.access(path.resolve().parent, os.W_OK | os.X_OK):
-        raise Refusal(f"--csv: cannot write '{name}': its folder is missing or read-only")
-
-
 def measure(program: Program, options: Sequence[str]) -> tuple[list[Row], int]:
     """The rows and the exit status of `run`, which shows its own progress and complaints."""
     done = subprocess.run(
@@ -66,21 +54,12 @@ def measure(program: Program, options: Sequence[str]) -> tuple[list[Row], int]:
     return rows, done.returncode
 
 
-def save(name: str, rows: Sequence[Row]) -> None:
-    table = list(rows[0]), (row.values() for row in rows)
-    if name == "-":
-        write_rows(sys.stdout, *table)
-    else:
-        write_csv(Path(name).resolve(), *table)
-
-
 def run(program: Program, arguments: argparse.Namespace) -> int:
     options = with_default_selection(program, arguments.passed_on)
     if arguments.dry_run:
         output = [] if arguments.csv is None else [f"--csv={arguments.csv}"]
         return subprocess.run([program.path, "run", "--dry-run", *output, *options]).returncode
-    if arguments.csv not in (None, "-"):
-        require_writable(arguments.csv)
+    require_writable(arguments.csv)
     measured, status = measure(program, options)
     if not measured or status == EXIT_INTERRUPTED:
         return status
@@ -103,8 +82,7 @@ def run(program: Program, arguments: argparse.Namespace) -> int:
         say(f"interrupted with {len(measured) - len(rows)} of {len(measured)} cases unexplained")
         return EXIT_INTERRUPTED
     finally:
-        if rows and arguments.csv:
-            save(arguments.csv, rows)
+        save_rows(arguments.csv, rows)
     if is_printed and len(rows) > 1:
         print(*overview_lines(rows), sep="\n")
     return status

@@ -36,14 +36,19 @@ def reachable(edges: Mapping[int, Sequence[int]], start: int) -> set[int]:
     return found
 
 
-def loops(code: Code) -> list[frozenset[int]]:
-    """The instructions of each. A barrier that hoists its marking test has two."""
+def cycle_through(code: Code, address: int) -> frozenset[int]:
+    """The instructions that lie on any way from this one back to it."""
     forward = successors(code.texts)
     backward = defaultdict(list)
-    for address, targets in forward.items():
+    for source, targets in forward.items():
         for target in targets:
-            backward[target].append(address)
-    found = (frozenset(reachable(forward, at) & reachable(backward, at)) for at in wraps(code))
+            backward[target].append(source)
+    return frozenset(reachable(forward, address) & reachable(backward, address))
+
+
+def loops(code: Code) -> list[frozenset[int]]:
+    """The instructions of each. A barrier that hoists its marking test has two."""
+    found = (cycle_through(code, at) for at in wraps(code))
     return [loop for loop in dict.fromkeys(found) if loop]
 
 

@@ -20,6 +20,7 @@ WANTED_SPEEDUPS = {
 PRODUCTION = {
     "satb-branchless": "satb",
     "satb-hoisted": "satb",
+    "card-word": "card",
     "g1-post-branchless": "g1-post-jep522",
     "rc-buffered": "rc-atomic",
 }

@@ -2,19 +2,20 @@
 the effect of moving a kernel, the bulk routines, and the variants against production."""
 
 import argparse
-import dataclasses
 import math
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
-from barrierbench.errors import EXIT_OK, Refusal, did_you_mean, say
-from barrierbench.files import number_cell, write_csv
-from barrierbench.program import SCHEMA_VERSION, Program, Row
+from barrierbench.errors import EXIT_OK, say
+from barrierbench.files import number_cell, require_writable, save_rows
+from barrierbench.program import Program, Row
 from barrierbench.results.labels import number_text
 from barrierbench.tuning import checks
 from barrierbench.tuning.checks import Check
+from barrierbench.units import parse_words
 
+TUNING_VERSION = 1
 # The single stores whose objects and stream fit in L1.
 L1_WORKLOADS = "field,null,same-region,young,old-to-young,hot-slot,array"
 VARIANT_WORKLOADS = "field,null,same-region,mixed,random,hot-slot,shared-object,tree,lru-cache"
@@ -36,18 +37,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--barrier", default="all", help="for assembly and placement (default: all)")
     add("--workload", help="for assembly, placement and variants (default: a choice for each)")
     add("--time", default="0.3s", help="for each case (default: %(default)s)")
-    add("--csv", type=Path, metavar="FILE", help="also write every comparison to this file")
+    add("--csv", metavar="FILE", help="write every comparison; - is standard output, with no text")
 
 
 class Bench:
     def __init__(self, program: Program, options: argparse.Namespace) -> None:
         self._program = program
         self._options = options
-        self.identity: Row = {}
+        self.identity = {"tuning_version": str(TUNING_VERSION)}
 
     def _measure(self, *arguments: str, program: Program | None = None) -> list[Row]:
         rows = (program or self._program).table([*arguments, "--time", self._options.time])
-        self.identity = self.identity or {key: rows[0][key] for key in ("host", "cpu_model")}
+        for column in "host", "cpu_model", "compiler", "version":
+            self.identity.setdefault(column, rows[0][column])
         return rows
 
     def _select(self, barriers: str, workloads: str) -> list[str]:
@@ -88,14 +90,11 @@ def print_part(part: str, found: Sequence[Check]) -> None:
         print(line.format(check.case, check.against[:18], *figures, check.verdict), flush=True)
 
 
-def save(path: Path, identity: Row, found: Iterable[Check]) -> None:
-    header = ["schema_version", *identity, *(field.name for field in dataclasses.fields(Check))]
-    rows = (
-        [str(SCHEMA_VERSION), *identity.values()]
-        + [cell if isinstance(cell, str) else number_cell(cell) for cell in vars(check).values()]
-        for check in found
-    )
-    write_csv(path, header, rows)
+def csv_row(check: Check) -> Row:
+    return {
+        column: cell if isinstance(cell, str) else number_cell(cell)
+        for column, cell in vars(check).items()
+    }
 
 
 def run(program: Program, options: argparse.Namespace) -> int:
@@ -106,20 +105,18 @@ def run(program: Program, options: argparse.Namespace) -> int:
         "bulk": bench.bulk,
         "variants": bench.variants,
     }
-    parts = dict.fromkeys(part.strip().lower() for part in options.part.split(","))
-    for part in parts:
-        if part not in measurers:
-            raise Refusal(f"--part: unknown part '{part:.80}'; {did_you_mean(part, measurers)}")
+    parts = parse_words("--part", options.part, list(measurers))
     if options.other:
         Program(options.other.absolute()).names("barrier")
-    if options.csv and not options.csv.absolute().parent.is_dir():
-        raise Refusal(f"--csv: there is no folder '{options.csv.parent}'")
-    found: list[Check] = []
-    for part in parts:
-        say(f"measuring: {part}")
-        new = list(measurers[part]())
-        found += new
-        if options.csv:
-            save(options.csv, bench.identity, found)
-        print_part(part, new)
+    require_writable(options.csv)
+    rows: list[Row] = []
+    try:
+        for part in parts:
+            say(f"measuring: {part}")
+            found = list(measurers[part]())
+            rows += [bench.identity | csv_row(check) for check in found]
+            if options.csv != "-":
+                print_part(part, found)
+    finally:
+        save_rows(options.csv, rows)
     return EXIT_OK

@@ -1,0 +1,1 @@
+"""The models beside a real HotSpot."""

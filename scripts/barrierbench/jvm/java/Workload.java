@@ -1,0 +1,14 @@
+/** Its constructor allocates the old objects. */
+interface Workload {
+    int SLICE_OPERATIONS = 8192;
+
+    /** After the old objects have been promoted. */
+    void allocateYoung(Heap heap);
+
+    /** Runs a slice, without reference stores if it is the control, and counts its operations. */
+    int runSlice(boolean isControl);
+
+    int passOperations();
+
+    void check(Heap heap) throws Heap.Misplaced;
+}

@@ -1,0 +1,141 @@
+"""One JDK: its collectors, the model of each, and the flags that make its loop our loop."""
+
+import os
+import re
+import shutil
+import subprocess
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from barrierbench.errors import Failure, Refusal
+
+OLDEST_VERSION = 17
+FIRST_WITH_GENERATIONAL_ZGC = 21
+FIRST_WITH_JEP_522 = 26
+SOURCES = Path(__file__).parent / "java"
+REMEDY = "on Debian, install default-jdk-headless, or name one with --java"
+LIMIT_SECONDS = 120
+# These would add flags that we cannot see.
+HIDDEN_OPTIONS = ("JAVA_TOOL_OPTIONS", "JDK_JAVA_OPTIONS", "_JAVA_OPTIONS")
+
+SHARED_FLAGS = (
+    *"-XX:+UnlockDiagnosticVMOptions -XX:+UnlockExperimentalVMOptions -XX:-UsePerfData".split(),
+    # Standard output carries the replies.
+    *"-XX:+DisplayVMOutputToStderr -Xlog:disable -Xlog:all=error:stderr".split(),
+    # Large enough that nothing is collected. The base makes compressed references zero-based.
+    *"-Xms192m -Xmx192m -XX:HeapBaseMinAddress=8g".split(),
+    # C2 at once, and one loop of eight lanes with no safepoint, whatever the barrier's size.
+    *"-Xbatch -XX:-TieredCompilation -XX:CompileThreshold=1000 -XX:LoopUnrollLimit=0".split(),
+    *"-XX:-UseSuperWord -XX:-UseCountedLoopSafepoints -XX:LoopStripMiningIter=0".split(),
+    *"-XX:CompileCommand=quiet -XX:CompileCommand=blackhole,Kernels::consume".split(),
+    *(
+        f"-XX:CompileCommand=dontinline,Kernels::{name}"
+        for name in ("store", "load", "copy", "chain", "throughput")
+    ),
+)
+# One thread compacts in address order.
+GENERATIONAL_FLAGS = ("-Xmn96m", "-XX:ParallelGCThreads=1")
+
+
+@dataclass(frozen=True)
+class Collector:
+    name: str
+    flags: tuple[str, ...]
+    model: str = "none"
+    has_load_barrier: bool = False
+    absence: str = ""  # why this JDK cannot run it
+
+
+EPSILON = Collector("epsilon", ("-XX:+UseEpsilonGC",))
+COLLECTOR_NAMES = ("parallel", "parallel-cond", "g1", "zgc")
+
+
+def collectors_of(version: int, region_bytes: int) -> list[Collector]:
+    # A young collection before the full one would copy the objects in another order.
+    parallel = ["-XX:+UseParallelGC", *GENERATIONAL_FLAGS]
+    parallel += ["-XX:-ScavengeBeforeFullGC"] * (version < 23)
+    # With no refinement, a dirty card stays dirty, as it does within one of the model's epochs.
+    unrefined = ["-XX:-G1UseConcRefinement"]
+    if version < 20:
+        unrefined = ["-XX:G1ConcRefinementThreads=0", "-XX:-G1UseAdaptiveConcRefinement"]
+        unrefined += [
+            f"-XX:G1ConcRefinement{zone}Zone=100000" for zone in ("Green", "Yellow", "Red")
+        ]
+    g1 = ("-XX:+UseG1GC", f"-XX:G1HeapRegionSize={region_bytes}", *GENERATIONAL_FLAGS, *unrefined)
+    zgc = ["-XX:+UseZGC", "-XX:+ZCollectionIntervalOnly", *["-XX:+ZGenerational"] * (version < 23)]
+    too_old = f"generational ZGC needs JDK {FIRST_WITH_GENERATIONAL_ZGC}; this is JDK {version}"
+    return [
+        Collector("parallel", (*parallel, "-XX:-UseCondCardMark"), "card"),
+        Collector("parallel-cond", (*parallel, "-XX:+UseCondCardMark"), "card-cond"),
+        Collector("g1", g1, "g1" if version < FIRST_WITH_JEP_522 else "g1-jep522"),
+        Collector(
+            "zgc", tuple(zgc), "zgc", True, too_old * (version < FIRST_WITH_GENERATIONAL_ZGC)
+        ),
+    ]
+
+
+def environment() -> dict[str, str]:
+    return {key: value for key, value in os.environ.items() if key not in HIDDEN_OPTIONS}
+
+
+def complaint(errors: str) -> str:
+    lines = [line.strip() for line in errors.splitlines()]
+    lines = [
+        line for line in lines if line and not re.match(r"(?i).*warning|at |Error: [AC]", line)
+    ]
+    return "; ".join(lines[:2])[:300]
+
+
+def find_java(chosen: str | None) -> str:
+    """Takes the launcher or its JDK's folder."""
+    if chosen is None:
+        home = os.environ.get("JAVA_HOME")
+        if found := (home and shutil.which(Path(home, "bin/java"))) or shutil.which("java"):
+            return found
+        raise Failure(f"'jvm' needs a JDK, and there is none in JAVA_HOME or PATH; {REMEDY}")
+    if found := shutil.which(Path(chosen, "bin/java") if Path(chosen).is_dir() else chosen):
+        return found
+    raise Refusal(f"--java: '{chosen}' is neither a program nor a folder with bin/java")
+
+
+class Jdk:
+    def __init__(self, chosen: str | None) -> None:
+        self.java = find_java(chosen)
+        done = self._run("-XshowSettings:properties", "-version")
+        properties = dict(re.findall(r"^ +(\S+) = (.*)$", done.stderr, re.MULTILINE))
+        name = properties.get("java.vm.name", "")
+        if not re.search("(OpenJDK|HotSpot).* 64-Bit Server VM", name):
+            raise Refusal(f"'{self.java}' is not a 64-bit HotSpot with C2; {REMEDY}")
+        self.release = properties["java.runtime.version"]
+        self.version = int(properties["java.specification.version"].removeprefix("1."))
+        if self.version < OLDEST_VERSION:
+            raise Refusal(f"'{self.java}' is JDK {self.version}; 'jvm' needs {OLDEST_VERSION}")
+
+    def _run(self, *arguments: str) -> "subprocess.CompletedProcess[str]":
+        try:
+            return subprocess.run(
+                [self.java, *arguments],
+                stdin=subprocess.DEVNULL,
+                capture_output=True,
+                errors="replace",
+                env=environment(),
+                timeout=LIMIT_SECONDS,
+            )
+        except (OSError, subprocess.TimeoutExpired) as error:
+            raise Failure(f"cannot run '{self.java}': {error}") from error
+
+    def compile_twin(self, folder: Path) -> None:
+        sources = map(str, sorted(SOURCES.glob("*.java")))
+        compiler = ("-XX:TieredStopAtLevel=1", "-m", "jdk.compiler/com.sun.tools.javac.Main")
+        done = self._run(*compiler, "-d", str(folder), *sources)
+        if done.returncode != 0:
+            said = complaint(done.stderr + done.stdout)
+            raise Failure(f"'{self.java}' cannot compile Java ({said}); {REMEDY}")
+
+    def pointer_width(self, flags: Sequence[str]) -> str:
+        """As --oops names it. Refuses flags with which the JVM does not start."""
+        done = self._run(*SHARED_FLAGS, *flags, "-XX:+PrintFlagsFinal", "-version")
+        if done.returncode != 0:
+            raise Refusal(f"this JVM does not start with {flags[0]}: {complaint(done.stderr)}")
+        return "narrow" if re.search(r" UseCompressedOops += true", done.stderr) else "wide"

@@ -1,0 +1,130 @@
+"""A round has one fresh process of each JVM and of the binary. The JVMs take short turns in a random
+order, so that each meets every quiet spell."""
+
+import itertools
+import random
+from collections import defaultdict
+from collections.abc import Sequence
+from contextlib import ExitStack, closing
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from barrierbench.jvm.noise import QUIET_MARGIN, Reading, Visit, floor_of, reading_of
+from barrierbench.jvm.twin import Case, Launcher, Machine, Twin
+from barrierbench.program import Program, Row
+
+VISITS = 5
+# For a case that has too few quiet slices.
+MOST_VISITS = 15
+# A block of objects may straddle two regions by chance.
+LAYOUT_ATTEMPTS = 3
+# The twin never collects, so the model's epochs are long enough that under 1.5% of its stores are the
+# first to a card or, for zgc, to a slot.
+USUAL_EPOCH_OPERATIONS = 1 << 18
+RANDOM_EPOCH_OPERATIONS = 1 << 20
+RANDOM_ZGC_EPOCH_OPERATIONS = 1 << 24
+
+
+class Loop(NamedTuple):
+    machine: Machine
+    case: Case
+    is_control: bool = False
+
+
+@dataclass
+class Round:
+    visits: dict[Loop, list[Visit]] = field(default_factory=lambda: defaultdict(list))
+    faults: dict[tuple[Machine, Case], str] = field(default_factory=dict)
+    models: dict[tuple[Machine, Case], Row] = field(default_factory=dict)
+
+    def floor_cycles(self, machine: Machine) -> float:
+        own = (visits for loop, visits in self.visits.items() if loop.machine == machine)
+        return floor_of(visit for visits in own for visit in visits)
+
+
+def readings_of(rounds: Sequence[Round]) -> list[dict[Loop, Reading]]:
+    """The probe's code lies differently in each process, so each has its own floor. One that is well
+    above the lowest of all was never quiet."""
+    floors = [{m: r.floor_cycles(m) for m in {loop.machine for loop in r.visits}} for r in rounds]
+    highest = min(min(each.values()) for each in floors) * (1 + 2 * QUIET_MARGIN)
+    return [
+        {
+            loop: reading_of(visits, min(own[loop.machine], highest))
+            for loop, visits in one.visits.items()
+        }
+        for one, own in zip(rounds, floors)
+    ]
+
+
+def case_of(row: Row) -> Case:
+    return Case(row["workload"], int(row["working_set_bytes"]), int(row["copy_length"] or 0))
+
+
+def epoch_operations(machine: Machine, case: Case) -> int:
+    if case.workload != "random":
+        return USUAL_EPOCH_OPERATIONS
+    is_zgc = machine.collector.model == "zgc"
+    return RANDOM_ZGC_EPOCH_OPERATIONS if is_zgc else RANDOM_EPOCH_OPERATIONS
+
+
+def loops_of(machines: Sequence[Machine], cases: Sequence[Case]) -> list[Loop]:
+    loops = []
+    for machine in machines:
+        for case in cases:
+            has_control = machine.collector.has_load_barrier and not case.copy_length
+            for is_control in (False, True) if has_control else (False,):
+                loops += [Loop(each, case, is_control) for each in (machine, machine.baseline())]
+    return list(dict.fromkeys(loops))
+
+
+@dataclass(frozen=True)
+class Bench:
+    program: Program
+    launcher: Launcher
+    machines: Sequence[Machine]
+    cases: Sequence[Case]
+    seconds: float  # for each case in each process
+
+    def run_round(self, seed: int) -> Round:
+        done = Round()
+        with ExitStack() as stack:
+            self._run_twins(done, stack, random.Random(seed))
+        self._run_models(done, seed)
+        return done
+
+    def _start(self, machine: Machine, chance: random.Random, stack: ExitStack) -> Twin:
+        for attempts_left in reversed(range(LAYOUT_ATTEMPTS)):
+            twin = Twin(self.launcher, machine, self.cases, chance.getrandbits(48))
+            stack.enter_context(closing(twin))
+            if not twin.faults() or not attempts_left:
+                break
+            twin.close()
+        return twin
+
+    def _run_twins(self, done: Round, stack: ExitStack, chance: random.Random) -> None:
+        loops = loops_of(self.machines, self.cases)
+        machines = dict.fromkeys(loop.machine for loop in loops)
+        twins = {machine: self._start(machine, chance, stack) for machine in machines}
+        for turn in range(MOST_VISITS):
+            if turn >= VISITS:
+                loops = [loop for loop, seen in readings_of([done])[0].items() if not seen.is_quiet]
+            for loop in chance.sample(loops, len(loops)):
+                visit = twins[loop.machine].visit(loop.case, loop.is_control, self.seconds / VISITS)
+                done.visits[loop].append(visit)
+            if not loops:
+                break
+        for machine, twin in twins.items():
+            done.faults |= {(machine, case): fault for case, fault in twin.finish().items()}
+
+    def _run_models(self, done: Round, seed: int) -> None:
+        groups: dict[tuple[str, int], list[Loop]] = defaultdict(list)
+        for machine, case in itertools.product(self.machines, self.cases):
+            groups[machine.oops, epoch_operations(machine, case)].append(Loop(machine, case))
+        for (oops, epoch), loops in groups.items():
+            machines = {loop.machine.collector.model: loop.machine for loop in loops}
+            workloads = dict.fromkeys(loop.case.workload for loop in loops)
+            selection = [f"--barrier={','.join(machines)}", f"--oops={oops}", "--marking=off"]
+            selection += [f"--workload={','.join(workloads)}", f"--epoch={epoch}"]
+            how = [f"--cpus={self.launcher.cpu}", f"--seed={seed}", f"--time={self.seconds:.6f}s"]
+            for row in self.program.table(["run", *selection, *how, "--counters=off"]):
+                done.models[machines[row["barrier"]], case_of(row)] = row
