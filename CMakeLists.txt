@@ -1,5 +1,6 @@
 cmake_minimum_required(VERSION 3.25)
-project(barrierbench VERSION 0.1.0 LANGUAGES C CXX)
+project(barrierbench VERSION 0.1.0 LANGUAGES C CXX
+  DESCRIPTION "microbenchmarks and a verifier for garbage collectors' write barriers")
 
 option(BARRIERBENCH_WERROR "Make warnings errors" OFF)
 option(BARRIERBENCH_TESTS "Build the tests, which need cmocka and pytest" OFF)
@@ -27,13 +28,17 @@ file(GLOB_RECURSE harness_sources CONFIGURE_DEPENDS harness/*.c harness/*.cc)
 list(REMOVE_ITEM harness_sources ${PROJECT_SOURCE_DIR}/harness/cli/main.c)
 add_library(barrierbench_harness STATIC ${harness_sources})
 target_link_libraries(barrierbench_harness
-  PUBLIC barrierbench_barriers benchmark::benchmark barrierbench::papi barrierbench::numa m)
+  PUBLIC barrierbench_barriers benchmark::benchmark barrierbench::papi barrierbench::numa m
+    ${CMAKE_DL_LIBS})
 set_source_files_properties(harness/output/provenance.c PROPERTIES COMPILE_DEFINITIONS
   "BB_VERSION=\"${PROJECT_VERSION}\";BB_BUILD_FLAGS=\"${BARRIERBENCH_RECORDED_FLAGS}\"")
 
 add_executable(barrierbench harness/cli/main.c)
 target_link_libraries(barrierbench PRIVATE barrierbench_harness)
-include(cmake/Package.cmake)
+include(GNUInstallDirs)
+include(cmake/Data.cmake)
+include(cmake/PlugIns.cmake)
+include(cmake/Install.cmake)
 
 if(BARRIERBENCH_TESTS)
   enable_testing()

@@ -19,6 +19,11 @@ const struct bb_kernel *bb_barrier_kernel(const struct bb_barrier *barrier, stru
     return kernel->run ? kernel : NULL;
 }
 
+bool bb_barrier_makes_promise(const struct bb_barrier *barrier) {
+    return barrier->counting ||
+           (barrier->traits & (BB_KEEPS_SNAPSHOT | BB_FINDS_OLD_TO_YOUNG | BB_FINDS_CROSS_REGION));
+}
+
 bool bb_barrier_has_collector(const struct bb_barrier *barrier) {
     return barrier->collectors[0];
 }

@@ -181,6 +181,9 @@ struct bb_barrier {
     uint8_t high_tag_bits;
     const struct bb_counting *counting; /* for a counting barrier: its promise is exact counts */
     const struct bb_collector *collectors[BB_COLLECTOR_LIMIT];
+    /* Filled in when a plug-in is loaded; null in a built-in barrier. */
+    const char *plug_in_path;
+    const char *plug_in_compiler;
     /* Filled in by BB_DEFINE_BARRIER. */
     struct bb_shift_sites shift_sites;
     struct bb_kernel kernels[BB_BUILDS][BB_FORMS][BB_LOOPS];
@@ -246,6 +249,9 @@ BB_INLINE void bb_copy_by_stores(struct bb_context context, struct bb_copy copy,
 /* The kernel for a mode, with LSE where the barrier and the CPU both have it; null if none. */
 const struct bb_kernel *bb_barrier_kernel(const struct bb_barrier *barrier, struct bb_mode mode,
                                           enum bb_loop loop);
+
+/* Whether `verify` has more to check than that stores are stored. */
+bool bb_barrier_makes_promise(const struct bb_barrier *barrier);
 
 /* Whether anything runs at the end of its epochs; and whether any of it can run concurrently. */
 bool bb_barrier_has_collector(const struct bb_barrier *barrier);

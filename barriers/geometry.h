@@ -29,10 +29,13 @@ struct bb_shift_sites {
     const struct bb_shift_site *end;
 };
 
-/* The linker defines these for each executable or shared object that has any site. */
+/* The linker defines these for each executable or shared object that has any site; in others
+ * they are null. */
 // NOLINTBEGIN(bugprone-reserved-identifier)
-extern const struct bb_shift_site __start_bb_shift_sites[] __attribute__((visibility("hidden")));
-extern const struct bb_shift_site __stop_bb_shift_sites[] __attribute__((visibility("hidden")));
+extern const struct bb_shift_site __start_bb_shift_sites[]
+    __attribute__((weak, visibility("hidden")));
+extern const struct bb_shift_site __stop_bb_shift_sites[]
+    __attribute__((weak, visibility("hidden")));
 // NOLINTEND(bugprone-reserved-identifier)
 
 /* No kernel may be running. False if the system forbids changing code. */

@@ -6,6 +6,7 @@
 
 #include "barriers/commands.h"
 #include "barriers/loops.h"
+#include "barriers/plug_in.h"
 #include "barriers/programs.h"
 
 #ifndef __OPTIMIZE__
@@ -19,6 +20,9 @@
 #else
 #define BB_KERNEL __attribute__((aligned(64), noipa, unused, section(".text.kernels")))
 #endif
+
+__attribute__((error("a barrier's fast paths need both .store and .copy"))) void
+bb_lacks_store_or_copy(void);
 
 // clang-format off
 #define BB_EACH_LOOP(each, ...) \
@@ -67,6 +71,10 @@
         if (!BB_HAS_KERNEL(traits, build, form, loop)) { \
             return 0; \
         } \
+        if (!(fast_paths).store || !(fast_paths).copy) { \
+            bb_lacks_store_or_copy(); \
+            return 0; \
+        } \
         if (((traits) & BB_HOISTS_MARKING_TEST) && thread->satb_queue.active) { \
             context.mode.marking = true; \
             return bb_loop_##loop_name(context, stream, operations); \
@@ -88,7 +96,7 @@
  * the remaining arguments initialise the barrier's other fields. */
 #define BB_DEFINE_BARRIER(id, paths, trait_bits, ...) \
     BB_EACH_KERNEL(BB_DEFINE_KERNEL, id, paths, trait_bits) \
-    const struct bb_barrier bb_barrier_##id = { \
+    BB_BARRIER_LINKAGE(id) const struct bb_barrier bb_barrier_##id = { \
         .traits = (trait_bits), \
         .shift_sites = {__start_bb_shift_sites, __stop_bb_shift_sites}, \
         .kernels = {BB_EACH_KERNEL(BB_KERNEL_ENTRY, id, trait_bits)}, \

@@ -1,5 +1,7 @@
 #include "barriers/registry.h"
 
+#include "barriers/declaration.h"
+
 #include <string.h>
 
 /* The one list that a new barrier joins, in the order that tables show. */
@@ -21,20 +23,46 @@
 
 BB_BUILT_IN_BARRIERS(BB_DECLARE) // NOLINT(readability-redundant-declaration)
 
-static const struct bb_barrier *const barriers[] = {BB_BUILT_IN_BARRIERS(BB_ADDRESS)};
+static const struct bb_barrier *const built_in[] = {BB_BUILT_IN_BARRIERS(BB_ADDRESS)};
+static struct bb_barrier loaded[BB_PLUG_IN_BARRIER_LIMIT];
+static size_t loaded_count;
 
 size_t bb_barrier_count(void) {
-    return BB_LENGTH(barriers);
+    return BB_LENGTH(built_in) + loaded_count;
 }
 
 const struct bb_barrier *bb_barrier_at(size_t index) {
-    return barriers[index];
+    return index < BB_LENGTH(built_in) ? built_in[index] : &loaded[index - BB_LENGTH(built_in)];
+}
+
+const char *bb_barrier_add(const struct bb_barrier *barrier, const char *path,
+                           const char *compiler) {
+    const char *fault = bb_declaration_fault(barrier);
+    if (fault) {
+        return fault;
+    }
+    const struct bb_barrier *namesake = bb_barrier_named(barrier->name);
+    if (namesake) {
+        return namesake->plug_in_path ? "is a duplicate: a plug-in has already loaded that name"
+                                      : "is a duplicate: a built-in barrier has that name";
+    }
+    if (loaded_count == BB_PLUG_IN_BARRIER_LIMIT) {
+        return "is past the limit of 64 from plug-ins";
+    }
+    struct bb_barrier *copy = &loaded[loaded_count++];
+    *copy = *barrier;
+    copy->family = barrier->family ? barrier->family : "plug-in";
+    copy->summary = barrier->summary ? barrier->summary : "";
+    copy->invariant = barrier->invariant ? barrier->invariant : "";
+    copy->plug_in_path = path;
+    copy->plug_in_compiler = compiler;
+    return NULL;
 }
 
 const struct bb_barrier *bb_barrier_named(const char *name) {
     for (size_t index = 0; index < bb_barrier_count(); index++) {
-        if (strcmp(barriers[index]->name, name) == 0) {
-            return barriers[index];
+        if (strcmp(bb_barrier_at(index)->name, name) == 0) {
+            return bb_barrier_at(index);
         }
     }
     return NULL;

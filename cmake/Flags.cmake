@@ -10,8 +10,11 @@ endif()
 # On AArch64, an atomic operation in C is an instruction and not a call.
 # GCC there keeps only small structures in registers, and would copy a kernel's context every store.
 # A jump table would lead out of a kernel that --code-offset has moved.
-foreach(flag -falign-loops=64 -fno-jump-tables -mno-outline-atomics
-    --param=sra-max-scalarization-size-Ospeed=256)
+set(kernel_flags -falign-loops=64 -fno-jump-tables --param=sra-max-scalarization-size-Ospeed=256)
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL aarch64)
+  list(APPEND kernel_flags -mno-outline-atomics)
+endif()
+foreach(flag ${kernel_flags})
   string(MAKE_C_IDENTIFIER "has${flag}" supported)
   set(CMAKE_REQUIRED_FLAGS -Werror)
   check_c_compiler_flag(${flag} ${supported})
@@ -30,7 +33,7 @@ endif()
 # For --code-offset.
 target_link_options(barrierbench_flags INTERFACE LINKER:--emit-relocs)
 target_include_directories(barrierbench_flags INTERFACE ${PROJECT_SOURCE_DIR})
-target_compile_definitions(barrierbench_flags INTERFACE _GNU_SOURCE)
+target_compile_definitions(barrierbench_flags INTERFACE _GNU_SOURCE BB_BUILT_IN)
 target_compile_options(barrierbench_flags INTERFACE ${code_flags} -Wall -Wextra -Wshadow
   $<$<BOOL:${BARRIERBENCH_WERROR}>:-Werror>)
 

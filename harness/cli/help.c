@@ -11,11 +11,16 @@ static const char commands[] =
     "  barrierbench atomics [HOW]             atomic operations and fences by themselves\n"
     "  barrierbench verify [SELECT]           check barriers under their collectors (--seed, "
     "--time)\n"
+    "  barrierbench explain [SELECT]          the measured code, with simulated counts\n"
     "  barrierbench sweep CONFIG --out DIR    a resumable matrix of runs, here or on a fleet\n"
     "  barrierbench report INPUT... --out DIR findings, plots and a summary of results\n"
+    "  barrierbench rank INPUT...             which is the cheapest, in plain words\n"
     "  barrierbench compare OLD NEW           what changed between two results\n"
+    "  barrierbench jvm [--java PATH]         the models beside a real HotSpot\n"
+    "  barrierbench bulk [HOW]                vector copies and scans against plain loops\n"
+    "  barrierbench tuning                    assembly against C, placement, and the variants\n"
     "\n"
-    "sweep, report and compare each have a --help of their own.\n"
+    "explain, sweep, report, rank, compare, jvm and tuning each have a --help of their own.\n"
     "SELECT options take comma-separated lists. The cases are their product.\n";
 
 static const char rest[] =
@@ -28,6 +33,7 @@ static const char rest[] =
     "first)\n"
     "  --counters auto|off|require hardware counters; require fails if there are none\n"
     "  --events NAME,...           more PAPI events, each as a column\n"
+    "  --load PLUGIN.so            add its barriers; with no --barrier, select them\n"
     "  --csv FILE                  write the results; - is standard output, with no table\n"
     "  --slices FILE               write every timed slice, as CSV\n"
     "  --dry-run                   list the cases, and measure nothing\n"

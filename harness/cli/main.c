@@ -21,6 +21,7 @@ static const struct command commands[] = {
     {.name = "sweep"},
     {.name = "report"},
     {.name = "compare"},
+    {.name = "rank"},
     {.name = "explain"},
     {.name = "jvm"},
     {.name = "tuning"},

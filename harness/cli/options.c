@@ -1,5 +1,7 @@
 #include "harness/cli/options.h"
 
+#include "barriers/registry.h"
+#include "harness/cli/plug_ins.h"
 #include "harness/cli/values.h"
 #include "harness/output/provenance.h"
 #include "harness/support/memory.h"
@@ -15,6 +17,7 @@ enum key {
     CPUS,
     COUNTERS,
     EVENTS,
+    LOAD,
     CSV,
     SLICES,
     DRY_RUN,
@@ -57,6 +60,7 @@ static const struct option_info other_options[] = {
     {"cpus", CPUS, required_argument, MEASURING | BB_COMMAND_DOCTOR},
     {"counters", COUNTERS, required_argument, MEASURING},
     {"events", EVENTS, required_argument, MEASURING | BB_COMMAND_DOCTOR},
+    {"load", LOAD, required_argument, SELECTING | BB_COMMAND_LIST | BB_COMMAND_DOCTOR},
     {"csv", CSV, required_argument, MEASURING | BB_COMMAND_DOCTOR | BB_COMMAND_LIST},
     {"slices", SLICES, required_argument, MEASURING},
     {"dry-run", DRY_RUN, no_argument, MEASURING},
@@ -154,8 +158,8 @@ static void apply_benchmark_flag(struct bb_options *options, struct option_info 
 
 static void apply(struct bb_options *options, struct option_info info, char *value) {
     switch (info.key) {
-    case BARRIER:
-        bb_parse_barriers(value, &options->selection.barriers);
+    case LOAD:
+        bb_load_plug_in(value);
         break;
     case WORKLOAD:
         bb_parse_workloads(value, &options->selection.workloads);
@@ -233,6 +237,18 @@ static void resolve_all_threads(struct bb_options *options) {
     }
 }
 
+/* With no --barrier, whoever loads a plug-in means its barriers. */
+static void choose_barriers(struct bb_value_list *barriers, char **lists, size_t list_count) {
+    for (size_t index = 0; index < list_count; index++) {
+        bb_parse_barriers(lists[index], barriers);
+    }
+    for (size_t index = 0; list_count == 0 && index < bb_barrier_count(); index++) {
+        if (bb_barrier_at(index)->plug_in_path) {
+            bb_value_list_add(barriers, (int64_t)index);
+        }
+    }
+}
+
 void bb_options_parse(struct bb_options *options, enum bb_command command, const char *command_name,
                       int count, char **arguments) {
     options->seed = 1;
@@ -246,6 +262,9 @@ void bb_options_parse(struct bb_options *options, enum bb_command command, const
         known[index] =
             (struct option){info.name, info.argument, NULL, FIRST_GETOPT_VALUE + (int)index};
     }
+    /* A --load may follow the --barrier that names what it loads. */
+    char **barrier_lists = bb_allocate((size_t)count + 1, sizeof *barrier_lists);
+    size_t barrier_list_count = 0;
     /* getopt skips the first argument, so it is given the one before ours. */
     char **vector = arguments - 1;
     for (int position = optind, found;
@@ -269,11 +288,17 @@ void bb_options_parse(struct bb_options *options, enum bb_command command, const
         if (!(info.commands & (int)command)) {
             bb_refuse("--%s is not an option of '%s'", info.name, command_name);
         }
-        apply(options, info, optarg);
+        if (info.key == BARRIER) {
+            barrier_lists[barrier_list_count++] = optarg;
+        } else {
+            apply(options, info, optarg);
+        }
     }
     if (optind <= count) {
         bb_refuse("unexpected argument '%.80s'; a list takes commas, and the command comes first",
                   vector[optind]);
     }
+    choose_barriers(&options->selection.barriers, barrier_lists, barrier_list_count);
+    free(barrier_lists);
     resolve_all_threads(options);
 }

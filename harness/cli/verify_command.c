@@ -64,11 +64,25 @@ static struct bb_trial_plan plan_for(const struct bb_case *item, struct defaults
     return plan;
 }
 
+static void print_shell_word(const char *before, const char *word) {
+    printf("%s'", before);
+    for (; *word; word++) {
+        if (*word == '\'') {
+            fputs("'\\'", stdout);
+        }
+        putchar(*word);
+    }
+    putchar('\'');
+}
+
 static void print_failure(const struct bb_case *item, struct defaults defaults, uint64_t seed,
                           struct bb_text complaint) {
     printf("FAILED %s, seed %" PRIu64 "\n", item->barrier->name, seed);
     bb_print_wrapped(stdout, "       ", 7, complaint.chars);
     printf("       barrierbench verify --barrier %s --seed %" PRIu64, item->barrier->name, seed);
+    if (item->barrier->plug_in_path) {
+        print_shell_word(" --load ", item->barrier->plug_in_path);
+    }
     for (enum bb_axis axis = 0; axis < BB_AXES; axis++) {
         bool varied = (axis == BB_AXIS_THREADS && defaults.varies_threads) ||
                       (axis == BB_AXIS_SATB_BUFFER && defaults.varies_satb_buffer) ||
@@ -118,6 +132,24 @@ static struct bb_text check_form(const struct bb_trial_plan *plan, uint64_t seed
     return complaint;
 }
 
+/* Trials that had nothing to check are no evidence. */
+static const char *unchecked_promise(const struct bb_case *cases, size_t count,
+                                     const struct bb_coverage *coverage) {
+    const struct bb_barrier *barrier = cases->barrier;
+    if (barrier->plug_in_path && !bb_barrier_makes_promise(barrier)) {
+        return "it makes no promise to check; give it .counting, or one of the traits "
+               "BB_KEEPS_SNAPSHOT, BB_FINDS_OLD_TO_YOUNG and BB_FINDS_CROSS_REGION";
+    }
+    for (size_t index = 0; index < count; index++) {
+        if ((barrier->traits & BB_KEEPS_SNAPSHOT) && coverage->marked_objects == 0 &&
+            cases[index].values[BB_AXIS_MARKING] != BB_MARKING_OFF) {
+            return "it promises to keep a snapshot, but its collector halves never finished a "
+                   "marking";
+        }
+    }
+    return NULL;
+}
+
 /* `cases` are the forms of one barrier. Each gets the same seeds, and at least two. */
 static bool verify_barrier(const struct bb_options *options, struct defaults defaults,
                            const struct bb_case *cases, size_t count) {
@@ -139,10 +171,17 @@ static bool verify_barrier(const struct bb_options *options, struct defaults def
         }
         end_ns = seed == options->seed ? bb_now_ns() + (int64_t)(seconds * 1e9) : end_ns;
     }
-    if (!bb_interrupted) {
+    if (bb_interrupted) {
+        return true;
+    }
+    const char *gap = unchecked_promise(cases, count, &coverage);
+    if (gap) {
+        printf("FAILED %s\n", cases->barrier->name);
+        bb_print_wrapped(stdout, "       ", 7, gap);
+    } else {
         print_success(cases->barrier, count, &coverage);
     }
-    return true;
+    return !gap;
 }
 
 int bb_command_verify(struct bb_options *options) {

@@ -1,18 +1,12 @@
 #include "harness/output/provenance.h"
 
-#include "barriers/geometry.h"
+#include "barriers/plug_in.h"
 
 #include <unistd.h>
 
 const char bb_version[] = BB_VERSION;
 const char bb_build_flags[] = BB_BUILD_FLAGS;
-
-#if defined(__clang__)
-const char bb_compiler[] = "clang " BB_QUOTE(__clang_major__) "." BB_QUOTE(
-    __clang_minor__) "." BB_QUOTE(__clang_patchlevel__);
-#else
-const char bb_compiler[] = "gcc " __VERSION__;
-#endif
+const char bb_compiler[] = BB_COMPILER;
 
 struct bb_provenance bb_provenance_here(uint64_t seed, const struct bb_counter_plan *counters) {
     struct bb_provenance provenance = {

@@ -23,6 +23,9 @@ void bb_barrier_case_columns(struct bb_csv *csv, const struct bb_job *job) {
         bb_barrier_kernel(item->barrier, bb_case_mode(item), item->workload->loop);
     bb_csv_text(csv, "kernel",
                 kernel && job->result.status != BB_STATUS_SKIPPED ? kernel->symbol : "");
+    const char *path = item->barrier->plug_in_path;
+    bb_csv_text(csv, "plug_in", path ? basename(path) : "");
+    bb_csv_text(csv, "plug_in_compiler", path ? item->barrier->plug_in_compiler : "");
 }
 
 static void write_identity(struct bb_csv *csv, const struct bb_provenance *provenance) {

@@ -16,6 +16,7 @@ COMMANDS = {
     "sweep": "barrierbench.sweep.command",
     "report": "barrierbench.report.command",
     "compare": "barrierbench.compare",
+    "rank": "barrierbench.rank",
     "explain": "barrierbench.explain.command",
     "jvm": "barrierbench.jvm.command",
     "tuning": "barrierbench.tuning.command",

@@ -34,14 +34,23 @@ def last_message(errors: bytes) -> str:
     return lines[-1].split("barrierbench: ", 1)[-1] if lines else ""
 
 
+def file_digest(path: Path) -> str:
+    with path.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()
+
+
 class Program:
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, plug_ins: Sequence[Path] = ()) -> None:
         self.path = path
+        self.plug_ins = plug_ins
+
+    def command(self, arguments: Sequence[str]) -> list[str]:
+        return [str(self.path), *arguments, *(f"--load={path}" for path in self.plug_ins)]
 
     def table(self, arguments: Sequence[str]) -> list[Row]:
-        """The rows of a call that measures nothing."""
+        """The rows of a call that has to succeed."""
         try:
-            done = subprocess.run([self.path, *arguments, "--csv", "-"], capture_output=True)
+            done = subprocess.run(self.command([*arguments, "--csv=-"]), capture_output=True)
         except OSError as error:
             raise Refusal(f"cannot run '{self.path}': {error.strerror}") from error
         if done.returncode != 0:
@@ -70,10 +79,10 @@ class Program:
         return {row["key"]: row["value"] for row in self.table(["doctor", *arguments])}
 
     def digest(self) -> str:
-        with self.path.open("rb") as stream:
-            return hashlib.file_digest(stream, "sha256").hexdigest()
+        """The binary's SHA-256, followed by each plug-in's."""
+        return " ".join(map(file_digest, (self.path, *self.plug_ins)))
 
-    def stamp(self) -> tuple[int, ...]:
-        """Changes whenever the file might have."""
-        status = self.path.stat()
-        return status.st_ino, status.st_size, status.st_ctime_ns
+    def stamp(self) -> list[tuple[int, ...]]:
+        """Changes whenever one of the files might have."""
+        statuses = (path.stat() for path in (self.path, *self.plug_ins))
+        return [(status.st_ino, status.st_size, status.st_ctime_ns) for status in statuses]

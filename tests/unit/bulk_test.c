@@ -128,6 +128,7 @@ TEST(a_scan_finds_the_first_other_byte_wherever_it_is) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_copy_writes_its_range_and_nothing_else),
+        cmocka_unit_test(a_recolouring_copy_stops_before_a_bad_slot),
         cmocka_unit_test(gathering_gives_the_references_in_order_within_its_room),
         cmocka_unit_test(a_scan_finds_the_first_other_byte_wherever_it_is),
     };

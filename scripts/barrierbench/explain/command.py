@@ -36,7 +36,8 @@ def with_default_selection(program: Program, options: list[str]) -> list[str]:
     selecting = [*program.axes, "benchmark_filter"]
     if any(option.startswith(name) for name in typed for option in selecting):
         return options
-    return ["--barrier=all", "--workload=field", *options]
+    has_plug_in = any("load".startswith(name) for name in typed)
+    return [*["--barrier=all"] * (not has_plug_in), "--workload=field", *options]
 
 
 def measure(program: Program, options: Sequence[str]) -> tuple[list[Row], int]:

@@ -32,7 +32,7 @@ class Kernels(NamedTuple):
 def replay_command(program: Program, selection: Sequence[str], row: Row) -> list[str]:
     """`selection` is any options of `run` that select the row's case."""
     case = f"--replayed-case={row['name']}/threads:{row['threads']}"
-    return [str(program.path), "replay", *selection, case]
+    return program.command(["replay", *selection, case])
 
 
 def read_kernel(row: Row) -> Kernel:

@@ -150,7 +150,7 @@ def sweep_fleet(program: Program, config: Config, arguments: argparse.Namespace)
         matrices = json.dumps(config.matrices, sort_keys=True).encode()
         identity = {"matrices' SHA-256": hashlib.sha256(matrices).hexdigest()}
         # Each machine's own folder guards against a change in the program installed there.
-        sent = {} if job.remote_program and not paths else builds
+        sent = {} if job.remote_program and not paths and not config.plug_ins else builds
         claim(folder, config, make_manifest(config, sent, identity, {}))
         write_text(folder / CONFIG_NAME, config.text)
 

@@ -57,9 +57,15 @@ class Job:
     builds: Mapping[str, Path]  # empty if the program measures itself
     retry_failed: bool
 
-    def command(self, program: str, paths: Sequence[str], builds: Sequence[str], label: str) -> str:
-        """`paths` are the config's and the folder's. These and `builds` are as the machine sees
-        them."""
+    def command(
+        self,
+        program: str,
+        paths: Sequence[str],
+        builds: Sequence[str],
+        plug_ins: Sequence[str],
+        label: str,
+    ) -> str:
+        """`paths` are the config's and the folder's. All files are as the machine sees them."""
         settings = self.config.settings
         config, folder = paths
         words = [self.remote_program or program, "sweep", config, f"--out={folder}"]
@@ -67,5 +73,6 @@ class Job:
         words += [f"--cpus={settings.cpus}"] * bool(settings.cpus)
         words += ["--explain"] * settings.explain
         words += [f"--build={name}={path}" for name, path in zip(self.builds, builds)]
+        words += [f"--load={path}" for path in plug_ins]
         words += [f"--machine={label}", *["--retry-failed"] * self.retry_failed]
         return shlex.join(words)

@@ -57,7 +57,8 @@ def literal(path: str) -> str:
 def submit(job: Job, machine: Machine, options: Sequence[str]) -> str:
     """Returns the job's id."""
     paths = [str(machine.folder.parent.parent / CONFIG_NAME), str(machine.folder)]
-    command = job.command(str(job.program), paths, [*map(str, job.builds.values())], machine.label)
+    builds, plug_ins = (list(map(str, each)) for each in (job.builds.values(), job.config.plug_ins))
+    command = job.command(str(job.program), paths, builds, plug_ins, machine.label)
     # A resume must land where the first part was measured.
     node = machine.manifest["slurm_node"] if machine.manifest else ""
     name = hashlib.sha256(bytes(machine.folder)).hexdigest()[:8]

@@ -1,6 +1,6 @@
 """Machines reached through GNU parallel.
 
-Each is sent a bundle: this build, the config, and its own journal so far. It prints what it
+Each is sent a bundle: this build, the plug-ins, the config, and its own journal so far. It prints what it
 records, which is kept here, so a host holds nothing that its death could lose.
 """
 
@@ -52,7 +52,10 @@ def logins(text: str) -> list[str]:
 
 def write_bundle(path: Path, job: Job, machine: Machine) -> None:
     builds = [f"builds/{index}" for index in range(len(job.builds))]
-    files = dict(zip(builds, job.builds.values()))
+    plug_ins = {
+        f"plug-ins/{index}/{path.name}": path for index, path in enumerate(job.config.plug_ins)
+    }
+    files = dict(zip(builds, job.builds.values())) | plug_ins
     if not job.remote_program:
         files["barrierbench"] = job.program
         for module in (DATA_FOLDER / "barrierbench").glob("**/*.py"):
@@ -60,7 +63,9 @@ def write_bundle(path: Path, job: Job, machine: Machine) -> None:
     for name in (MANIFEST_NAME, JOURNAL_NAME):
         if (machine.folder / name).exists():
             files[f"sweep/{name}"] = machine.folder / name
-    command = job.command("./barrierbench", [CONFIG_NAME, "sweep"], builds, machine.label)
+    command = job.command(
+        "./barrierbench", [CONFIG_NAME, "sweep"], builds, list(plug_ins), machine.label
+    )
     texts = {CONFIG_NAME: job.config.text, "run": REMOTE_SCRIPT.format(command=command)}
     with tarfile.open(path, "w", dereference=True) as bundle:
         for name, source in files.items():

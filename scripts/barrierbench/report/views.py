@@ -117,11 +117,11 @@ class Views:
         kinds = {(case.axes["workload"], option in case.axes) for case in self.cases}
         return len(kinds) > len({workload for workload, _ in kinds})
 
-    def _conditions(self, case: Summary, options: Sequence[str]) -> tuple[Value | None, ...]:
+    def conditions(self, case: Summary, options: Sequence[str]) -> tuple[Value | None, ...]:
         return tuple(case.axes.get(o, self._implied.get((case.system, o))) for o in options)
 
     def scenario(self, case: Summary) -> tuple[Value | None, ...]:
-        return self._conditions(case, self.scenario_options)
+        return self.conditions(case, self.scenario_options)
 
     def variant(self, case: Summary) -> tuple[Value | None, ...]:
         return values_of(case, self.variant_options)
@@ -201,7 +201,7 @@ class Views:
                 self._lines(option, per_thread),
                 lambda line: (
                     line[0].system,
-                    self._conditions(line[0], fixed),
+                    self.conditions(line[0], fixed),
                     per_thread and share_bytes(line[0]),
                 ),
             )

@@ -98,7 +98,7 @@ def run_batch(
     asked_to_stop = False
     # In a session of its own it gets one SIGINT, from here; a second would lose its rows.
     with subprocess.Popen(
-        [program.path, *batch_arguments(cases, settings, repeat)],
+        program.command(batch_arguments(cases, settings, repeat)),
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,

@@ -79,10 +79,13 @@ def compiled(recipe: BuildRecipe, folder: Path) -> Path:
 
 def stand_ins(recipes: Sequence[BuildRecipe], own: Program) -> Builds:
     """Enough to plan with: this program takes the place of those not yet compiled."""
-    builds = {recipe.name: Program(recipe.binary) if recipe.binary else own for recipe in recipes}
+    builds = {recipe.name: Program(recipe.binary or own.path, own.plug_ins) for recipe in recipes}
     return builds or {"": own}
 
 
 def make_builds(recipes: Sequence[BuildRecipe], own: Program, folder: Path) -> Builds:
-    builds = {recipe.name: Program(recipe.binary or compiled(recipe, folder)) for recipe in recipes}
+    builds = {
+        recipe.name: Program(recipe.binary or compiled(recipe, folder), own.plug_ins)
+        for recipe in recipes
+    }
     return builds or {"": own}

@@ -37,6 +37,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="NAME=PATH",
         help="a binary to measure, in place of the config's builds; may be repeated",
     )
+    add(
+        "--load",
+        action="append",
+        type=Path,
+        metavar="PLUGIN.so",
+        help="in place of the config's; may be repeated",
+    )
     for key, example in OVERRIDES.items():
         add(f"--{key}", metavar=example, help="in place of the config's")
     add("--explain", action="store_true", help="add the simulated columns of 'explain'")
@@ -63,6 +70,8 @@ def checked_config(program: Program, arguments: argparse.Namespace) -> Config:
     if arguments.explain:
         given["explain"] = "true"
     config = load_config(arguments.config, program.axes, given)
+    if arguments.load:
+        config = dataclasses.replace(config, plug_ins=[path.absolute() for path in arguments.load])
     if arguments.build:
         recipes = [recipe_from_argument(text) for text in arguments.build]
         config = dataclasses.replace(config, builds=recipes)
@@ -80,6 +89,9 @@ def run(program: Program, arguments: argparse.Namespace) -> int:
     if arguments.out is None and not arguments.dry_run:
         raise Refusal("sweep needs --out DIR, the folder for its results")
     config = checked_config(program, arguments)
+    program = Program(program.path, config.plug_ins)
+    # Now, so that a plug-in's fault is not blamed on a matrix.
+    program.names("barrier")
     if coordinator.is_wanted(arguments):
         return coordinator.sweep_fleet(program, config, arguments)
     if arguments.dry_run:

@@ -49,7 +49,7 @@ class Settings:
 
 
 SETTING_KEYS = tuple(field.name for field in dataclasses.fields(Settings))
-TOP_KEYS = ("schema_version", "name", *SETTING_KEYS, "matrix", "build")
+TOP_KEYS = ("schema_version", "name", *SETTING_KEYS, "load", "matrix", "build")
 WHOLE_NUMBER_RANGES = {"repeats": (1, 1000), "retries": (0, 10), "seed": (0, 10**14)}
 
 
@@ -72,6 +72,7 @@ class Config:
     settings: Settings
     matrices: list[Matrix]
     builds: list[BuildRecipe]
+    plug_ins: list[Path]
 
     @property
     def question(self) -> str:
@@ -225,6 +226,10 @@ def load_config(argument: str, options: Collection[str], overrides: Mapping[str,
             if key in document:
                 with blaming(f"key '{key}'"):
                     settings[key] = setting_value(key, document[key])
+        with blaming("key 'load'"):
+            given = document.get("load", [])
+            names = map(scalar_text, given if isinstance(given, list) else [given])
+            plug_ins = [(path.parent / Path(name).expanduser()).absolute() for name in names]
         for number, table in enumerate(tables(document, "matrix"), 1):
             with blaming(f"matrix {number}"):
                 matrices.append(read_matrix(table, options))
@@ -236,4 +241,4 @@ def load_config(argument: str, options: Collection[str], overrides: Mapping[str,
     for key, value in overrides.items():
         with blaming(f"--{key}"):
             settings[key] = setting_value(key, value)
-    return Config(path, text, name, Settings(**settings), matrices, builds)
+    return Config(path, text, name, Settings(**settings), matrices, builds, plug_ins)

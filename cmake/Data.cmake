@@ -1,7 +1,5 @@
 # The Python package and the configs, where the executable looks for them: in share/barrierbench
 # beside it in a build tree, and in the data folder once installed.
-include(GNUInstallDirs)
-
 barrierbench_find_python(BARRIERBENCH_PYTHON tomllib numpy scipy matplotlib jinja2 tqdm)
 set(python "")
 if(BARRIERBENCH_PYTHON)
@@ -11,6 +9,7 @@ else()
     "python3-scipy, python3-matplotlib, python3-jinja2 and python3-tqdm.")
 endif()
 
+set_target_properties(barrierbench PROPERTIES RUNTIME_OUTPUT_DIRECTORY $<1:${PROJECT_BINARY_DIR}>)
 set(data ${PROJECT_BINARY_DIR}/share/barrierbench)
 file(MAKE_DIRECTORY ${data})
 file(CREATE_LINK ${PROJECT_SOURCE_DIR}/scripts/barrierbench ${data}/barrierbench SYMBOLIC)
@@ -22,7 +21,3 @@ file(RELATIVE_PATH installed_data
   ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_DATADIR}/barrierbench)
 set_source_files_properties(harness/cli/python_commands.c PROPERTIES COMPILE_DEFINITIONS
   "BB_PYTHON=\"${python}\";BB_INSTALLED_DATA=\"${installed_data}\"")
-
-install(TARGETS barrierbench)
-install(DIRECTORY scripts/barrierbench configs DESTINATION ${CMAKE_INSTALL_DATADIR}/barrierbench
-  PATTERN __pycache__ EXCLUDE)

@@ -1,0 +1,26 @@
+# What a plug-in is compiled with, for pkg-config, find_package and FetchContent alike. These are
+# the flags of Flags.cmake, chosen for the processor and not for the compiler, which may be another.
+set(plug_in_flags -O2 -fPIC -g1 -gdwarf-4 -fvisibility=hidden ${kernel_flags}
+  -Wno-unused-command-line-argument)
+
+add_library(barrierbench_plug_in INTERFACE)
+add_library(barrierbench::plug_in ALIAS barrierbench_plug_in)
+add_executable(barrierbench::barrierbench ALIAS barrierbench)
+set_target_properties(barrierbench_plug_in PROPERTIES EXPORT_NAME plug_in)
+target_compile_options(barrierbench_plug_in INTERFACE ${plug_in_flags})
+target_link_options(barrierbench_plug_in INTERFACE LINKER:--emit-relocs)
+target_include_directories(barrierbench_plug_in INTERFACE
+  $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}>
+  $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}/barrierbench>)
+
+# Plug-ins call the executable's queues and collector halves.
+target_link_options(barrierbench PRIVATE LINKER:--export-dynamic-symbol=bb_*)
+
+list(JOIN plug_in_flags " " pc_flags)
+string(REPLACE " " "\\ " source "${PROJECT_SOURCE_DIR}")
+set(pc_includes "-I${source}/include -I${source}")
+configure_file(cmake/barrierbench.pc.in barrierbench.pc @ONLY)
+# Relative, so that it holds for whatever prefix is given at install time.
+file(RELATIVE_PATH headers ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig ${CMAKE_INSTALL_FULL_INCLUDEDIR})
+set(pc_includes "-I\${pcfiledir}/${headers}/barrierbench")
+configure_file(cmake/barrierbench.pc.in installed/barrierbench.pc @ONLY)

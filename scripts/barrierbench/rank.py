@@ -1,0 +1,171 @@
+"""Says which barrier, or which value of another option, is the cheapest in each setting of some
+results, and ends with an answer for them all."""
+
+import argparse
+import textwrap
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from barrierbench.errors import EXIT_OK, Refusal, say
+from barrierbench.program import Program
+from barrierbench.report.findings import listed, spoken
+from barrierbench.report.views import BASELINE, Views, grouped, overhead, total, varying
+from barrierbench.results.labels import axes_text, estimate_text, number_text
+from barrierbench.results.reader import read_results
+from barrierbench.results.summary import Estimate, Summary, summarise, value_order
+from barrierbench.units import counted, parse_words
+
+WIDTH_CHARACTERS = 100
+Cost = Callable[[Summary], Estimate]
+
+
+@dataclass(frozen=True)
+class Contest:
+    """Cases that differ only in the option that is ranked, by their names."""
+
+    title: str
+    cases: dict[str, Summary]
+
+    @property
+    def is_judged(self) -> bool:
+        """A rival that is noisy or failed might have won."""
+        statuses = Counter(case.status for case in self.cases.values())
+        return statuses["ok"] > 1 and statuses.keys() <= {"ok", "skipped"}
+
+    def cheapest(self, cost: Cost) -> list[str]:
+        """With all whose intervals overlap its own."""
+        costs = {name: cost(case) for name, case in self.cases.items() if case.status == "ok"}
+        best = min(costs.values(), key=lambda each: each.mean)
+        return [name for name, each in costs.items() if each.ties(best)]
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("inputs", nargs="+", type=Path, metavar="INPUT", help="a sweep's folder, or a result CSV")
+    add("--by", default="barrier", metavar="OPTION", help="a SELECT option (default: barrier)")
+
+
+def shared_options(cases: Sequence[Summary], options: Sequence[str], ranked: str) -> list[str]:
+    """Those of which every rival has the same values. The others are part of a rival's name."""
+    rivals = grouped(cases, lambda case: case.axes[ranked]).values()
+    return [
+        option
+        for option in options
+        if len({frozenset(case.axes.get(option) for case in rival) for rival in rivals}) == 1
+    ]
+
+
+def contests_of(views: Views, ranked: str) -> Iterator[Contest]:
+    # The default working set grows with the threads.
+    free = {ranked, "working-set"} if ranked == "threads" else {ranked}
+    fixed = [option for option in views.scenario_options if option not in free]
+    fixed += ["barrier"] * (ranked != "barrier")
+    others = [option for option in views.options if option not in (*fixed, ranked)]
+    entrants = (c for c in views.cases if ranked in c.axes and c.axes["barrier"] != BASELINE)
+    for cases in grouped(entrants, lambda c: (c.system, views.conditions(c, fixed))).values():
+        shared = shared_options(cases, others, ranked)
+        for group in grouped(cases, lambda case: views.conditions(case, shared)).values():
+            if len(varying(group, [ranked])) == 0:
+                continue
+            own = grouped(group, lambda case: case.axes[ranked])
+            named = {
+                spoken(axes_text(case.axes, [ranked, *varying(own[value], others)])): case
+                for value in sorted(own, key=value_order)
+                for case in own[value]
+            }
+            shown = ["barrier"] * (ranked != "barrier") + [o for o in shared if o in views.varied]
+            parts = views.title(group[0], list(free)), axes_text(group[0].axes, shown)
+            yield Contest(", ".join(filter(None, parts)), named)
+
+
+def winners_text(names: Sequence[str]) -> str:
+    return names[0] if len(names) == 1 else f"a tie of {listed(names)}"
+
+
+def collector_ns(case: Summary) -> float:
+    return total(case).mean - overhead(case).mean
+
+
+def contest_lines(contest: Contest) -> Iterator[str]:
+    width = max(map(len, contest.cases))
+    yield contest.title
+    for name, case in contest.cases.items():
+        figures = f"{case.status}: {case.reason}"
+        if case.overhead:
+            has_half = "collector_ns_per_op" in case.means
+            collector = f"{number_text(collector_ns(case))} ns" if has_half else "none"
+            figures = f"{estimate_text(case.overhead):>16} ns   collector {collector}"
+            figures += "   noisy" * (case.status == "noisy")
+        yield f"  {name:{width}} {figures}"
+    if not contest.is_judged:
+        yield "  not judged"
+        return
+    alone, together = contest.cheapest(overhead), contest.cheapest(total)
+    change = f"; with the collector, {winners_text(together)}" * (alone != together)
+    yield f"  cheapest: {winners_text(alone)}{change}"
+
+
+def standing(contests: Sequence[Contest], cost: Cost) -> str:
+    winners = [contest.cheapest(cost) for contest in contests]
+    wins = Counter(names[0] for names in winners if len(names) == 1)
+    ties = len(contests) - wins.total()
+    unbeaten = [name for name in winners[0] if all(name in names for names in winners)]
+    everywhere = "here" if len(contests) == 1 else f"in all {len(contests)} settings"
+    if len(unbeaten) == len(contests[0].cases):
+        return f"it is a tie {everywhere}"
+    if len(unbeaten) == 1 and not ties:
+        return f"{unbeaten[0]} is the cheapest {everywhere}"
+    if unbeaten:
+        return f"{listed(unbeaten)} {'is' if len(unbeaten) == 1 else 'are each'} the cheapest, or tied for it, {everywhere}"
+    counts = [f"{name} wins {count}" for name, count in wins.most_common()]
+    counts += [f"{ties} {'is a tie' if ties == 1 else 'are ties'}"] * bool(ties)
+    return f"it depends: of {len(contests)} settings, {', '.join(counts)}"
+
+
+def span_text(changes: Sequence[float]) -> str:
+    return " to ".join(dict.fromkeys(f"{change:+z.2f}" for change in (min(changes), max(changes))))
+
+
+def answer(contests: Sequence[Contest]) -> Iterator[str]:
+    judged = [contest for contest in contests if contest.is_judged]
+    if not judged:
+        yield "No answer: no setting has all of its cases ok. Measure again, with a longer time."
+        return
+    yield f"Answer: for the mutator, {standing(judged, overhead)}."
+    yield f"With the collector's time added, {standing(judged, total)}."
+    names = list(judged[0].cases)
+    if len(names) == 2 and all(list(contest.cases) == names for contest in judged):
+        pairs = [[contest.cases[name] for name in names] for contest in judged]
+        mutator = span_text([overhead(new).mean - overhead(old).mean for old, new in pairs])
+        collector = span_text([collector_ns(new) - collector_ns(old) for old, new in pairs])
+        yield (
+            f"Going from {names[0]} to {names[1]} changes an operation by {mutator} ns for the "
+            f"mutator, and by {collector} ns for the collector."
+        )
+    if len(judged) < len(contests):
+        yield f"That leaves out {counted(len(contests) - len(judged), 'setting')}, not judged above."
+    if any(case.processes == 1 for contest in judged for case in contest.cases.values()):
+        yield "Some intervals are from one process, and so too narrow; a sweep's are not."
+
+
+def run(program: Program, arguments: argparse.Namespace) -> int:
+    ranked, *more = parse_words("--by", arguments.by, list(program.axes))
+    if more:
+        raise Refusal("--by takes one option")
+    results = read_results(arguments.inputs, program.axes)
+    for warning in results.warnings:
+        say(warning)
+    views = Views(summarise(results), program.axes)
+    contests = list(contests_of(views, ranked))
+    if not contests:
+        hint = f"; these results vary {listed(sorted(views.varied))}" if views.varied else ""
+        raise Refusal(f"no two cases differ only in '{ranked}'{hint}")
+    for question in filter(None, results.questions.values()):
+        print(textwrap.fill(question, WIDTH_CHARACTERS), end="\n\n")
+    for contest in sorted(contests, key=lambda contest: contest.title.split(",")[0]):
+        print(*contest_lines(contest), "", sep="\n")
+    for sentence in answer(contests):
+        print(textwrap.fill(sentence, WIDTH_CHARACTERS, break_on_hyphens=False))
+    return EXIT_OK
