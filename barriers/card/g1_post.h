@@ -24,6 +24,8 @@ BB_INLINE bool bb_g1_is_filtered(struct bb_context context, struct bb_write writ
         bb_count_exit(context, "same-region");
         return true;
     }
+    /* Or GCC would compute both tests as values, and combine them. */
+    __asm__ volatile("");
     if (!write.value) {
         bb_count_exit(context, "new-null");
         return true;

@@ -99,11 +99,12 @@ unbuffered:
     return false;
 }
 
+/* Against a register, so that the compare fuses with its branch. */
 BB_INLINE bool bb_asm_is_logged(const struct bb_object *object) {
-    __asm__ goto("cmpl $0, %[log_index]\n\t"
+    __asm__ goto("cmpl %[zero], %[log_index]\n\t"
                  "je %l[clean]"
                  :
-                 : [log_index] "m"(object->log_index)
+                 : [log_index] "m"(object->log_index), [zero] "r"(0)
                  : "cc"
                  : clean);
     return true;

@@ -23,20 +23,23 @@ crosses:
     return true;
 }
 
-/* Bit (address >> 3) & 7 of the byte at base + (address >> 6). */
+/* Bit (address >> 3) & 7 of the byte at base + (address >> 6). Finding the bit is not volatile, so
+ * stores to one object share it. */
 BB_INLINE bool bb_asm_is_unlogged(uintptr_t base, const void *address) {
-    uintptr_t byte;
-    uintptr_t bit;
-    __asm__ volatile goto("mov %[address], %[byte]\n\t"
-                          "shr $6, %[byte]\n\t"
-                          "movzbl (%[base], %[byte]), %k[byte]\n\t"
-                          "mov %k[address], %k[bit]\n\t"
-                          "shr $3, %k[bit]\n\t"
-                          "and $7, %k[bit]\n\t"
-                          "bt %k[bit], %k[byte]\n\t"
+    uintptr_t index = (uintptr_t)address;
+    uint32_t bit = (uint32_t)index;
+    uint32_t byte;
+    __asm__("shr $6, %0" : "+r"(index) : : "cc");
+    __asm__("shr $3, %0\n\t"
+            "and $7, %0"
+            : "+r"(bit)
+            :
+            : "cc");
+    __asm__ volatile goto("movzbl (%[base], %[index]), %[byte]\n\t"
+                          "bt %[bit], %[byte]\n\t"
                           "jc %l[unlogged]"
-                          : [byte] "=&r"(byte), [bit] "=&r"(bit)
-                          : [base] "r"(base), [address] "r"(address)
+                          : [byte] "=&r"(byte)
+                          : [base] "r"(base), [index] "r"(index), [bit] "r"(bit)
                           : "cc"
                           : unlogged);
     return false;

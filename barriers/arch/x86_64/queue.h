@@ -4,11 +4,12 @@
 
 #include "queues/queue.h"
 
+/* With no displacement: Zen does not fuse a branch with a compare that has one and an immediate. */
 BB_INLINE bool bb_asm_queue_is_active(const struct bb_queue *queue) {
-    __asm__ goto("cmpb $0, %[active]\n\t"
+    __asm__ goto("cmpb $0, (%[active])\n\t"
                  "jne %l[marking]"
                  :
-                 : [active] "m"(queue->active)
+                 : [active] "r"(&queue->active), "m"(queue->active)
                  : "cc"
                  : marking);
     return false;

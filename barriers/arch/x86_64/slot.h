@@ -4,32 +4,15 @@
 
 #include "barriers/heap/object.h"
 
+/* These two are left to the compiler, which makes each one move. Given the same memory operand in
+ * two asm statements, GCC would first compute its address into a register. */
+
 BB_INLINE struct bb_object *bb_asm_load(struct bb_slot *slot, bool narrow) {
-    struct bb_object *object;
-    if (narrow) {
-        __asm__ volatile("movl %[slot], %k[object]\n\t"
-                         "shl %[shift], %[object]"
-                         : [object] "=r"(object)
-                         : [slot] "m"(*(uint32_t *)slot), [shift] "i"(BB_NARROW_SHIFT)
-                         : "cc");
-    } else {
-        __asm__ volatile("movq %[slot], %[object]"
-                         : [object] "=r"(object)
-                         : [slot] "m"(*(uint64_t *)slot));
-    }
-    return object;
+    return bb_decode(bb_slot_load_bits(slot, narrow), narrow);
 }
 
 BB_INLINE void bb_asm_store_bits(struct bb_slot *slot, uint64_t bits, bool narrow) {
-    if (narrow) {
-        __asm__ volatile("movl %[bits], %[slot]"
-                         : [slot] "=m"(*(uint32_t *)slot)
-                         : [bits] "r"((uint32_t)bits));
-    } else {
-        __asm__ volatile("movq %[bits], %[slot]"
-                         : [slot] "=m"(*(uint64_t *)slot)
-                         : [bits] "r"(bits));
-    }
+    bb_slot_store_bits(slot, bits, narrow);
 }
 
 BB_INLINE bool bb_asm_is_null(const struct bb_object *object) {

@@ -138,6 +138,7 @@ def run(program: Program, options: argparse.Namespace) -> int:
     identity = {"jvm_version": str(JVM_VERSION)}
     identity |= {key: first[key] for key in ("host", "cpu_model", "compiler", "version", "seed")}
     identity |= {"jdk": jdk.release, "rounds": str(len(rounds))}
+    identity["loops_aligned"] = "yes" if jdk.aligns_loops else "no"
     if options.csv != "-":
         print(
             f"JDK {jdk.release} on {first['cpu_model']}; the model is built by {first['compiler']}."
@@ -145,6 +146,10 @@ def run(program: Program, options: argparse.Namespace) -> int:
         print(
             *table_lines([each for each in comparisons if each.machine not in absences]), sep="\n"
         )
+        if not jdk.aligns_loops:
+            print(
+                "This JDK cannot align its loops as ours are, which may shift all of its figures."
+            )
     save_rows(options.csv, [identity | csv_row(each) for each in comparisons])
     if len(rounds) < options.rounds:
         return EXIT_INTERRUPTED

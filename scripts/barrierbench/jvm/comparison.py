@@ -53,11 +53,16 @@ def is_tolerated(model_ns: float, hotspot_ns: float) -> bool:
 
 
 def across_processes(values: Sequence[float]) -> Estimate:
-    if len(values) < 2:
-        return Estimate(values[0], math.nan, math.nan)
-    deviation = statistics.stdev(values)
-    half_width = t_factor(len(values) - 1) * deviation / math.sqrt(len(values))
-    return Estimate(statistics.fmean(values), half_width, deviation)
+    """The 20% trimmed mean, with Tukey and McLaughlin's interval. Now and then a process gets
+    addresses that collide in the L1 cache, and the JVM cannot trade its pages as the engine does.
+    """
+    count, cut = len(values), len(values) // 5
+    kept = sorted(values)[cut : count - cut]
+    if count < 2:
+        return Estimate(kept[0], math.nan, math.nan)
+    deviation = statistics.stdev([*[kept[0]] * cut, *kept, *[kept[-1]] * cut])
+    half_width = t_factor(len(kept) - 1) * deviation * math.sqrt(count) / len(kept)
+    return Estimate(statistics.fmean(kept), half_width, deviation)
 
 
 def overhead_cycles(readings: Mapping[Loop, Reading], loop: Loop) -> float:
@@ -99,9 +104,9 @@ def compare_case(
         "; ".join(reasons),
         cycle_ns,
         across_processes([cycles * cycle_ns for cycles in stores]),
-        statistics.fmean(loads) * cycle_ns if len(kinds) > 1 else math.nan,
+        across_processes(loads).mean * cycle_ns if len(kinds) > 1 else math.nan,
         across_processes([float(row["overhead_cycles"]) * cycle_ns for row in quiet_rows]),
-        statistics.fmean(baselines) * cycle_ns,
+        across_processes(list(baselines)).mean * cycle_ns,
         statistics.fmean(float(row["baseline_cycles_per_op"]) for row in quiet_rows) * cycle_ns,
         sum(each[loop].slices_timed for each in readings),
         sum(each[loop].slices_kept for each in readings),

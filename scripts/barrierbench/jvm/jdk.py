@@ -25,6 +25,8 @@ SHARED_FLAGS = (
     *"-XX:+DisplayVMOutputToStderr -Xlog:disable -Xlog:all=error:stderr".split(),
     # Large enough that nothing is collected. The base makes compressed references zero-based.
     *"-Xms192m -Xmx192m -XX:HeapBaseMinAddress=8g".split(),
+    # A thread's allocation buffer would end in the middle of a block of objects.
+    "-XX:-UseTLAB",
     # C2 at once, and one loop of eight lanes with no safepoint, whatever the barrier's size.
     *"-Xbatch -XX:-TieredCompilation -XX:CompileThreshold=1000 -XX:LoopUnrollLimit=0".split(),
     *"-XX:-UseSuperWord -XX:-UseCountedLoopSafepoints -XX:LoopStripMiningIter=0".split(),
@@ -34,6 +36,8 @@ SHARED_FLAGS = (
         for name in ("store", "load", "copy", "chain", "throughput")
     ),
 )
+# As our kernels are. Where a loop starts can change its time by a third. JDK 17 lacks the first.
+ALIGNING_FLAGS = ("-XX:CodeEntryAlignment=64", "-XX:OptoLoopAlignment=64")
 # One thread compacts in address order.
 GENERATIONAL_FLAGS = ("-Xmn96m", "-XX:ParallelGCThreads=1")
 
@@ -111,6 +115,8 @@ class Jdk:
         self.version = int(properties["java.specification.version"].removeprefix("1."))
         if self.version < OLDEST_VERSION:
             raise Refusal(f"'{self.java}' is JDK {self.version}; 'jvm' needs {OLDEST_VERSION}")
+        self.aligns_loops = self._run(*SHARED_FLAGS, *ALIGNING_FLAGS, "-version").returncode == 0
+        self.flags = (*SHARED_FLAGS, *ALIGNING_FLAGS * self.aligns_loops)
 
     def _run(self, *arguments: str) -> "subprocess.CompletedProcess[str]":
         try:
@@ -135,7 +141,7 @@ class Jdk:
 
     def pointer_width(self, flags: Sequence[str]) -> str:
         """As --oops names it. Refuses flags with which the JVM does not start."""
-        done = self._run(*SHARED_FLAGS, *flags, "-XX:+PrintFlagsFinal", "-version")
+        done = self._run(*self.flags, *flags, "-XX:+PrintFlagsFinal", "-version")
         if done.returncode != 0:
             raise Refusal(f"this JVM does not start with {flags[0]}: {complaint(done.stderr)}")
         return "narrow" if re.search(r" UseCompressedOops += true", done.stderr) else "wide"

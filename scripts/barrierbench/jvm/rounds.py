@@ -16,7 +16,7 @@ from barrierbench.program import Program, Row
 VISITS = 5
 # For a case that has too few quiet slices.
 MOST_VISITS = 15
-# A block of objects may straddle two regions by chance.
+# A block of objects may be split by chance, where a region ends.
 LAYOUT_ATTEMPTS = 3
 # The twin never collects, so the model's epochs are long enough that under 1.5% of its stores are the
 # first to a card or, for zgc, to a slot.

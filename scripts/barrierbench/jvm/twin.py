@@ -16,7 +16,7 @@ from typing import NamedTuple
 import numpy
 
 from barrierbench.errors import Failure
-from barrierbench.jvm.jdk import EPSILON, SHARED_FLAGS, Collector, Jdk, complaint, environment
+from barrierbench.jvm.jdk import EPSILON, Collector, Jdk, complaint, environment
 from barrierbench.jvm.noise import Visit
 from barrierbench.sweep.interruption import LIBC, die_with_parent
 
@@ -81,7 +81,13 @@ class Twin:
         self._machine = machine
         self._cases = list(cases)
         self._errors = tempfile.TemporaryFile()
-        command = [launcher.jdk.java, *SHARED_FLAGS, *machine.flags(), *flags, "-XX:+WhiteBoxAPI"]
+        command = [
+            launcher.jdk.java,
+            *launcher.jdk.flags,
+            *machine.flags(),
+            *flags,
+            "-XX:+WhiteBoxAPI",
+        ]
         command += ["-Xbootclasspath/a:.", "Twin", str(seed)]
         command += [":".join(map(str, case)) for case in cases]
         self._process = subprocess.Popen(

@@ -5,23 +5,20 @@ final class ArrayCopies implements Workload {
     private static final int ELEMENTS_PER_VALUE = 8;
     private static final int VISITS_PER_SLOT = 2;
 
+    private final int copyLength;
+    private final int copies;
     private final Node[] target;
     private final Node[] source;
     private final Node[] values;
     private final int[] stream;
 
     ArrayCopies(int copyLength, int workingSetBytes, Heap heap) {
-        int copies = workingSetBytes / (copyLength * BYTES_PER_ELEMENT + BYTES_PER_COPY);
-        target = new Node[copies * copyLength];
-        source = new Node[target.length + 1];
-        values = heap.block(target.length / ELEMENTS_PER_VALUE);
+        this.copyLength = copyLength;
+        copies = workingSetBytes / (copyLength * BYTES_PER_ELEMENT + BYTES_PER_COPY);
+        target = heap.array(copies * copyLength + heap.headerElements());
+        source = heap.array(copies * copyLength + 1 + heap.headerElements());
+        values = heap.block(copies * copyLength / ELEMENTS_PER_VALUE);
         stream = new int[VISITS_PER_SLOT * copies * Kernels.COPY_WORDS];
-        for (int copy = 0; copy < VISITS_PER_SLOT * copies; copy++) {
-            int word = copy * Kernels.COPY_WORDS;
-            stream[word] = copy % copies * copyLength;
-            stream[word + 1] = stream[word] + copy / copies;
-            stream[word + 2] = copyLength;
-        }
     }
 
     @Override
@@ -29,11 +26,18 @@ final class ArrayCopies implements Workload {
         for (int index = 0; index < source.length; index++) {
             source[index] = values[index % values.length];
         }
+        for (int copy = 0; copy < VISITS_PER_SLOT * copies; copy++) {
+            int word = copy * Kernels.COPY_WORDS;
+            int index = heap.headerElements() + copy % copies * copyLength;
+            stream[word] = heap.alignedIndex(target) + index;
+            stream[word + 1] = heap.alignedIndex(source) + index + copy / copies;
+            stream[word + 2] = copyLength;
+        }
     }
 
     @Override
     public int passOperations() {
-        return VISITS_PER_SLOT * target.length;
+        return VISITS_PER_SLOT * copies * copyLength;
     }
 
     @Override

@@ -12,13 +12,15 @@ final class FieldStores implements Workload {
     private final Node[][] halves = new Node[2][];
     private final Node[] stream;
     private Node[] others;
+    private int begin;
+    private int end;
     private int cursor;
 
     FieldStores(String name, int workingSetBytes, Heap heap, long seed) {
         this.name = name;
         sources = workingSetBytes / BYTES_PER_SOURCE / Kernels.LANES * Kernels.LANES;
         random = new Random(seed);
-        stream = new Node[2 * passOperations()];
+        stream = heap.array(2 * passOperations());
         allocate(heap, true);
     }
 
@@ -42,18 +44,24 @@ final class FieldStores implements Workload {
     @Override
     public void allocateYoung(Heap heap) {
         allocate(heap, false);
+        halves[0] = heap.aligned(halves[0]);
+        halves[1] = heap.aligned(halves[1]);
+        others = hasOthers() ? heap.aligned(others) : null;
+        begin = heap.alignedIndex(stream);
+        end = begin + 2 * passOperations();
+        cursor = begin;
         int halfCount = sources / 2;
         for (int position = 0; position < passOperations(); position++) {
             int half = position / halfCount % 2;
             int index = position % halfCount;
-            stream[2 * position] = halves[half][index];
-            stream[2 * position + 1] = value(half, index + (position < sources ? 10 : 23));
+            stream[begin + 2 * position] = halves[half][index];
+            stream[begin + 2 * position + 1] = value(half, index + (position < sources ? 10 : 23));
         }
         if (name.equals("random")) {
             for (int last = passOperations() - 1; last > 0; last--) {
                 int other = random.nextInt(last + 1);
-                swap(2 * last, 2 * other);
-                swap(2 * last + 1, 2 * other + 1);
+                swap(begin + 2 * last, begin + 2 * other);
+                swap(begin + 2 * last + 1, begin + 2 * other + 1);
             }
         }
     }
@@ -85,14 +93,14 @@ final class FieldStores implements Workload {
     public int runSlice(boolean isControl) {
         int done = 0;
         while (done < SLICE_OPERATIONS) {
-            int end = Math.min(stream.length, cursor + 2 * SLICE_OPERATIONS);
+            int stop = Math.min(end, cursor + 2 * SLICE_OPERATIONS);
             if (isControl) {
-                Kernels.load(stream, cursor, end);
+                Kernels.load(stream, cursor, stop);
             } else {
-                Kernels.store(stream, cursor, end);
+                Kernels.store(stream, cursor, stop);
             }
-            done += (end - cursor) / 2;
-            cursor = end < stream.length ? end : 0;
+            done += (stop - cursor) / 2;
+            cursor = stop < end ? stop : begin;
         }
         return done;
     }
@@ -104,7 +112,7 @@ final class FieldStores implements Workload {
         if (hasOthers()) {
             heap.requireBlock(others, !hasOldSources());
         }
-        for (int word = 0; word < stream.length; word += 2) {
+        for (int word = begin; word < end; word += 2) {
             if (stream[word + 1] != null) {
                 heap.requireRegions(stream[word], stream[word + 1], name.equals("same-region"));
             }

@@ -1,4 +1,5 @@
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
 import java.util.Random;
 import jdk.test.whitebox.WhiteBox;
@@ -14,9 +15,10 @@ final class Heap {
         }
     }
 
-    static final int NODE_BYTES = 32;
+    private static final int NODE_BYTES = 32;
+    private static final int ARRAY_HEADER_BYTES = 16;
     private static final int PAGE_BYTES = 4096;
-    /** A block may be split where a region or an allocation buffer ends. */
+    /** A block may be split where a region ends. */
     private static final double LEAST_ADJACENT_SHARE = 0.9;
 
     private final WhiteBox machine = new WhiteBox();
@@ -31,17 +33,51 @@ final class Heap {
         random = new Random(seed);
     }
 
-    /** Nodes in address order, a region away from the last block and at a random page offset. */
+    /** Nodes in address order, a region away from the last block, with spares for `aligned`. */
     Node[] block(int count) {
-        for (long gapBytes = 0; gapBytes < regionBytes; gapBytes += PAGE_BYTES) {
+        // A fixed gap just over a region would give the blocks one tag in Zen's L1 way predictor.
+        for (long gapBytes = regionBytes + random.nextInt((int)regionBytes); gapBytes > 0;
+             gapBytes -= PAGE_BYTES) {
             fillers.add(new byte[PAGE_BYTES]);
         }
-        fillers.add(new byte[random.nextInt(PAGE_BYTES)]);
-        Node[] nodes = new Node[count];
-        for (int index = 0; index < count; index++) {
+        Node[] nodes = new Node[count + PAGE_BYTES / NODE_BYTES];
+        for (int index = 0; index < nodes.length; index++) {
             nodes[index] = new Node();
         }
         return nodes;
+    }
+
+    /**
+     * The model's blocks and streams each start a page. That matters: a load waits for a recent
+     * store at the same page offset, which can make the loop with no barrier half as slow again.
+     */
+    Node[] aligned(Node[] block) {
+        int spares = PAGE_BYTES / NODE_BYTES;
+        int first = 0;
+        while (first < spares && address(block[first]) % PAGE_BYTES >= NODE_BYTES) {
+            first++;
+        }
+        return Arrays.copyOfRange(block, first, first + block.length - spares);
+    }
+
+    /** With spares for `alignedIndex`. */
+    Node[] array(int length) {
+        return new Node[length + PAGE_BYTES / Integer.BYTES];
+    }
+
+    /** The first element that starts a page. */
+    int alignedIndex(Node[] array) {
+        long bytes = Math.floorMod(-(address(array) + ARRAY_HEADER_BYTES), PAGE_BYTES);
+        return (int)bytes / elementBytes();
+    }
+
+    /** The model's arrays start a page with their header. */
+    int headerElements() {
+        return ARRAY_HEADER_BYTES / elementBytes();
+    }
+
+    private int elementBytes() {
+        return isNarrow ? Integer.BYTES : Long.BYTES;
     }
 
     /** A full collection leaves all that lives in the old generation. */

@@ -64,7 +64,7 @@ final class Twin {
 
     /** Short calls first, so that each kernel is compiled whole and not from inside its loop. */
     private static void warmUp(Heap heap, Workload[] workloads) {
-        Node[] nodes = heap.block(16 * Kernels.LANES);
+        Node[] nodes = heap.aligned(heap.block(16 * Kernels.LANES));
         Node[] pairs = nodes.clone();
         pairs[1] = null;
         Node[] copies = nodes.clone();
@@ -76,12 +76,9 @@ final class Twin {
             chained = Kernels.chain(chained, call, call + 1, 16);
             Kernels.throughput(PROBE_WORDS, 2, call, 1);
         }
-        for (Workload workload : workloads) {
-            visit(workload, true, 0);
-            visit(workload, false, 0);
-            for (int call = 0; call < WARMING_CALLS / 10; call++) {
-                workload.runSlice(call % 2 == 0);
-            }
+        // In turn, so that C2 sees every path before it compiles the code between the kernels.
+        for (int call = 0; call < WARMING_CALLS; call++) {
+            timeSlice(workloads[call / 2 % workloads.length], call % 2 == 0, 0);
         }
     }
 
@@ -123,14 +120,22 @@ final class Twin {
         return count;
     }
 
+    private static boolean isCompiled(Method method) {
+        return new WhiteBox().getMethodCompilationLevel0(method, false) == C2_LEVEL;
+    }
+
     /** For each workload, what is wrong with it, or nothing. */
     private static void sendVerdict(DataOutputStream replies, Heap heap, Workload[] workloads,
                                     long collections) throws IOException {
         String general = collections() == collections ? "" : "a collection ran while measuring";
         for (Method method : Kernels.class.getDeclaredMethods()) {
-            if (!Modifier.isPrivate(method.getModifiers()) &&
-                new WhiteBox().getMethodCompilationLevel0(method, false) != C2_LEVEL) {
+            if (!Modifier.isPrivate(method.getModifiers()) && !isCompiled(method)) {
                 general = "C2 has not compiled '" + method.getName() + "'";
+            }
+        }
+        for (Method method : Twin.class.getDeclaredMethods()) {
+            if (method.getName().equals("timeSlice") && !isCompiled(method)) {
+                general = "C2 has not compiled the timing code";
             }
         }
         for (Workload workload : workloads) {
