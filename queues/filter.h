@@ -37,6 +37,11 @@ BB_INLINE size_t bb_filter_two_fingered(void **entries, size_t first, size_t cap
                                         bb_keep_entry *keep, bb_prefetch_entry *prefetch,
                                         void *context) {
     size_t high = capacity;
+    for (size_t ahead = 0; prefetch && ahead < bb_min(BB_PREFETCH_ENTRIES, (capacity - first) / 2);
+         ahead++) {
+        prefetch(context, entries[first + ahead]);
+        prefetch(context, entries[capacity - 1 - ahead]);
+    }
     for (size_t low = first; low < high; low++) {
         if (prefetch && low + BB_PREFETCH_ENTRIES < high) {
             prefetch(context, entries[low + BB_PREFETCH_ENTRIES]);

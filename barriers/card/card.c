@@ -32,7 +32,8 @@ BB_INLINE void store_conditionally(struct bb_context context, struct bb_write wr
         return;
     }
     uint8_t *card = bb_card_for(base, marked_address(write));
-    if (BB_LIKELY(bb_card_load(card) == BB_CARD_DIRTY)) {
+    /* No hint, since C2 too leaves the store in line. */
+    if (bb_card_load(card) == BB_CARD_DIRTY) {
         bb_count_exit(context, "already-dirty");
         return;
     }

@@ -7,6 +7,7 @@
 enum {
     VECTOR_BYTES = sizeof(bb_vector),
     VECTOR_ADDRESSES = VECTOR_BYTES / sizeof(void *),
+    RUN_ADDRESSES = 16,
     BLOCK_VECTORS = 8,
     BLOCK_BYTES = BLOCK_VECTORS * VECTOR_BYTES
 };
@@ -89,12 +90,31 @@ BB_INLINE void **gather_singly(void **top, struct bb_slot *from, size_t count, b
     return top;
 }
 
+BB_INLINE BB_TARGET_VECTOR bb_vector load_addresses(struct bb_slot *from, bool narrow) {
+    return narrow ? bb_vector_load_narrow(from) : bb_vector_load(from, sizeof(void *));
+}
+
 BB_INLINE BB_TARGET_VECTOR void **gather_by_vectors(void **top, struct bb_slot *from, size_t count,
                                                     bool narrow) {
+    /* Up to the first null, no store's address waits for a count. */
+    for (; count >= RUN_ADDRESSES; count -= RUN_ADDRESSES) {
+        bb_vector nulls = {0};
+#pragma GCC unroll 8
+        for (size_t index = 0; index < RUN_ADDRESSES; index += VECTOR_ADDRESSES) {
+            bb_vector addresses = load_addresses(bb_slot_after(from, index, narrow), narrow);
+            nulls |= (bb_vector)(addresses == (bb_vector){0});
+            bb_vector_store(top - index - VECTOR_ADDRESSES, bb_vector_reverse(addresses),
+                            sizeof(void *));
+        }
+        if (!bb_vector_is_zero(nulls)) {
+            break;
+        }
+        top -= RUN_ADDRESSES;
+        from = bb_slot_after(from, RUN_ADDRESSES, narrow);
+    }
 #pragma GCC unroll 2
     for (; count >= VECTOR_ADDRESSES; count -= VECTOR_ADDRESSES) {
-        bb_vector addresses =
-            narrow ? bb_vector_load_narrow(from) : bb_vector_load(from, sizeof(void *));
+        bb_vector addresses = load_addresses(from, narrow);
         size_t kept = bb_vector_pack_downward(&addresses);
         bb_vector_store(top - VECTOR_ADDRESSES, addresses, sizeof(void *));
         top -= kept;
@@ -133,26 +153,35 @@ static uint8_t *find_by_words(uint8_t *from, uint8_t *end, uint8_t value) {
     return from;
 }
 
-BB_INLINE BB_TARGET_VECTOR bool block_is_all(const uint8_t *block, bb_vector values) {
-    bb_vector differences = bb_vector_load(block, 1) ^ values;
+/* Clean cards are all ones and clear bits all zeros, and those two need no comparison until the
+ * end. */
+BB_INLINE BB_TARGET_VECTOR bool block_is_all(const uint8_t *block, uint8_t value) {
+    bb_vector values = bb_vector_of_bytes(value);
+    bb_vector all = bb_vector_load(block, 1);
+    bb_vector any = all;
 #pragma GCC unroll 8
     for (size_t offset = VECTOR_BYTES; offset < BLOCK_BYTES; offset += VECTOR_BYTES) {
-        differences |= bb_vector_load(block + offset, 1) ^ values;
+        bb_vector next = bb_vector_load(block + offset, 1);
+        all &= next;
+        any |= next;
     }
-    return bb_vector_is_zero(differences);
+    if (value == UINT8_MAX) {
+        return bb_vector_is_zero(~all);
+    }
+    return value == 0 ? bb_vector_is_zero(any) : bb_vector_is_zero((all ^ values) | (any ^ values));
 }
 
 /* One vector first, since in a dirty table the next byte is near. Then blocks, of which the last
  * overlaps the one before; then the block that differs, a vector at a time. */
-static BB_TARGET_VECTOR uint8_t *find_by_vectors(uint8_t *from, uint8_t *end, uint8_t value) {
+BB_INLINE BB_TARGET_VECTOR uint8_t *find_by_vectors(uint8_t *from, uint8_t *end, uint8_t value) {
     bb_vector values = bb_vector_of_bytes(value);
     if (end - from >= BLOCK_BYTES && bb_vector_is_zero(bb_vector_load(from, 1) ^ values)) {
         uint8_t *last_block = end - BLOCK_BYTES;
         from += VECTOR_BYTES - (uintptr_t)from % VECTOR_BYTES;
-        while (from < last_block && block_is_all(from, values)) {
+        while (from < last_block && block_is_all(from, value)) {
             from += BLOCK_BYTES;
         }
-        if (from >= last_block && block_is_all(last_block, values)) {
+        if (from >= last_block && block_is_all(last_block, value)) {
             return end;
         }
     }
@@ -165,6 +194,13 @@ static BB_TARGET_VECTOR uint8_t *find_by_vectors(uint8_t *from, uint8_t *end, ui
     return find_by_words(from, end, value);
 }
 
+static BB_TARGET_VECTOR uint8_t *find_vector(uint8_t *from, uint8_t *end, uint8_t value) {
+    if (value == UINT8_MAX) {
+        return find_by_vectors(from, end, UINT8_MAX);
+    }
+    return value == 0 ? find_by_vectors(from, end, 0) : find_by_vectors(from, end, value);
+}
+
 uint8_t *bb_find_other_byte(uint8_t *from, uint8_t *end, uint8_t value, bool vector) {
-    return vector ? find_by_vectors(from, end, value) : find_by_words(from, end, value);
+    return vector ? find_vector(from, end, value) : find_by_words(from, end, value);
 }

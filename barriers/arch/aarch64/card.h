@@ -28,19 +28,15 @@ BB_INLINE void bb_asm_card_dirty(uint8_t *card) {
     __asm__ volatile("strb wzr, %[card]" : [card] "=m"(*card));
 }
 
+/* The store is in line, and a dirty card jumps over it. */
 BB_INLINE void bb_asm_card_mark_conditionally(uintptr_t base, uintptr_t address) {
     uint8_t *card = (uint8_t *)(base + bb_shift_to_card(address));
     uint32_t value;
-    __asm__ volatile goto("ldrb %w[value], %[card]\n\t"
-                          "cbnz %w[value], %l[clean]"
-                          : [value] "=&r"(value)
-                          : [card] "m"(*card)
-                          :
-                          : clean);
-    return;
-clean:
-    BB_COLD_LABEL
-    bb_asm_card_dirty(card);
+    __asm__ volatile("ldrb %w[value], %[card]\n\t"
+                     "cbz %w[value], 1f\n\t"
+                     "strb wzr, %[card]\n"
+                     "1:"
+                     : [value] "=&r"(value), [card] "+m"(*card));
 }
 
 /* True when the store stays in its region or stores null. */

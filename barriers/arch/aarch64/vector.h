@@ -61,6 +61,10 @@ BB_INLINE size_t bb_vector_first_set_byte(bb_vector vector) {
     return vector[1] ? 8 + (size_t)__builtin_ctzll(vector[1]) / 8 : sizeof vector;
 }
 
+BB_INLINE bb_vector bb_vector_reverse(bb_vector addresses) {
+    return vextq_u64(addresses, addresses, 1);
+}
+
 /* Moves the non-null addresses to the top lanes, the first one highest, and counts them. */
 BB_INLINE size_t bb_vector_pack_downward(bb_vector *addresses) {
     bb_vector nulls = vceqzq_u64(*addresses);

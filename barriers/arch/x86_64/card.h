@@ -25,18 +25,16 @@ BB_INLINE void bb_asm_card_dirty(uint8_t *card) {
     __asm__ volatile("movb %[dirty], %[card]" : [card] "=m"(*card) : [dirty] "i"(BB_CARD_DIRTY));
 }
 
+/* As C2 lays it out: the store is in line, and a dirty card jumps over it. */
 BB_INLINE void bb_asm_card_mark_conditionally(uintptr_t base, uintptr_t address) {
     uint8_t *card = (uint8_t *)(base + bb_shift_to_card(address));
-    __asm__ goto("cmpb %[dirty], %[card]\n\t"
-                 "jne %l[clean]"
-                 :
-                 : [card] "m"(*card), [dirty] "i"(BB_CARD_DIRTY)
-                 : "cc"
-                 : clean);
-    return;
-clean:
-    BB_COLD_LABEL
-    bb_asm_card_dirty(card);
+    __asm__ volatile("cmpb %[dirty], (%[card])\n\t"
+                     "je 1f\n\t"
+                     "movb %[dirty], (%[card])\n"
+                     "1:"
+                     : "+m"(*card)
+                     : [card] "r"(card), [dirty] "i"(BB_CARD_DIRTY)
+                     : "cc");
 }
 
 /* True when the store stays in its region or stores null. */

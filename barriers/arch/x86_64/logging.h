@@ -23,18 +23,12 @@ crosses:
     return true;
 }
 
-/* Bit (address >> 3) & 7 of the byte at base + (address >> 6). Finding the bit is not volatile, so
+/* Bit (address >> 3) & 7 of the byte at base + (address >> 6). C finds the bit, so that
  * stores to one object share it. */
 BB_INLINE bool bb_asm_is_unlogged(uintptr_t base, const void *address) {
-    uintptr_t index = (uintptr_t)address;
-    uint32_t bit = (uint32_t)index;
+    uintptr_t index = (uintptr_t)address >> 6;
+    uint32_t bit = (uint32_t)(uintptr_t)address >> 3 & 7;
     uint32_t byte;
-    __asm__("shr $6, %0" : "+r"(index) : : "cc");
-    __asm__("shr $3, %0\n\t"
-            "and $7, %0"
-            : "+r"(bit)
-            :
-            : "cc");
     __asm__ volatile goto("movzbl (%[base], %[index]), %[byte]\n\t"
                           "bt %[bit], %[byte]\n\t"
                           "jc %l[unlogged]"

@@ -53,6 +53,10 @@ BB_INLINE BB_TARGET_VECTOR size_t bb_vector_first_set_byte(bb_vector vector) {
     return (size_t)__builtin_ctzll(~(uint64_t)zero);
 }
 
+BB_INLINE BB_TARGET_VECTOR bb_vector bb_vector_reverse(bb_vector addresses) {
+    return _mm256_permute4x64_epi64(addresses, _MM_SHUFFLE(0, 1, 2, 3));
+}
+
 /* Moves the non-null addresses to the top lanes, the first one highest, and counts them. */
 BB_INLINE BB_TARGET_VECTOR size_t bb_vector_pack_downward(bb_vector *addresses) {
     /* By the mask of null lanes: the two halves of the lane that goes to each place. */
