@@ -9,7 +9,6 @@
 #include "barriers/kernels.h"
 #include "barriers/logging/log.h"
 #include "barriers/queue_memory.h"
-#include "barriers/rc/immediate.h"
 #include "barriers/satb/marker.h"
 #include "barriers/satb/pre_barrier.h"
 
