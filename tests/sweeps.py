@@ -13,7 +13,7 @@ repeats = 2
 retries = 0
 
 [[matrix]]
-barrier = ["none", "card*"]
+barrier = ["none", "card", "card-[cy]*"]
 workload = ["field", "null"]
 """
 

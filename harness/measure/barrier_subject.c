@@ -108,7 +108,7 @@ static const char *build_worlds(struct pairing *pairing, uint64_t seed) {
         bb_page_separator_release(&pairing->separator);
         size_t offset_bytes = (size_t)item->values[BB_AXIS_CODE_OFFSET];
         if (!error && offset_bytes > 0) {
-            error = bb_kernel_move(&pairing->moved[side], pairing->kernels[side], offset_bytes);
+            error = bb_move_kernel(&pairing->moved[side], pairing->kernels[side], offset_bytes);
             pairing->kernels[side] = &pairing->moved[side].kernel;
         }
         if (error) {

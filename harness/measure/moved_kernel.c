@@ -138,7 +138,7 @@ static const char *move_from(const struct image *image, struct bb_moved_kernel *
     return NULL;
 }
 
-const char *bb_kernel_move(struct bb_moved_kernel *moved, const struct bb_kernel *kernel,
+const char *bb_move_kernel(struct bb_moved_kernel *moved, const struct bb_kernel *kernel,
                            size_t offset_bytes) {
     struct image image;
     *moved = (struct bb_moved_kernel){.mapping = NULL};

@@ -14,7 +14,7 @@ struct bb_moved_kernel {
 
 /* Copies the code as it is now, patched shifts included. Returns null, or why it could not.
  * Release it in either case. */
-const char *bb_kernel_move(struct bb_moved_kernel *moved, const struct bb_kernel *kernel,
+const char *bb_move_kernel(struct bb_moved_kernel *moved, const struct bb_kernel *kernel,
                            size_t offset_bytes);
 void bb_moved_kernel_release(struct bb_moved_kernel *moved);
 

@@ -7,6 +7,7 @@ from collections import Counter
 from pathlib import Path
 
 import pytest
+from plug_in_builds import YOUNG_CARD, compiled
 from servers import SshHosts, family
 from sweeps import journal_rows, read_csv, rows_by_machine, wait_until
 
@@ -38,6 +39,13 @@ def test_each_host_runs_the_whole_plan(barrierbench, sweep, fleet, out, tmp_path
     assert "holds the sweep of a fleet" in sweep(status=2)
     assert barrierbench.run("report", out, "--out", tmp_path / "report").returncode == 0
     assert "Machines and builds side by side" in (tmp_path / "report/report.md").read_text()
+
+
+def test_a_plug_in_is_sent_along(barrierbench, sweep, out, tmp_path):
+    source = YOUNG_CARD.replace('"young-card"', '"card-young"')
+    sweep("--ssh=one", "--load", compiled(barrierbench, tmp_path / "my own.so", source))
+    rows = read_csv(out / "results.csv")
+    assert {row["barrier"] for row in rows if row["plug_in"] == "my own.so"} == {"card-young"}
 
 
 def test_a_dead_host_stops_no_other_and_a_resume_finishes_it(sweep, fleet, out):

@@ -53,7 +53,7 @@ static void move_kernels(struct world *world, struct bb_mode mode) {
         struct bb_kernel *kernel = (struct bb_kernel *)bb_barrier_kernel(&barrier, mode, loop);
         struct bb_moved_kernel moved;
         const char *error =
-            kernel ? bb_kernel_move(&moved, kernel, world->code_offset_bytes) : NULL;
+            kernel ? bb_move_kernel(&moved, kernel, world->code_offset_bytes) : NULL;
         if (error) {
             errx(1, "%s: %s", kernel->symbol, error);
         }

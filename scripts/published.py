@@ -1,0 +1,47 @@
+"""Prints reports/published.md: the reference sweep's summary.csv beside published figures."""
+
+import csv
+import sys
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+Row = Mapping[str, str]
+
+# Table 5 of Yang et al.: per cent over no barrier, with the 95% interval's half-width.
+CONTENTION = {
+    "card": ("card, byte map", 378.0, 51.6),
+    "card-word": ("card, word map", 372.4, 48.4),
+    "card-cond": ("card, conditional", 26.7, 5.9),
+    "object-log": ("object", 1.0, 5.1),
+}
+PAGE = Path(__file__).with_name("published.md.in").read_text("utf-8")
+
+
+def find(rows: Sequence[Row], barrier: str, workload: str, threads: int) -> Row:
+    wanted = barrier, workload, str(threads)
+    return next(row for row in rows if (row["barrier"], row["workload"], row["threads"]) == wanted)
+
+
+def cell(row: Row, in_per_cent: bool) -> str:
+    if not row["overhead_ns_high"]:
+        return row["status"]
+    scale, decimals = (100 / float(row["baseline_ns_per_op"]), 0) if in_per_cent else (1, 2)
+    mean, high = (scale * float(row[column]) for column in ("overhead_ns", "overhead_ns_high"))
+    return f"{mean:.{decimals}f} ± {high - mean:.{decimals}f}" + " ~" * (row["status"] == "noisy")
+
+
+def page(rows: Sequence[Row]) -> str:
+    lines = []
+    for barrier, (theirs, mean, half_width) in CONTENTION.items():
+        shared, apart = (cell(find(rows, barrier, w, 2), True) for w in ("shared-card", "field"))
+        lines.append(f"| {theirs} | {mean} ± {half_width} | `{barrier}` | {shared} | {apart} |")
+    card, atomic, biased = (
+        cell(find(rows, barrier, "field", 1), False)
+        for barrier in ("card", "rc-atomic", "rc-biased")
+    )
+    return PAGE.format(contention="\n".join(lines), card=card, atomic=atomic, biased=biased)
+
+
+if __name__ == "__main__":
+    with open(sys.argv[1], encoding="utf-8", newline="") as stream:
+        print(page(list(csv.DictReader(stream))), end="")

@@ -1,0 +1,88 @@
+"""`jvm` on a real JDK: that of JAVA_HOME, or the one on PATH."""
+
+import os
+import re
+import shutil
+from contextlib import closing
+
+import pytest
+
+from barrierbench.jvm import jdk
+from barrierbench.jvm.twin import REGION_BYTES, Case, Launcher, Machine, Twin
+
+JDK = jdk.Jdk(None)
+HAS_ZGC = JDK.version >= jdk.FIRST_WITH_GENERATIONAL_ZGC
+
+
+def test_every_case_is_placed_compiled_and_measured(barrierbench):
+    rows = barrierbench.table("jvm", "--rounds=1", "--time=1ms")
+    assert len(rows) == 4 * 9
+    for row in rows:
+        if row["gc"] == "zgc" and not HAS_ZGC:
+            assert row["status"] == "skipped" and "needs JDK 21" in row["reason"]
+            assert row["hotspot_overhead_ns"] == row["agrees"] == ""
+            continue
+        # One round has no interval.
+        assert row["status"] == "noisy" and row["hotspot_overhead_ns_low"] == "", row["reason"]
+        assert row["oops"] == ("wide" if row["gc"] == "zgc" else "narrow")
+        real, model = (float(row[f"{side}_overhead_ns"]) for side in ("hotspot", "model"))
+        assert float(row["difference_ns"]) == pytest.approx(model - real, abs=1e-6)
+        assert int(row["slices_timed"]) > 0
+
+
+def test_the_listings_show_each_side_s_barrier(barrierbench):
+    done = barrierbench.run("jvm", "--asm", "--workload=field", "--gc=g1", "--oops=wide")
+    assert done.returncode == 0, done.stderr
+    epsilon, g1 = done.stdout.strip().split("\n\n")
+    assert "bb_kernel_g1_field_asm\n" in g1
+    fence = re.compile(r"lock add|dmb ")
+    for side in (slice(0, 56), slice(56, None)):
+        assert sum(bool(fence.search(line[side])) for line in g1.splitlines()) >= 8
+    assert not fence.search(epsilon) and len(epsilon.splitlines()) > 16
+
+
+@pytest.mark.parametrize(
+    "old, new, fault",
+    [
+        ("System.gc();", "", "an old object is young"),
+        ("gapBytes > 0;", "gapBytes < 0;", "a store stays in its region"),
+        ("= new Node();", "= new Node(); fillers.add(new byte[8]);", "not 32 bytes apart"),
+    ],
+)
+def test_a_misplaced_heap_is_noticed(tmp_path, monkeypatch, old, new, fault):
+    sources = shutil.copytree(jdk.SOURCES, tmp_path / "java")
+    heap = (sources / "Heap.java").read_text()
+    assert heap.count(old) == 1
+    (sources / "Heap.java").write_text(heap.replace(old, new))
+    monkeypatch.setattr(jdk, "SOURCES", sources)
+    JDK.compile_twin(tmp_path)
+    g1 = Machine(jdk.collectors_of(JDK.version, REGION_BYTES)[2], "narrow")
+    launcher = Launcher(JDK, tmp_path, min(os.sched_getaffinity(0)))
+    case = Case("field", 16384, 0)
+    with closing(Twin(launcher, g1, [case], 1)) as twin:
+        assert fault in twin.faults()[case]
+
+
+def test_no_jdk_disables_only_this_command(barrierbench, tmp_path):
+    environment = {**os.environ, "PATH": str(tmp_path), "JAVA_HOME": str(tmp_path)}
+    done = barrierbench.run("jvm", env=environment)
+    assert done.returncode == 1 and "install default-jdk-headless" in done.stderr
+    assert barrierbench.run("sweep", "--list", env=environment).returncode == 0
+
+
+@pytest.mark.parametrize(
+    "line, complaint",
+    [
+        ("--java /absent", "neither a program"),
+        ("--java /bin/true", "not a 64-bit HotSpot"),
+        ("--gc shenandoah", "unknown name"),
+        ("--workload tree", "unknown name"),
+        ("--time 1h", "not a time"),
+        ("--rounds 0", "from 1 to"),
+        ("--cpu 1000", "may not use CPU"),
+        *[("--gc zgc", "needs JDK 21")] * (not HAS_ZGC),
+    ],
+)
+def test_a_wrong_call_is_refused(barrierbench, line, complaint):
+    done = barrierbench.run("jvm", *line.split())
+    assert done.returncode == 2 and complaint in done.stderr and done.stdout == ""
