@@ -87,15 +87,6 @@ const struct bb_workload *bb_workload_at(size_t index) {
     return &workloads[index];
 }
 
-const struct bb_workload *bb_workload_named(const char *name) {
-    for (size_t index = 0; index < bb_workload_count(); index++) {
-        if (strcmp(workloads[index].name, name) == 0) {
-            return &workloads[index];
-        }
-    }
-    return NULL;
-}
-
 static struct bb_build first_build(const struct bb_world_plan *plan) {
     return (struct bb_build){
         .bytes = plan->working_set_bytes / plan->settings.threads,

@@ -54,7 +54,6 @@ enum {
 
 size_t bb_workload_count(void);
 const struct bb_workload *bb_workload_at(size_t index);
-const struct bb_workload *bb_workload_named(const char *name);
 
 /* The least that each thread needs. */
 size_t bb_workload_smallest_bytes(const struct bb_workload *workload, size_t copy_length);

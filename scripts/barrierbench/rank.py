@@ -118,7 +118,8 @@ def standing(contests: Sequence[Contest], cost: Cost) -> str:
     if len(unbeaten) == 1 and not ties:
         return f"{unbeaten[0]} is the cheapest {everywhere}"
     if unbeaten:
-        return f"{listed(unbeaten)} {'is' if len(unbeaten) == 1 else 'are each'} the cheapest, or tied for it, {everywhere}"
+        verb = "is" if len(unbeaten) == 1 else "are each"
+        return f"{listed(unbeaten)} {verb} the cheapest, or tied for it, {everywhere}"
     counts = [f"{name} wins {count}" for name, count in wins.most_common()]
     counts += [f"{ties} {'is a tie' if ties == 1 else 'are ties'}"] * bool(ties)
     return f"it depends: of {len(contests)} settings, {', '.join(counts)}"
@@ -145,7 +146,7 @@ def answer(contests: Sequence[Contest]) -> Iterator[str]:
             f"mutator, and by {collector} ns for the collector."
         )
     if len(judged) < len(contests):
-        yield f"That leaves out {counted(len(contests) - len(judged), 'setting')}, not judged above."
+        yield f"That leaves out {counted(len(contests) - len(judged), 'setting')}, not judged."
     if any(case.processes == 1 for contest in judged for case in contest.cases.values()):
         yield "Some intervals are from one process, and so too narrow; a sweep's are not."
 

@@ -1,4 +1,4 @@
 def test_every_counting_barrier_frees_ten_million_objects_at_once(barrierbench):
     done = barrierbench.run("verify", "--barrier", "rc-*")
     assert done.returncode == 0, done.stdout
-    assert " ".join(done.stdout.split()).count(" 10000000 objects dropped at once") == 11
+    assert " ".join(done.stdout.split()).count(" 10000000 objects dropped at once") == 12

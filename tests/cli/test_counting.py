@@ -2,7 +2,8 @@
 
 import pytest
 
-SCHEMES = "plain atomic cas biased elided deferred baker coalescing lxr ulterior weighted".split()
+SCHEMES = """plain atomic cas biased elided deferred baker coalescing lxr ulterior weighted
+buffered""".split()
 
 
 def by_scheme(rows, column):
@@ -50,7 +51,16 @@ def test_elision_and_anchoring_each_save_updates(barrierbench):
 def test_only_exact_counts_append_in_place(barrierbench):
     rows = barrierbench.rows("--barrier none,rc-* --workload append --epoch 2048 --cycles none")
     in_place = {row["barrier"][3:] for row in rows if "append-in-place" in row["exits"]}
-    assert in_place == {"plain", "atomic", "cas", "biased", "elided", "baker", "weighted"}
+    assert in_place == {
+        "plain",
+        "atomic",
+        "cas",
+        "biased",
+        "elided",
+        "baker",
+        "weighted",
+        "buffered",
+    }
 
 
 def test_promptness_and_leaks_show(barrierbench):

@@ -16,7 +16,8 @@ project(mine C)
 {finding}
 add_library(mine MODULE mine.c)
 target_link_libraries(mine PRIVATE barrierbench::plug_in)
-add_custom_target(verify ALL barrierbench::barrierbench verify --load $<TARGET_FILE:mine> --time 1ms)
+add_custom_target(verify ALL
+  barrierbench::barrierbench verify --load $<TARGET_FILE:mine> --time 1ms)
 """
 # The build lies as the suites' builds do within their source, so that ccache has its objects.
 FETCHING = """

@@ -7,6 +7,7 @@ import signal
 import subprocess
 from collections.abc import Sequence
 
+from barrierbench.children import die_with_parent
 from barrierbench.errors import EXIT_FAILED, EXIT_INTERRUPTED, EXIT_OK, Failure, Refusal, say
 from barrierbench.explain.analysis import Explainer
 from barrierbench.explain.columns import explanation_cells
@@ -14,7 +15,6 @@ from barrierbench.explain.text import case_lines, case_name, overview_lines
 from barrierbench.explain.tools import Tools
 from barrierbench.files import require_writable, save_rows
 from barrierbench.program import Program, Row, parse_rows
-from barrierbench.sweep.interruption import die_with_parent
 
 # The options that are not ours are the binary's to judge.
 PASSES_OPTIONS_ON = True

@@ -1,4 +1,4 @@
-"""Which instructions are the barrier's, by the inlined calls that the compiler says they came from."""
+"""Which instructions are the barrier's, by the compiler's record of inlined calls."""
 
 import itertools
 import os

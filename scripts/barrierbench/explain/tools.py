@@ -8,7 +8,7 @@ import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from barrierbench.sweep.interruption import die_with_parent
+from barrierbench.children import die_with_parent
 
 DEBIAN_PACKAGES = {
     "objdump": "binutils",

@@ -1,7 +1,7 @@
 """Machines reached through GNU parallel.
 
-Each is sent a bundle: this build, the plug-ins, the config, and its own journal so far. It prints what it
-records, which is kept here, so a host holds nothing that its death could lose.
+Each is sent a bundle: this build, the plug-ins, the config, and its own journal so far. It prints
+what it records, which is kept here, so a host holds nothing that its death could lose.
 """
 
 import io
@@ -17,12 +17,13 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 
+from barrierbench.children import die_with_parent
 from barrierbench.errors import Refusal
 from barrierbench.files import write_text
 from barrierbench.fleet.machine import Job, Machine
 from barrierbench.program import DATA_FOLDER
 from barrierbench.sweep.folder import CONFIG_NAME, MANIFEST_NAME, write_manifest
-from barrierbench.sweep.interruption import Interruption, die_with_parent
+from barrierbench.sweep.interruption import Interruption
 from barrierbench.sweep.journal import JOURNAL_NAME
 
 TOOLS = {"parallel": "parallel", "ssh": "openssh-client", "rsync": "rsync"}

@@ -46,7 +46,8 @@ def choose_machines(
     names = parse_words("--gc", options.gc, COLLECTOR_NAMES)
     widths = parse_words("--oops", options.oops, list(WIDTHS)) if options.oops else [""]
     jdk.pointer_width(EPSILON.flags)
-    machines, absences = {}, {}
+    machines: dict[Machine, None] = {}
+    absences = {}
     for collector in collectors_of(jdk.version, REGION_BYTES):
         for width in widths if collector.name in names else ():
             try:

@@ -95,17 +95,18 @@ def find_java(chosen: str | None) -> str:
     """Takes the launcher or its JDK's folder."""
     if chosen is None:
         home = os.environ.get("JAVA_HOME")
-        if found := (home and shutil.which(Path(home, "bin/java"))) or shutil.which("java"):
+        if found := (home and shutil.which(f"{home}/bin/java")) or shutil.which("java"):
             return found
         raise Failure(f"'jvm' needs a JDK, and there is none in JAVA_HOME or PATH; {REMEDY}")
-    if found := shutil.which(Path(chosen, "bin/java") if Path(chosen).is_dir() else chosen):
+    if found := shutil.which(f"{chosen}/bin/java" if Path(chosen).is_dir() else chosen):
         return found
     raise Refusal(f"--java: '{chosen}' is neither a program nor a folder with bin/java")
 
 
 class Jdk:
     def __init__(self, chosen: str | None) -> None:
-        self.java = find_java(chosen)
+        # The twin runs in another folder.
+        self.java = os.path.abspath(find_java(chosen))
         done = self._run("-XshowSettings:properties", "-version")
         properties = dict(re.findall(r"^ +(\S+) = (.*)$", done.stderr, re.MULTILINE))
         name = properties.get("java.vm.name", "")

@@ -56,8 +56,8 @@ def floor_of(visits: Iterable[Visit]) -> float:
 
 def reading_of(visits: Sequence[Visit], floor_cycles: float) -> Reading:
     """A slice counts if the probes on both sides of it were near the floor. Nothing is collected or
-    refined, so no rare cost belongs to the barrier, and the median serves. With too few such slices,
-    the figure is that of the quietest."""
+    refined, so no rare cost belongs to the barrier, and the median serves. With too few such
+    slices, the figure is that of the quietest."""
     levels = numpy.concatenate(
         [numpy.maximum(v.probe_cycles[:-1], v.probe_cycles[1:]) for v in visits]
     )

@@ -77,7 +77,7 @@ def summary_lines(comparisons: Sequence[Comparison]) -> Iterator[str]:
         for each in with_loads:
             whole_ns = each.hotspot_ns.mean + each.load_barriers_ns
             agreeing += is_tolerated(each.model_ns.mean, whole_ns) - each.agrees
-        yield "loads: ZGC's load barriers on the two operands, which the model lacks. They are timed"
+        yield "loads: ZGC's load barriers on the operands, which the model lacks. They are timed"
         yield f"apart and left out of HotSpot's figure; with them in, {agreeing} cases agree."
     if pairs := list(ordered_pairs(measured)):
         inverted = [pair for pair in pairs if pair[0].model_ns.mean >= pair[1].model_ns.mean]

@@ -1,5 +1,5 @@
-"""A round has one fresh process of each JVM and of the binary. The JVMs take short turns in a random
-order, so that each meets every quiet spell."""
+"""A round has one fresh process of each JVM and of the binary. The JVMs take short turns in a
+random order, so that each meets every quiet spell."""
 
 import itertools
 import random
@@ -18,8 +18,8 @@ VISITS = 5
 MOST_VISITS = 15
 # A block of objects may be split by chance, where a region ends.
 LAYOUT_ATTEMPTS = 3
-# The twin never collects, so the model's epochs are long enough that under 1.5% of its stores are the
-# first to a card or, for zgc, to a slot.
+# The twin never collects, so the model's epochs are long enough that under 1.5% of its stores are
+# the first to a card or, for zgc, to a slot.
 USUAL_EPOCH_OPERATIONS = 1 << 18
 RANDOM_EPOCH_OPERATIONS = 1 << 20
 RANDOM_ZGC_EPOCH_OPERATIONS = 1 << 24
@@ -43,8 +43,8 @@ class Round:
 
 
 def readings_of(rounds: Sequence[Round]) -> list[dict[Loop, Reading]]:
-    """The probe's code lies differently in each process, so each has its own floor. One that is well
-    above the lowest of all was never quiet."""
+    """The probe's code lies differently in each process, so each has its own floor. One that is
+    well above the lowest of all was never quiet."""
     floors = [{m: r.floor_cycles(m) for m in {loop.machine for loop in r.visits}} for r in rounds]
     highest = min(min(each.values()) for each in floors) * (1 + 2 * QUIET_MARGIN)
     return [

@@ -15,12 +15,11 @@ from typing import NamedTuple
 
 import numpy
 
+from barrierbench.children import die_with_parent, refuse_huge_pages
 from barrierbench.errors import Failure
 from barrierbench.jvm.jdk import EPSILON, Collector, Jdk, complaint, environment
 from barrierbench.jvm.noise import Visit
-from barrierbench.sweep.interruption import LIBC, die_with_parent
 
-PR_SET_THP_DISABLE = 41
 REGION_BYTES = 1 << 20
 
 
@@ -76,7 +75,7 @@ class Twin:
             die_with_parent()
             os.sched_setaffinity(0, [launcher.cpu])
             # The model's pages are small, whatever the system's default.
-            LIBC.prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0)
+            refuse_huge_pages()
 
         self._machine = machine
         self._cases = list(cases)

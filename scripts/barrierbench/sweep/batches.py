@@ -10,9 +10,10 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
+from barrierbench.children import die_with_parent
 from barrierbench.program import Program, Row, last_message, parse_rows
 from barrierbench.sweep.config import Matrix, Settings
-from barrierbench.sweep.interruption import Interruption, die_with_parent
+from barrierbench.sweep.interruption import Interruption
 from barrierbench.sweep.plan import Case, product_size, selection_arguments
 
 # As many as the binary interleaves. It learns what a quiet core is from all of them together.

@@ -1,16 +1,7 @@
-"""Stopping a sweep, and what it started."""
+"""Stopping a sweep."""
 
-import ctypes
 import signal
 from types import FrameType
-
-PR_SET_PDEATHSIG = 1
-LIBC = ctypes.CDLL(None)
-
-
-def die_with_parent(number: int = signal.SIGKILL) -> None:
-    """For a child to call. An orphan would go on loading the machine under the resumed sweep."""
-    LIBC.prctl(PR_SET_PDEATHSIG, ctypes.c_ulong(number))
 
 
 class Interruption:

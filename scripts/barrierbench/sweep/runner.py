@@ -143,10 +143,8 @@ class Runner:
         program = self._builds[build]
         stamp, digest = self._versions[build]
         if program.stamp() != stamp and program.digest() != digest:
-            raise Failure(
-                f"'{program.path}'{' or a plug-in' * bool(program.plug_ins)} was replaced while the "
-                "sweep ran; it stops here"
-            )
+            files = f"'{program.path}'" + " or a plug-in" * bool(program.plug_ins)
+            raise Failure(f"{files} was replaced while the sweep ran; it stops here")
 
     def _record(self, rows: Sequence[Row], build: str, repeat: int) -> None:
         added = {**self._machine_cells, "build": build, "repeat": str(repeat)}

@@ -1,0 +1,156 @@
+"""From groups of cases to figures that are ready to draw."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
+
+from barrierbench.report import plots
+from barrierbench.report.views import Item, Panel, Trend, Views, grouped, in_turn, overhead
+from barrierbench.results.labels import axes_text
+from barrierbench.results.reader import Results
+from barrierbench.results.summary import Summary, value_order
+
+ROW_LIMIT = 40
+COLUMN_LIMIT = 24
+POINT_LIMIT = 100
+SERIES_LIMIT = len(plots.COLOURS)
+
+# A title, and what draws the figure. Drawing is slow, so it waits until the figure is chosen.
+Sketch = tuple[str, Callable[[], str]]
+
+
+def parts(title: str, items: Sequence[Item], size: int) -> Iterator[tuple[str, Sequence[Item]]]:
+    """Splits what one figure cannot hold into even parts."""
+    count = -(-len(items) // size)
+    for index in range(count):
+        part = items[index * len(items) // count : (index + 1) * len(items) // count]
+        yield (f"{title} ({index + 1} of {count})" if count > 1 else title), part
+
+
+def row_sketches(
+    views: Views,
+    panels: Sequence[Panel],
+    draw: Callable[[str, Sequence[Summary], Sequence[str]], str],
+) -> list[Sketch]:
+    def labelled(title: str, cases: Sequence[Summary]) -> str:
+        return draw(title, cases, views.variant_labels(cases))
+
+    return [
+        (title, partial(labelled, title, cases))
+        for panel in panels
+        for title, cases in parts(panel.title, panel.cases, ROW_LIMIT)
+    ]
+
+
+def count_sketches(
+    views: Views, rankings: Sequence[Panel], columns: Mapping[str, str], unit: str
+) -> list[Sketch]:
+    def over_baseline(case: Summary, column: str) -> float | None:
+        value = case.means.get(column)
+        return None if value is None else value - case.means.get(f"baseline_{column}", 0)
+
+    def draw(title: str, cases: Sequence[Summary], labels: Sequence[str]) -> str:
+        series = {
+            name: [over_baseline(case, column) for case in cases]
+            for column, name in columns.items()
+            if any(case.means.get(column) for case in cases)
+        }
+        return plots.counts(title, [plots.mark(c) + x for c, x in zip(cases, labels)], series, unit)
+
+    panels = [
+        Panel(panel.title, [case for case in panel.cases if any(map(case.means.get, columns))])
+        for panel in rankings
+    ]
+    return row_sketches(views, panels, draw)
+
+
+def explained_sketches(
+    views: Views, panels: Sequence[Panel], columns: Mapping[str, str], unit: str, prefix: str = ""
+) -> list[Sketch]:
+    """Unlike a count, a zero here is a finding, and is drawn."""
+
+    def draw(title: str, cases: Sequence[Summary], labels: Sequence[str]) -> str:
+        series = {name: [c.means.get(column) for c in cases] for column, name in columns.items()}
+        if "overhead_cycles" in columns:
+            labels = [plots.mark(case) + label for case, label in zip(cases, labels)]
+        return plots.counts(title, labels, series, unit)
+
+    return row_sketches(views, [Panel(prefix + p.title, p.cases) for p in panels], draw)
+
+
+def trend_sketches(views: Views, results: Results, trends: Sequence[Trend]) -> list[Sketch]:
+    def draw(title: str, option: str, lines: Sequence[list[Summary]]) -> str:
+        firsts = [line[0] for line in lines]
+        ordered = [sorted(line, key=lambda case: value_order(case.axes[option])) for line in lines]
+        if (step := -(-max(map(len, lines)) // POINT_LIMIT)) > 1:
+            title += f" (one point in {step})"
+            ordered = [[*line[:-1:step], line[-1]] for line in ordered]
+        caches = results.caches[firsts[0].system] if option == "working-set" else {}
+        return plots.trend(title, option, ordered, views.variant_labels(firsts, option), caches)
+
+    return [
+        (title, partial(draw, title, trend.option, lines))
+        for trend in trends
+        if all(isinstance(case.axes[trend.option], int) for line in trend.lines for case in line)
+        for title, lines in parts(trend.title, trend.lines, SERIES_LIMIT)
+    ]
+
+
+def heat_map_sketches(views: Views, rankings: Sequence[Panel]) -> list[Sketch]:
+    def draw(title: str, panels: Sequence[Panel], rows: Sequence[list[Summary]]) -> str:
+        samples = [panel.cases[0] for panel in panels]
+        options = views.scenario_options[1:]
+        common = {
+            option: Counter(case.axes.get(option) for case in samples).most_common(1)[0][0]
+            for option in options
+        }
+        columns = [
+            axes_text(c.axes, ["workload", *(o for o in options if c.axes.get(o) != common[o])])
+            for c in samples
+        ]
+        shown = {"threads", "working-set", *views.varied}
+        stated = {option: value for option, value in common.items() if value is not None}
+        title += f": {axes_text(stated, (o for o in options if o in shown))}, unless marked"
+        column_of = {case.axes["workload"]: index for index, case in enumerate(samples)}
+        cells = {
+            (index, column_of[case.axes["workload"]]): case
+            for index, row in enumerate(rows)
+            for case in row
+        }
+        return plots.heat_map(title, views.variant_labels([row[0] for row in rows]), columns, cells)
+
+    by_system = []
+    for system, panels in grouped(rankings, lambda panel: panel.cases[0].system).items():
+        # Each workload's fullest scenario comes first.
+        by_workload = grouped(panels, lambda panel: panel.cases[0].axes["workload"])
+        chosen = [group[0] for group in by_workload.values()][:COLUMN_LIMIT]
+        variants = grouped((case for panel in chosen for case in panel.cases), views.variant)
+        # A barrier's variants that only one workload has would bury the rest.
+        rows = []
+        for own in grouped(variants.values(), lambda row: row[0].axes["barrier"]).values():
+            rows += [row for row in own if len(row) > 1] or own
+        rows.sort(key=lambda row: [value_order(v or "") for v in views.variant(row[0])])
+        if len(chosen) > 1:
+            split = parts(views.systems[system], rows, ROW_LIMIT)
+            by_system.append([(title, partial(draw, title, chosen, part)) for title, part in split])
+    return list(in_turn(by_system))
+
+
+def system_sketches(views: Views) -> list[Sketch]:
+    def draw(title: str, rows: Sequence[list[Summary]], systems: Sequence[str]) -> str:
+        series: dict[str, dict[int, Summary]] = {label: {} for label in systems}
+        for index, row in enumerate(rows):
+            for case in row:
+                series.get(views.systems[case.system], {})[index] = case
+        labels = views.variant_labels([row[0] for row in rows])
+        return plots.side_by_side(title, labels, {k: cases for k, cases in series.items() if cases})
+
+    sketches: list[Sketch] = []
+    for panel in views.across_systems():
+        systems = grouped(panel.cases, lambda case: views.systems[case.system])
+        for heading, labels in parts(panel.title, list(systems), SERIES_LIMIT):
+            cases = [case for label in labels for case in systems[label]]
+            rows = sorted(grouped(cases, views.variant).values(), key=lambda r: overhead(r[0]).mean)
+            for title, part in parts(heading, rows, ROW_LIMIT):
+                sketches.append((title, partial(draw, title, part, labels)))
+    return sketches
