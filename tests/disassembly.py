@@ -6,8 +6,10 @@ import subprocess
 from dataclasses import dataclass, replace
 from functools import cache
 
+from barrierbench.explain import flow
 from barrierbench.explain.disassembly import (
     CALL,
+    Code,
     architecture_of,
     listing_options,
     parse_functions,
@@ -15,8 +17,6 @@ from barrierbench.explain.disassembly import (
 )
 
 INDIRECT_CALL = re.compile(r"(notrack )?call (?![0-9a-f]+ <)|blr")
-# bb_cpu_wrap, which a loop runs once a turn.
-WRAP = re.compile(r"cmove |csel x\w+,x\w+,x\w+,eq")
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ class Kernel:
         """The instructions of the call-free way round the loop with the highest total score, and
         of those the shortest. An inner loop is passed once. Empty if every way has a call."""
         edges = self.call_free_successors()
-        wraps = [address for address, text in self.code.items() if WRAP.match(text)]
+        wraps = flow.wraps(Code(self.architecture, self.code, {}))
         best_from = {}
 
         def best_after(address):

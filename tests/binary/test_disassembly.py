@@ -57,7 +57,8 @@ EXPECTED = {
     "none": (STORE, MOVE),
     "satb": (STORE + SATB, MOVE + SATB_RANGE),
     "satb_jdk8": (STORE + SATB, MOVE + SATB_RANGE),
-    "satb_branchless": (STORE + SATB, MOVE + SATB_RANGE),
+    # Its step of the index is a conditional move or a product.
+    "satb_branchless": (STORE + SATB - Counter(queue_step=1), MOVE + SATB_RANGE),
     "satb_hoisted": (STORE + ENQUEUE, MOVE + SATB_RANGE),
     "card": (STORE + CARD, [*MOVE, *CARD]),
     "card_cond": (STORE + CARD + Counter(byte_load=1), [*MOVE, *CARD]),

@@ -23,7 +23,8 @@ add_custom_target(verify ALL
 FETCHING = """
 include(FetchContent)
 FetchContent_Declare(barrierbench GIT_REPOSITORY {url} GIT_TAG main
-  SOURCE_DIR {folder}/fetched BINARY_DIR {folder}/fetched/build-test/fetched)
+  SOURCE_DIR {folder}/fetched BINARY_DIR {folder}/fetched/build-test/fetched
+  PATCH_COMMAND mkdir -p build-test/fetched)
 FetchContent_MakeAvailable(barrierbench)
 """
 CONFIGURING = "-DCMAKE_C_COMPILER=gcc -DCMAKE_CXX_COMPILER=g++ -DBARRIERBENCH_WERROR=${CI:-OFF}"

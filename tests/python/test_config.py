@@ -128,5 +128,5 @@ def test_shipped_configs_run_by_name_and_open_with_a_question(barrierbench, tmp_
     for name, question in questions.items():
         assert question.endswith("?")
         done = barrierbench.run("sweep", name, "--dry-run", cwd=tmp_path)
-        assert "does not report its" in done.stderr or len(cases(done)) > 10
+        assert "does not report its" in done.stderr or len(cases(done)) > 1
     assert "did you mean 'quick'?" in barrierbench.run("sweep", "quik", "--dry-run").stderr

@@ -53,13 +53,17 @@ def test_every_part_runs(barrierbench, tmp_path):
     assert max(map(len, done.stdout.splitlines())) <= 100
     with (tmp_path / "t.csv").open() as stream:
         parts = [each["part"] for each in csv.DictReader(stream)]
-    assert [parts.count(part) for part in ("assembly", "placement", "variants")] == [2, 1, 6]
+    assert [parts.count(part) for part in ("assembly", "placement", "variants")] == [2, 1, 7]
     assert "bulk" in parts
 
 
 @pytest.mark.parametrize(
     "call, cause",
-    [("--part bluk", "'bulk'"), ("--other nowhere", "cannot run"), ("--csv no/t.csv", "no folder")],
+    [
+        ("--part bluk", "'bulk'"),
+        ("--other nowhere", "cannot run"),
+        ("--csv no/t.csv", "is missing"),
+    ],
 )
 def test_a_wrong_call_is_refused_before_anything_is_measured(barrierbench, call, cause):
     done = barrierbench.run("tuning", *call.split())
