@@ -9,7 +9,8 @@
 #include "barriers/heap/heap.h"
 #include "barriers/thread.h"
 
-/* Which kernel is being compiled. Every field is a constant there, so tests of it cost nothing. */
+/* Which kernel is running. Every field is a constant in a timed one, so tests of it cost nothing.
+ */
 struct bb_mode {
     bool assembly;
     bool narrow;
@@ -189,7 +190,7 @@ struct bb_barrier {
     struct bb_kernel kernels[BB_BUILDS][BB_FORMS][BB_LOOPS];
 };
 
-/* Names the way that the fast path left. Only the counting build contains these calls. */
+/* Names the way that the fast path left. No timed kernel contains these calls. */
 BB_INLINE void bb_count_exit(struct bb_context context, const char *name) {
     if (context.mode.counting) {
         bb_tally_exit(&context.thread->tally, name);

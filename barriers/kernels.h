@@ -24,6 +24,9 @@
 __attribute__((error("a barrier's fast paths need both .store and .copy"))) void
 bb_lacks_store_or_copy(void);
 
+size_t bb_run_counting(const struct bb_context *context, enum bb_loop loop,
+                       struct bb_stream *stream, size_t operations);
+
 // clang-format off
 #define BB_EACH_LOOP(each, ...) \
     each(field, BB_LOOP_FIELD, __VA_ARGS__) \
@@ -74,6 +77,11 @@ bb_lacks_store_or_copy(void);
         if (!(fast_paths).store || !(fast_paths).copy) { \
             bb_lacks_store_or_copy(); \
             return 0; \
+        } \
+        if ((build) == BB_BUILD_COUNTING) { \
+            struct bb_context escaping = bb_for_hook(context); \
+            escaping.mode.marking = thread->satb_queue.active; \
+            return bb_run_counting(&escaping, loop, stream, operations); \
         } \
         if (((traits) & BB_HOISTS_MARKING_TEST) && thread->satb_queue.active) { \
             context.mode.marking = true; \

@@ -26,7 +26,8 @@ endforeach()
 
 add_library(barrierbench_flags INTERFACE)
 if(BARRIERBENCH_SANITIZE)
-  list(APPEND code_flags -fsanitize=${BARRIERBENCH_SANITIZE} -fno-sanitize-recover=all)
+  list(APPEND code_flags -fsanitize=${BARRIERBENCH_SANITIZE} -fno-sanitize-recover=all
+    -DBB_NO_INLINING)
   target_link_options(barrierbench_flags INTERFACE -fsanitize=${BARRIERBENCH_SANITIZE})
 endif()
 

@@ -26,7 +26,11 @@ class Progress:
             self._bar = tqdm(
                 total=1, bar_format="{percentage:3.0f}% |{bar}| {desc}", dynamic_ncols=True
             )
-            self.say = lambda message: tqdm.write(f"barrierbench: {message}", sys.stderr)
+
+            def say_above_bar(message: str) -> None:
+                tqdm.write(f"barrierbench: {message}", sys.stderr)
+
+            self.say = say_above_bar
 
     def show(self, done: int, total: int, work_done: float, work_left: float, note: str) -> None:
         """Work is in likely seconds, and counts from the start of this run."""
