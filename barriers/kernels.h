@@ -24,8 +24,14 @@
 __attribute__((error("a barrier's fast paths need both .store and .copy"))) void
 bb_lacks_store_or_copy(void);
 
-size_t bb_run_counting(const struct bb_context *context, enum bb_loop loop,
-                       struct bb_stream *stream, size_t operations);
+/* A build that only tests may run every kernel in shared_kernel.c. Its timings then mean nothing.
+ */
+#ifndef BB_SHARE_ALL_KERNELS
+#define BB_SHARE_ALL_KERNELS 0
+#endif
+
+size_t bb_run_shared(const struct bb_context *context, enum bb_loop loop, struct bb_stream *stream,
+                     size_t operations);
 
 // clang-format off
 #define BB_EACH_LOOP(each, ...) \
@@ -78,10 +84,10 @@ size_t bb_run_counting(const struct bb_context *context, enum bb_loop loop,
             bb_lacks_store_or_copy(); \
             return 0; \
         } \
-        if ((build) == BB_BUILD_COUNTING) { \
+        if ((build) == BB_BUILD_COUNTING || BB_SHARE_ALL_KERNELS) { \
             struct bb_context escaping = bb_for_hook(context); \
             escaping.mode.marking = thread->satb_queue.active; \
-            return bb_run_counting(&escaping, loop, stream, operations); \
+            return bb_run_shared(&escaping, loop, stream, operations); \
         } \
         if (((traits) & BB_HOISTS_MARKING_TEST) && thread->satb_queue.active) { \
             context.mode.marking = true; \

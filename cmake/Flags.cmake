@@ -27,7 +27,7 @@ endforeach()
 add_library(barrierbench_flags INTERFACE)
 if(BARRIERBENCH_SANITIZE)
   list(APPEND code_flags -fsanitize=${BARRIERBENCH_SANITIZE} -fno-sanitize-recover=all
-    -DBB_NO_INLINING)
+    -DBB_SHARE_ALL_KERNELS)
   target_link_options(barrierbench_flags INTERFACE -fsanitize=${BARRIERBENCH_SANITIZE})
 endif()
 

@@ -5,13 +5,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* For builds that only test: without inlining, all of a barrier's kernels share one body, which
- * compiles several times as fast and whose timings mean nothing. */
-#ifdef BB_NO_INLINING
-#define BB_INLINE static __attribute__((noinline, unused))
-#else
 #define BB_INLINE static inline __attribute__((always_inline, unused))
-#endif
 #define BB_SLOW_PATH __attribute__((noinline))
 
 /* Macros, because a hint does not reliably survive the return from an inlined function. */

@@ -59,9 +59,9 @@ build_for() {
     local architecture=$1
     sysroot=$root/build-test/sysroot-$architecture
     if [[ $architecture != "$(uname -m)" ]]; then
-        install_packages "g++-${architecture/_/-}-linux-gnu"
+        need_packages "g++-${architecture/_/-}-linux-gnu"
     fi
-    unpack_packages "$architecture" "$sysroot" "${sysroot_packages[@]}"
+    once "sysroot-$architecture" unpack_packages "$architecture" "$sysroot" "${sysroot_packages[@]}"
     build_tests "$architecture" --toolchain "$root/cmake/Toolchain.cmake" \
         -DBARRIERBENCH_TARGET="$architecture" -DBARRIERBENCH_SYSROOT="$sysroot"
 }

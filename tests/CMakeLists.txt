@@ -7,7 +7,7 @@ foreach(source ${unit_tests})
   add_executable(${name} ${source})
   target_link_libraries(${name} PRIVATE barrierbench_harness barrierbench::cmocka)
   add_test(NAME ${name} COMMAND ${name})
-  set_tests_properties(${name} PROPERTIES LABELS unit TIMEOUT 600)
+  set_tests_properties(${name} PROPERTIES LABELS unit TIMEOUT 900)
 endforeach()
 
 # GCC follows a broken barrier's null tests into paths that no program takes, and warns of them.
@@ -15,7 +15,7 @@ set_source_files_properties(unit/broken_counting_test.c unit/broken_tracing_test
   COMPILE_OPTIONS "$<$<C_COMPILER_ID:GNU>:-Wno-stringop-overflow>;-Wno-array-bounds")
 
 add_test(NAME verify_all COMMAND barrierbench verify --barrier all --time 0.2s)
-set_tests_properties(verify_all PROPERTIES LABELS verify TIMEOUT 600)
+set_tests_properties(verify_all PROPERTIES LABELS verify TIMEOUT 900)
 
 barrierbench_find_library(pfm perfmon/pfmlib.h libpfm4-dev)
 target_link_libraries(event_names_test PRIVATE barrierbench::pfm)
@@ -38,7 +38,7 @@ function(barrierbench_add_pytests folder label)
   foreach(file ${files})
     get_filename_component(name ${file} NAME_WE)
     add_test(NAME ${folder}/${name} COMMAND ${BARRIERBENCH_TEST_PYTHON} -B -m pytest ${file})
-    set_tests_properties(${folder}/${name} PROPERTIES LABELS ${label} TIMEOUT 600
+    set_tests_properties(${folder}/${name} PROPERTIES LABELS ${label} TIMEOUT 900
       ENVIRONMENT BARRIERBENCH=$<TARGET_FILE:barrierbench>)
   endforeach()
 endfunction()

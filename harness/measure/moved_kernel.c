@@ -82,8 +82,12 @@ static void *map_below(uintptr_t address, size_t bytes) {
         char *wanted = (char *)(address - step * SEARCH_STEP_BYTES);
         void *mapping = mmap(wanted, bytes, PROT_READ | PROT_WRITE,
                              MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0);
-        if (mapping != MAP_FAILED) {
+        if (mapping == wanted) {
             return mapping;
+        }
+        /* Kernels before 4.17, and qemu-user, take the address for a hint. */
+        if (mapping != MAP_FAILED) {
+            munmap(mapping, bytes);
         }
     }
     return NULL;

@@ -1,4 +1,4 @@
 # shellcheck shell=bash
 # report.html in headless Chromium.
-install_packages chromium chromium-driver python3-selenium
+need_packages chromium chromium-driver python3-selenium
 pytest_on_plain_build tests/browser

@@ -3,7 +3,7 @@
 # memory ordering is what the threads see.
 # shellcheck source=scripts/sysroot.sh
 source "$root/scripts/sysroot.sh"
-install_packages qemu-user
+need_packages qemu-user
 
 other=aarch64
 [[ $(uname -m) != aarch64 ]] || other=x86_64

@@ -3,7 +3,7 @@
 # only unpacked, never installed; the libraries below are those that they link to.
 # shellcheck source=scripts/sysroot.sh
 source "$root/scripts/sysroot.sh"
-install_packages parallel rsync openssh-client libnss-wrapper libwrap0 libhwloc15 libjson-c5 \
+need_packages parallel rsync openssh-client libnss-wrapper libwrap0 libhwloc15 libjson-c5 \
     liblua5.1-0 libyaml-0-2 libdbus-1-3
 
 export FLEET_SERVERS=$root/build-test/fleet-servers

@@ -2,7 +2,7 @@
 # Counters and NUMA, in emulated arm64 machines that have a PMU and four nodes.
 # shellcheck source=scripts/sysroot.sh
 source "$root/scripts/sysroot.sh"
-install_packages qemu-system-arm cpio
+need_packages qemu-system-arm cpio
 
 build_for aarch64
 kernel=$(foreign_apt aarch64 apt-cache depends linux-image-cloud-arm64 |

@@ -1,4 +1,4 @@
 # shellcheck shell=bash
 # `jvm` on Debian's JDK, or on that of JAVA_HOME.
-install_packages default-jdk-headless
+need_packages default-jdk-headless
 pytest_on_plain_build tests/jvm

@@ -1,6 +1,6 @@
 # shellcheck shell=bash
 # Formatting and static analysis of the C, C++, Java, shell and Python.
-install_packages clang clang-format clang-tidy shellcheck flake8 black default-jdk-headless
+need_packages clang clang-format clang-tidy shellcheck flake8 black default-jdk-headless
 
 files() {
     find queues barriers harness include examples packaging scripts tests .ci -type f "$@" -print0
@@ -13,6 +13,6 @@ flake8 scripts tests
 javac -Xlint:all -Werror -d build-test/java scripts/barrierbench/jvm/java/*.java
 
 quietly cmake -S . -B build-test/lint -DBARRIERBENCH_TESTS=ON \
-    -DCMAKE_C_COMPILER=clang -DCMAKE_CXX_COMPILER=clang++
+    -DCMAKE_C_COMPILER=clang -DCMAKE_CXX_COMPILER=clang++ -DCMAKE_C_FLAGS=-DBB_SHARE_ALL_KERNELS
 quietly run-clang-tidy -quiet -p build-test/lint -j "$(nproc)"
 quietly clang-tidy -quiet examples/*.c -- -O2 -Iinclude -I.

@@ -1,4 +1,4 @@
 # shellcheck shell=bash
 # The manual's commands, columns and names.
-install_packages default-jdk-headless
+need_packages default-jdk-headless
 pytest_on_plain_build tests/docs

@@ -1,4 +1,4 @@
 # shellcheck shell=bash
 # The lock-free queue set and the card protocols, model-checked.
-install_packages spin
+need_packages spin
 /usr/bin/python3 -B -m pytest tests/models

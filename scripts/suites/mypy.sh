@@ -1,4 +1,4 @@
 # shellcheck shell=bash
 # The types of the Python package. pyproject.toml makes the check strict.
-install_packages mypy
+need_packages mypy
 mypy --strict

@@ -1,4 +1,4 @@
 # shellcheck shell=bash
 # A clone, an install, a .deb and a FetchContent project, each used as a stranger would.
-install_packages git file dpkg-dev groff-base default-jdk-headless
+need_packages git file dpkg-dev groff-base default-jdk-headless
 pytest_on_plain_build tests/package

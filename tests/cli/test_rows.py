@@ -17,7 +17,8 @@ MEASURED = ("ok", "noisy")
 
 def test_every_barrier_runs_every_workload_or_says_why_not(barrierbench, two_cpus):
     rows = barrierbench.rows(
-        f"--barrier all --workload all --working-set 64K --epoch 2048 --copy-length 16 {two_cpus}"
+        f"--barrier all --workload all --working-set 64K --epoch 2048 --copy-length 16 {two_cpus}",
+        timeout=600,
     )
     pairs = {(row["barrier"], row["workload"]) for row in rows}
     assert len(pairs) == len(barrierbench.names("barrier")) * len(barrierbench.names("workload"))

@@ -240,7 +240,7 @@ binary = "{barrierbench.path}"
 [[build]]
 name = "less optimised"
 compiler = "gcc"
-flags = "-O1 -g0 -fno-plt -DBB_NO_INLINING"
+flags = "-O1 -g0 -fno-plt -DBB_SHARE_ALL_KERNELS"
 """
     )
     sweep()

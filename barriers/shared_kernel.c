@@ -1,12 +1,10 @@
-/* The one untimed kernel that tallies for every barrier. It calls the fast paths through their
- * pointers: specialised copies of it would be half of all the code to compile. */
+/* The loops compiled once for every barrier, calling its fast paths through their pointers. The
+ * counting build runs here, since specialised copies of it would double the code to compile. */
 #include "barriers/kernels.h"
 
-size_t bb_run_counting(const struct bb_context *given, enum bb_loop loop, struct bb_stream *stream,
-                       size_t operations) {
+size_t bb_run_shared(const struct bb_context *given, enum bb_loop loop, struct bb_stream *stream,
+                     size_t operations) {
     struct bb_context context = *given;
-    context.mode.assembly = false;
-    context.mode.counting = true;
     switch (loop) {
     case BB_LOOP_FIELD:
         return bb_loop_field(context, stream, operations);
