@@ -77,8 +77,9 @@ def summary_lines(comparisons: Sequence[Comparison]) -> Iterator[str]:
         for each in with_loads:
             whole_ns = each.hotspot_ns.mean + each.load_barriers_ns
             agreeing += is_tolerated(each.model_ns.mean, whole_ns) - each.agrees
-        yield "loads: ZGC's load barriers on the operands, which the model lacks. They are timed"
-        yield f"apart and left out of HotSpot's figure; with them in, {agreeing} cases agree."
+        yield "loads: ZGC's load barriers on the operands, which the model lacks, timed in a loop"
+        yield f"of their own and subtracted; with them in, {agreeing} cases agree. Near zero, they"
+        yield "fitted in that loop's idle slots, and HotSpot's figure may still hold their cost."
     if pairs := list(ordered_pairs(measured)):
         inverted = [pair for pair in pairs if pair[0].model_ns.mean >= pair[1].model_ns.mean]
         yield (
