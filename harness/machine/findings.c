@@ -139,6 +139,17 @@ static void add_turbo(struct bb_findings *findings) {
     }
 }
 
+bool bb_has_jump_erratum(const char *cpu_model) {
+    /* Skylake, Cascade Lake, Kaby Lake, Coffee Lake and Comet Lake. */
+    static const int models[] = {78, 85, 94, 142, 158, 165, 166};
+    for (size_t index = 0; index < BB_LENGTH(models); index++) {
+        if (strstr(cpu_model, bb_format("(family 6 model %d)", models[index]).chars)) {
+            return true;
+        }
+    }
+    return false;
+}
+
 void bb_findings_add_disturbances(struct bb_findings *findings,
                                   const struct bb_topology *topology) {
     bb_findings_start_section(findings, "Disturbances");
@@ -166,6 +177,11 @@ void bb_findings_add_disturbances(struct bb_findings *findings,
     if (efficient.chars[0]) {
         bb_findings_add(findings, "efficiency_cores", efficient,
                         "keep a case on one kind of core with --cpus");
+    }
+    if (bb_has_jump_erratum(bb_cpu_model().chars)) {
+        bb_findings_add(findings, "jcc_erratum", bb_format("this CPU has it"),
+                        "kernels are not padded for it, so a branch may be slow by its position "
+                        "alone: compare --code-offset 0,16");
     }
     struct bb_text bypass = bb_read_field("/proc/self/status", "Speculation_Store_Bypass");
     bool mitigated = strstr(bypass.chars, "mitigated") != NULL;
