@@ -11,11 +11,17 @@ build_for "$other"
 
 pytest_for "$other" tests/binary/test_disassembly.py
 
-# The second Arm core has no LSE, so it takes the load-exclusive/store-exclusive kernels.
-declare -A cpus=([aarch64]="neoverse-n1 cortex-a57" [x86_64]=max)
-for cpu in ${cpus[$other]}; do
-    say "On $cpu"
-    QEMU_CPU=$cpu run_tests "$other" --label-regex 'unit|verify'
-    quietly "qemu-$other" -cpu "$cpu" -L "$sysroot" "$root/build-test/$other/barrierbench" \
-        atomics --time 1ms
-done
+program=$root/build-test/$other/barrierbench
+declare -A cpus=([aarch64]=neoverse-n1 [x86_64]=max)
+export QEMU_CPU=${cpus[$other]}
+run_tests "$other" --label-regex 'unit|verify'
+quietly "qemu-$other" -L "$sysroot" "$program" atomics --time 1ms
+
+# A core with no LSE takes other kernels, for the barriers that have both.
+if [[ $other == aarch64 ]]; then
+    export QEMU_CPU=cortex-a57
+    barriers=$(nm "$program" | sed -n 's/.* bb_kernel_\(.*\)_field_asm_lse$/\1/p' | tr '_\n' '-,')
+    run_tests "$other" --tests-regex 'equivalence|queues'
+    qemu-aarch64 -L "$sysroot" "$program" verify --barrier "$barriers" --time 0.2s
+    quietly qemu-aarch64 -L "$sysroot" "$program" atomics --time 1ms
+fi
