@@ -112,7 +112,9 @@ def standing(contests: Sequence[Contest], cost: Cost) -> str:
     wins = Counter(names[0] for names in winners if len(names) == 1)
     ties = len(contests) - wins.total()
     unbeaten = [name for name in winners[0] if all(name in names for names in winners)]
-    everywhere = "here" if len(contests) == 1 else f"in all {len(contests)} settings"
+    everywhere = {1: "here", 2: "in both settings"}.get(
+        len(contests), f"in all {len(contests)} settings"
+    )
     if len(unbeaten) == len(contests[0].cases):
         return f"it is a tie {everywhere}"
     if len(unbeaten) == 1 and not ties:

@@ -25,7 +25,7 @@ def test_a_split_and_a_tie_are_not_called_wins(rank):
     assert "it depends: of 2 settings, a wins 1, b wins 1." in rank(rows)
     assert "it is a tie here" in rank(near("a", 1) + near("b", 1.01))
     rows = near("a", 1) + near("b", 2) + near("a", 1, threads=2) + near("b", 1, threads=2)
-    assert "a is the cheapest, or tied for it, in all 2 settings" in rank(rows)
+    assert "a is the cheapest, or tied for it, in both settings" in rank(rows)
 
 
 def test_a_noisy_rival_leaves_its_setting_unjudged(rank):
@@ -39,13 +39,13 @@ def test_rivals_meet_under_the_same_conditions_whatever_their_language(rank):
     rows = [row("a", 1, marking="off"), row("a", 9, marking="on")]
     rows += [row("b", cost, impl="c", marking=on) for cost, on in ((2, "off"), (10, "on"))]
     said = rank(rows)
-    assert "a is the cheapest in all 2 settings" in said and "one process" in said
+    assert "a is the cheapest in both settings" in said and "one process" in said
 
 
 def test_another_option_is_ranked_within_each_barrier(rank):
     rows = [
         row(b, cost, epoch_ops=n) for b in "ab" for cost, n in ((3, 1024), (1, 2048), (2, 4096))
     ]
-    assert "epoch 2K is the cheapest in all 2 settings" in rank(rows, "--by", "Epoch")
+    assert "epoch 2K is the cheapest in both settings" in rank(rows, "--by", "Epoch")
     assert "these results vary barrier and epoch" in rank(rows, "--by=oops", status=2)
     assert "did you mean 'epoch'" in rank(rows, "--by=epochs", status=2)

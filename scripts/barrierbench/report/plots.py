@@ -176,7 +176,7 @@ def counts(
             colour = "black" if value else FAINT
             axes.text(column + 0.05, row, count_text(value), va="center", color=colour)
     axes.set_xlim(0, len(series))
-    headings = [wrapped(name, 44 // len(series)) for name in series]
+    headings = [wrapped(name, 48 // len(series)) for name in series]
     axes.set_xticks([column + 0.05 for column in range(len(series))], headings, ha="left")
     axes.xaxis.tick_top()
     axes.tick_params(length=0)

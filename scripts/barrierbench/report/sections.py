@@ -70,7 +70,7 @@ class Section:
 
 def section(slug: str, heading: str, text: str, sketches: Sequence[Sketch], limit: int) -> Section:
     if len(sketches) > limit:
-        text += f" These are {limit} of {len(sketches):,} such plots; the table has every case."
+        text += f" Shown: {limit} of {len(sketches):,} such plots. The table has every case."
     chosen = enumerate(sketches[:limit], 1)
     drawn = [Plot(title, f"{slug}-{number}.svg", draw()) for number, (title, draw) in chosen]
     return Section(slug, heading, text, drawn)

@@ -99,7 +99,8 @@ def trend_sketches(views: Views, results: Results, trends: Sequence[Trend]) -> l
 def heat_map_sketches(views: Views, rankings: Sequence[Panel]) -> list[Sketch]:
     def draw(title: str, panels: Sequence[Panel], rows: Sequence[list[Summary]]) -> str:
         samples = [panel.cases[0] for panel in panels]
-        options = views.scenario_options[1:]
+        shown = {"threads", "working-set", *views.varied}
+        options = [option for option in views.scenario_options[1:] if option in shown]
         common = {
             option: Counter(case.axes.get(option) for case in samples).most_common(1)[0][0]
             for option in options
@@ -108,9 +109,8 @@ def heat_map_sketches(views: Views, rankings: Sequence[Panel]) -> list[Sketch]:
             axes_text(c.axes, ["workload", *(o for o in options if c.axes.get(o) != common[o])])
             for c in samples
         ]
-        shown = {"threads", "working-set", *views.varied}
         stated = {option: value for option, value in common.items() if value is not None}
-        title += f": {axes_text(stated, (o for o in options if o in shown))}, unless marked"
+        title += f": {axes_text(stated, options)}, unless marked"
         column_of = {case.axes["workload"]: index for index, case in enumerate(samples)}
         cells = {
             (index, column_of[case.axes["workload"]]): case
