@@ -135,7 +135,7 @@ def test_the_readme_counts_the_barriers(barrierbench):
 
 
 def options_in(text):
-    return set(re.findall(r"(?<![\w=-])--[a-z][a-z_-]*[a-z]", text.replace("\\-", "-")))
+    return set(re.findall(r"(?<![\w=-])--[a-z][a-z_-]*[a-z]", re.sub(r"\\(f[BIR])?", "", text)))
 
 
 def test_the_pages_and_the_man_page_name_real_options(barrierbench):
