@@ -5,6 +5,14 @@
 
 #include "barriers/loops.h"
 
+/* GCC follows a barrier's test for a null value on to the next store into that value, which no
+ * program makes, and warns of it. */
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Warray-bounds"
+#ifndef __clang__
+#pragma GCC diagnostic ignored "-Wstringop-overflow"
+#endif
+
 struct bb_program {
     char *table;   /* pinned objects of BB_TABLE_ENTRY_BYTES: the program's global variables */
     size_t size;   /* the list's length, the tree's depth, the cache's capacity */
@@ -245,5 +253,7 @@ BB_DEFINE_PROGRAM(append)
 BB_DEFINE_PROGRAM(tree)
 BB_DEFINE_PROGRAM(lru)
 BB_DEFINE_PROGRAM(cycles)
+
+#pragma GCC diagnostic pop
 
 #endif

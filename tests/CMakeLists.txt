@@ -10,10 +10,6 @@ foreach(source ${unit_tests})
   set_tests_properties(${name} PROPERTIES LABELS unit TIMEOUT 900)
 endforeach()
 
-# GCC follows a broken barrier's null tests into paths that no program takes, and warns of them.
-set_source_files_properties(unit/broken_counting_test.c unit/broken_tracing_test.c PROPERTIES
-  COMPILE_OPTIONS "$<$<C_COMPILER_ID:GNU>:-Wno-stringop-overflow>;-Wno-array-bounds")
-
 add_test(NAME verify_all COMMAND barrierbench verify --barrier all --time 0.2s)
 set_tests_properties(verify_all PROPERTIES LABELS verify TIMEOUT 900)
 

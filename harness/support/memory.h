@@ -2,18 +2,12 @@
 #ifndef BB_HARNESS_SUPPORT_MEMORY_H
 #define BB_HARNESS_SUPPORT_MEMORY_H
 
+#include "harness/support/exit_status.h"
 #include "queues/compiler.h"
 
 #include <err.h>
 #include <stdlib.h>
 #include <string.h>
-
-enum bb_exit_status {
-    BB_EXIT_OK = 0,
-    BB_EXIT_FAILED = 1,
-    BB_EXIT_USAGE = 2,
-    BB_EXIT_INTERRUPTED = 130,
-};
 
 static inline void *bb_checked(void *allocation) {
     if (!allocation) {

@@ -13,7 +13,7 @@ from barrierbench.errors import EXIT_FAILED, EXIT_INTERRUPTED, Failure, Refusal,
 
 # Imported only when called, so that a missing library disables no other command.
 COMMANDS = {
-    "sweep": "barrierbench.sweep.command",
+    "sweep": "barrierbench.sweep_command",
     "report": "barrierbench.report.command",
     "compare": "barrierbench.compare",
     "rank": "barrierbench.rank",

@@ -90,6 +90,7 @@ def collector_ns(case: Summary) -> float:
 
 def contest_lines(contest: Contest) -> Iterator[str]:
     width = max(map(len, contest.cases))
+    impls_differ = bool(varying(list(contest.cases.values()), ["impl"]))
     yield contest.title
     for name, case in contest.cases.items():
         figures = f"{case.status}: {case.reason}"
@@ -97,6 +98,7 @@ def contest_lines(contest: Contest) -> Iterator[str]:
             has_half = "collector_ns_per_op" in case.means
             collector = f"{number_text(collector_ns(case))} ns" if has_half else "none"
             figures = f"{estimate_text(case.overhead):>16} ns   collector {collector}"
+            figures += f"   impl {case.axes.get('impl')}" * impls_differ
             figures += "   noisy" * (case.status == "noisy")
         yield f"  {name:{width}} {figures}"
     if not contest.is_judged:
@@ -141,16 +143,18 @@ def answer(contests: Sequence[Contest]) -> Iterator[str]:
     names = list(judged[0].cases)
     if len(names) == 2 and all(list(contest.cases) == names for contest in judged):
         pairs = [[contest.cases[name] for name in names] for contest in judged]
-        mutator = span_text([overhead(new).mean - overhead(old).mean for old, new in pairs])
+        changes = [(overhead(old), overhead(new)) for old, new in pairs]
+        mutator = span_text([0 if new.ties(old) else new.mean - old.mean for old, new in changes])
         collector = span_text([collector_ns(new) - collector_ns(old) for old, new in pairs])
         yield (
             f"Going from {names[0]} to {names[1]} changes an operation by {mutator} ns for the "
-            f"mutator, and by {collector} ns for the collector."
+            f"mutator, and by {collector} ns for the collector. These are means, and a tie counts "
+            "as no change for the mutator."
         )
     if len(judged) < len(contests):
         yield f"That leaves out {counted(len(contests) - len(judged), 'setting')}, not judged."
     if any(case.processes == 1 for contest in judged for case in contest.cases.values()):
-        yield "Some intervals are from one process, and so too narrow; a sweep's are not."
+        yield "Some intervals are from one process, and so too narrow; a sweep with repeats corrects that."
 
 
 def run(program: Program, arguments: argparse.Namespace) -> int:

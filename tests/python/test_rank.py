@@ -23,7 +23,8 @@ def test_the_collector_can_reverse_the_answer(rank):
 def test_a_split_and_a_tie_are_not_called_wins(rank):
     rows = near("a", 1) + near("b", 2) + near("a", 2, threads=2) + near("b", 1, threads=2)
     assert "it depends: of 2 settings, a wins 1, b wins 1." in rank(rows)
-    assert "it is a tie here" in rank(near("a", 1) + near("b", 1.01))
+    tie = rank(near("a", 1) + near("b", 1.01))
+    assert "it is a tie here" in tie and "by +0.00 ns for the mutator" in tie
     rows = near("a", 1) + near("b", 2) + near("a", 1, threads=2) + near("b", 1, threads=2)
     assert "a is the cheapest, or tied for it, in both settings" in rank(rows)
 
@@ -40,6 +41,7 @@ def test_rivals_meet_under_the_same_conditions_whatever_their_language(rank):
     rows += [row("b", cost, impl="c", marking=on) for cost, on in ((2, "off"), (10, "on"))]
     said = rank(rows)
     assert "a is the cheapest in both settings" in said and "one process" in said
+    assert "impl c" in said
 
 
 def test_another_option_is_ranked_within_each_barrier(rank):

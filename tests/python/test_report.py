@@ -66,6 +66,14 @@ def test_intervals_are_taken_across_processes(report):
     assert cases["skipped"]["overhead_ns"] == cases["spread"]["l1d_misses_per_op"] == ""
 
 
+def test_one_ok_process_among_noisy_ones_is_no_figure_to_cite(report):
+    rows = [row("card", 8, repeat=1)]
+    rows += [row("card", 5, status="noisy", reason="busy", repeat=repeat) for repeat in (2, 3)]
+    case = summary(report(rows))["card"]
+    shown = [case[column] for column in ("status", "reason", "processes", "overhead_ns")]
+    assert shown == ["noisy", "busy", "3", "6"]
+
+
 def test_findings_rank_barriers_and_call_overlap_a_tie(report):
     rows = near("a", 1.0) + near("b", 1.02) + near("c", 5) + near("none", 0.001)
     rows += near("noisy-one", 0.1, status="noisy")

@@ -11,7 +11,7 @@ from barrierbench.tuning import checks
 def row(barrier, overhead, width=0.01, baseline=1.0, **others):
     cells = dict(barrier=barrier, workload="field", marking="", copy_length="", status="ok")
     cells |= dict(compiler="cc", cycles_per_op=baseline + overhead, overhead_cycles=overhead)
-    cells |= dict(overhead_cycles_high=overhead + width)
+    cells |= dict(overhead_cycles_high=overhead + width, back_references="")
     return {key: str(value) for key, value in (cells | others).items()}
 
 
@@ -44,6 +44,11 @@ def test_a_variant_is_paired_with_production_in_the_same_setting():
     on, off = checks.variant_savings(rows)
     assert (on.figure, on.verdict) == (0.5, "met")
     assert math.isnan(off.figure) and off.verdict == "undecided"
+
+
+def test_no_two_default_cases_have_one_label(barrierbench):
+    rows = barrierbench.table("--barrier=all", "--workload=all", "--dry-run")
+    assert len({checks.label(each) for each in rows}) == len(rows)
 
 
 def test_every_part_runs(barrierbench, tmp_path):

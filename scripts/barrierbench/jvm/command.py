@@ -32,7 +32,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--asm", action="store_true", help="show C2's loop beside our kernel, and measure nothing")
     add("--gc", default="all", help=f"of {', '.join(COLLECTOR_NAMES)} (default: all)")
     add("--workload", default="all", help=f"of {', '.join(WORKLOADS)} (default: all)")
-    add("--oops", help="narrow, wide or both (default: what the JVM chooses)")
+    add("--oops", help="narrow, wide or narrow,wide (default: what the JVM chooses)")
     add("--rounds", type=int, default=5, metavar="N", help="fresh processes (default: 5)")
     add("--time", default="0.1s", help="for each case in each round (default: %(default)s)")
     add("--cpu", type=int, metavar="N", help="for both sides (default: as 'run' chooses)")

@@ -88,11 +88,12 @@ def compare_case(
     rows = [one.models[machine, case] for one in rounds]
     quiet_rows = [row for row in rows if row["status"] == "ok"]
     reasons = []
+    lack = f"of {len(rounds)} rounds, and {LEAST_QUIET_ROUNDS} are needed"
     if len(quiet) < LEAST_QUIET_ROUNDS:
-        reasons.append(f"HotSpot's core was quiet in {len(quiet)} of {len(rounds)} rounds")
+        reasons.append(f"HotSpot's core was quiet in {len(quiet)} {lack}")
         quiet = list(readings)
     if len(quiet_rows) < LEAST_QUIET_ROUNDS:
-        reasons.append(f"the model's row was ok in {len(quiet_rows)} of {len(rounds)} rounds")
+        reasons.append(f"the model's row was ok in {len(quiet_rows)} {lack}")
         quiet_rows = rows
     loads = [overhead_cycles(each, control) if len(kinds) > 1 else 0 for each in quiet]
     stores = [overhead_cycles(each, loop) - load for each, load in zip(quiet, loads)]

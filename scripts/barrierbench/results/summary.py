@@ -99,19 +99,27 @@ def figures_by_process(samples: Iterable[Sample]) -> list[Figures]:
     return [averaged(repetitions) for repetitions in rows.values()]
 
 
+def process_count(samples: Iterable[Sample]) -> int:
+    return len({sample.process for sample in samples})
+
+
 def summarise_case(system: System, axes: Axes, samples: Sequence[Sample]) -> Summary:
-    """Noisy rows count only where there is no other, and then the case is noisy."""
+    """Noisy rows count only where there is no other, or one ok process stands alone among them: it
+    says nothing of how processes differ. Then the case is noisy."""
     counts = Counter(sample.status for sample in samples)
     status = next(status for status in ("ok", "noisy", "failed", "skipped") if status in counts)
     used = [sample for sample in samples if sample.status == status]
+    noisy = [sample for sample in samples if sample.status == "noisy"]
+    reasons = [sample for sample in samples if sample.status == "failed"]
+    if status == "ok" and process_count(used) == 1 < process_count(used + noisy):
+        status, used, reasons = "noisy", used + noisy, reasons or noisy
     processes = figures_by_process(used) if status in ("ok", "noisy") else []
-    failures = [sample for sample in samples if sample.status == "failed"]
     return Summary(
         system=system,
         axes=dict(axes),
         name=max(sample.name for sample in samples),
         status=status,
-        reason=min(sample.reason for sample in failures or used),
+        reason=min(sample.reason for sample in reasons or used),
         row_counts=counts,
         processes=len(processes),
         means=averaged(processes),

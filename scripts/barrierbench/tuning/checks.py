@@ -52,7 +52,8 @@ def half_width(row: Row) -> float:
 def setting(row: Row) -> str:
     marking = ", marking" if row["marking"] == "on" else ""
     length = f" of {row['copy_length']}" if row["copy_length"] else ""
-    return f"{row['workload']}{length}{marking}"
+    links = f", {row['back_references']}" if row["back_references"] else ""
+    return f"{row['workload']}{length}{links}{marking}"
 
 
 def label(row: Row) -> str:
