@@ -1,5 +1,6 @@
 #include "harness/cases/case.h"
 
+#include "barriers/registry.h"
 #include "harness/machine/memory_facts.h"
 #include "harness/machine/placement.h"
 
@@ -30,6 +31,14 @@ struct bb_mode bb_case_mode(const struct bb_case *item) {
     return (struct bb_mode){.assembly = item->values[BB_AXIS_IMPL] == BB_IMPL_ASM,
                             .narrow = item->values[BB_AXIS_OOPS] == BB_OOPS_NARROW,
                             .trial = item->values[BB_AXIS_CYCLES] >= BB_CYCLES_TRIAL};
+}
+
+const struct bb_kernel *bb_case_kernel(const struct bb_case *item,
+                                       const struct bb_barrier *barrier) {
+    struct bb_mode mode = bb_case_mode(item);
+    /* Two copies of one loop need not take the same time, so every language meets one baseline. */
+    mode.assembly |= barrier == &bb_barrier_none;
+    return bb_barrier_kernel(barrier, mode, item->workload->loop);
 }
 
 int64_t bb_case_value_or_usual(const struct bb_case *item, enum bb_axis axis) {

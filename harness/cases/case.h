@@ -20,6 +20,10 @@ unsigned bb_case_cpu_count(const struct bb_case *item);
 
 int64_t bb_case_value_or_usual(const struct bb_case *item, enum bb_axis axis);
 struct bb_mode bb_case_mode(const struct bb_case *item);
+
+/* The timed kernel of the case's barrier or of the baseline; null if there is none. */
+const struct bb_kernel *bb_case_kernel(const struct bb_case *item,
+                                       const struct bb_barrier *barrier);
 struct bb_settings bb_case_settings(const struct bb_case *item);
 
 /* Its pages and seed are left for the caller. */

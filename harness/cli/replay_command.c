@@ -67,7 +67,7 @@ static void write_patches(struct bb_csv *csv, const struct bb_case *item,
 static void write_side(struct bb_csv *csv, const struct bb_case *item,
                        const struct bb_barrier *barrier, struct bb_replayed replayed) {
     enum bb_loop loop = item->workload->loop;
-    const struct bb_kernel *kernel = bb_barrier_kernel(barrier, bb_case_mode(item), loop);
+    const struct bb_kernel *kernel = bb_case_kernel(item, barrier);
     /* A program has barriers in many places, and a varying number of operations in a turn. */
     int64_t sites = loop < BB_LOOP_COPY ? BB_UNROLL : loop == BB_LOOP_COPY ? 1 : BB_NOT_APPLICABLE;
     do {

@@ -53,7 +53,7 @@ const char *bb_replay_case(const struct bb_case *item, const struct bb_barrier *
     plan.seed = seed;
     /* A simulator sees virtual addresses, which the page size shapes and the node does not. */
     plan.pages.page_bytes = item->values[BB_AXIS_PAGES] == BB_PAGES_HUGE ? bb_huge_page_bytes() : 0;
-    struct replay replay = {.kernel = bb_barrier_kernel(barrier, plan.mode, item->workload->loop),
+    struct replay replay = {.kernel = bb_case_kernel(item, barrier),
                             .slicing = bb_case_slicing(item)};
     const char *error = bb_world_build(&replay.world, &plan);
     if (!error) {

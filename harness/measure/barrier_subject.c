@@ -102,8 +102,7 @@ static const char *build_worlds(struct pairing *pairing, uint64_t seed) {
     struct bb_resident before = huge ? bb_resident_memory() : (struct bb_resident){0};
     for (enum bb_side side = 0; side < BB_SIDES; side++) {
         plan.barrier = side == BB_BASELINE ? &bb_barrier_none : item->barrier;
-        pairing->kernels[side] =
-            bb_barrier_kernel(plan.barrier, bb_case_mode(item), item->workload->loop);
+        pairing->kernels[side] = bb_case_kernel(item, plan.barrier);
         const char *error = bb_world_build(&pairing->worlds[side], &plan);
         bb_page_separator_release(&pairing->separator);
         size_t offset_bytes = (size_t)item->values[BB_AXIS_CODE_OFFSET];

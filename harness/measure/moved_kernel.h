@@ -1,4 +1,4 @@
-/* A copy of a kernel at another offset in its cache line, to show how much a figure owes to where
+/* A copy of a kernel at another address, to show how much a figure owes to where
  * the code happens to lie. The file that holds the kernel must keep its symbols and, by the
  * linker's --emit-relocs, its relocations. */
 #ifndef BB_HARNESS_MEASURE_MOVED_KERNEL_H

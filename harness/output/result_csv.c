@@ -19,8 +19,7 @@ void bb_barrier_case_columns(struct bb_csv *csv, const struct bb_job *job) {
             bb_csv_text(csv, "workload", item->workload->name);
         }
     }
-    const struct bb_kernel *kernel =
-        bb_barrier_kernel(item->barrier, bb_case_mode(item), item->workload->loop);
+    const struct bb_kernel *kernel = bb_case_kernel(item, item->barrier);
     bb_csv_text(csv, "kernel",
                 kernel && job->result.status != BB_STATUS_SKIPPED ? kernel->symbol : "");
     const char *path = item->barrier->plug_in_path;

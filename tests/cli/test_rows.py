@@ -65,6 +65,11 @@ def test_a_form_that_does_not_exist_is_skipped_not_substituted(barrierbench):
     assert (row["oops"], row["status"]) == ("narrow", "skipped")
 
 
+def test_c_and_assembly_meet_one_baseline(barrierbench):
+    rows = barrierbench.rows("--barrier none --workload field --impl c,asm")
+    assert [row["kernel"] for row in rows] == ["bb_kernel_none_field_asm"] * 2
+
+
 def test_collector_time_is_filled_either_way(barrierbench, two_cpus):
     rows = barrierbench.rows(
         "--barrier none,g1,g1-jep522,zgc,field-log --workload field --marking on --collector "
@@ -181,9 +186,9 @@ def test_bulk_gives_each_routine_as_a_ratio_to_its_reference(barrierbench):
 def test_neither_moving_a_kernel_nor_scalar_code_changes_its_exits(barrierbench):
     rows = barrierbench.rows(
         "--barrier g1-jep522 --workload arraycopy --copy-length 64 --marking on "
-        "--code-offset 0,48 --bulk scalar,vector"
+        "--code-offset 0,4080 --bulk scalar,vector"
     )
     rows = [row for row in rows if "no AVX2" not in row["reason"]]
-    assert {row["code_offset_bytes"] for row in rows} == {"0", "48"}
+    assert {row["code_offset_bytes"] for row in rows} == {"0", "4080"}
     assert {row["status"] for row in rows} <= set(MEASURED)
     assert len({row["exits"] for row in rows}) == 1

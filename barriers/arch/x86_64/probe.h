@@ -29,26 +29,34 @@ enum {
     BB_PROBE_WORDS = 48
 };
 
-/* A group is a load, a store, two adds and two NOPs: about one cycle's work for a whole core. With
- * a second load, Zen 3 settles into slower rhythms that depend on what ran before. */
+/* A macro, since an assembly template cannot be a parameter. */
+#define BB_PROBE_GROUPS(second_instruction)                                                 \
+    __asm__ volatile(".p2align 6\n"                                                         \
+                     "1: .irp offset, 0,8,16,24,32,40,48,56,64,72,80,88,96,104,112,120\n\t" \
+                     "mov \\offset-128(%[middle]), %[loaded]\n\t" second_instruction "\n\t" \
+                     "add %[middle], %[first_sum]\n\t"                                      \
+                     "add %[middle], %[second_sum]\n\t"                                     \
+                     "nop\n\t"                                                              \
+                     "nop\n\t"                                                              \
+                     ".endr\n\t"                                                            \
+                     "dec %[turns]\n\t"                                                     \
+                     "jnz 1b"                                                               \
+                     : [first_sum] "+&r"(sums[0]), [second_sum] "+&r"(sums[1]),             \
+                       [loaded] "=&r"(loaded), [turns] "+&r"(turns), "+m"(*words)           \
+                     : [middle] "r"(*words + 16)                                            \
+                     : "cc")
+
+/* A group is a load, a store, two adds and two NOPs: about one cycle's work for a whole core. On
+ * Intel, probes without memory work miss a busy sibling. AMD gets a NOP instead: Zen 3 mixes loads
+ * and stores slowly for long after threads have fought over a line, and would never seem quiet. */
 BB_INLINE void bb_probe_throughput(uint64_t (*words)[BB_PROBE_WORDS], size_t turns) {
     uint64_t sums[2] = {0, 0};
     uint64_t loaded;
-    __asm__ volatile(".p2align 6\n"
-                     "1: .irp offset, 0,8,16,24,32,40,48,56,64,72,80,88,96,104,112,120\n\t"
-                     "mov \\offset-128(%[middle]), %[loaded]\n\t"
-                     "mov %[middle], \\offset+128(%[middle])\n\t"
-                     "add %[middle], %[first_sum]\n\t"
-                     "add %[middle], %[second_sum]\n\t"
-                     "nop\n\t"
-                     "nop\n\t"
-                     ".endr\n\t"
-                     "dec %[turns]\n\t"
-                     "jnz 1b"
-                     : [first_sum] "+&r"(sums[0]), [second_sum] "+&r"(sums[1]),
-                       [loaded] "=&r"(loaded), [turns] "+&r"(turns), "+m"(*words)
-                     : [middle] "r"(*words + 16)
-                     : "cc");
+    if (__builtin_cpu_is("amd")) {
+        BB_PROBE_GROUPS("nop");
+    } else {
+        BB_PROBE_GROUPS("mov %[middle], \\offset+128(%[middle])");
+    }
 }
 
 enum {
