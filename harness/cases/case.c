@@ -36,8 +36,8 @@ struct bb_mode bb_case_mode(const struct bb_case *item) {
 const struct bb_kernel *bb_case_kernel(const struct bb_case *item,
                                        const struct bb_barrier *barrier) {
     struct bb_mode mode = bb_case_mode(item);
-    /* Two copies of one loop need not take the same time, so every language meets one baseline. */
-    mode.assembly |= barrier == &bb_barrier_none;
+    /* Two copies of one loop need not take the same time, so only one of them is used. */
+    mode.assembly |= BB_ARCH_BASELINES_ARE_EQUAL && barrier == &bb_barrier_none;
     return bb_barrier_kernel(barrier, mode, item->workload->loop);
 }
 

@@ -154,7 +154,7 @@ def answer(contests: Sequence[Contest]) -> Iterator[str]:
     if len(judged) < len(contests):
         yield f"That leaves out {counted(len(contests) - len(judged), 'setting')}, not judged."
     if any(case.processes == 1 for contest in judged for case in contest.cases.values()):
-        yield "Some intervals are from one process, and so too narrow; a sweep with repeats corrects that."
+        yield "Some intervals are from one process, and so too narrow; repeats in a sweep fix that."
 
 
 def run(program: Program, arguments: argparse.Namespace) -> int:

@@ -8,6 +8,8 @@
 
 #define BB_ARCH_NAME "aarch64"
 #define BB_ARCH_HAS_LSE 1
+/* GCC adds an instruction to a relaxed store in C, which is not the barrier's. */
+#define BB_ARCH_BASELINES_ARE_EQUAL 0
 #if defined(__clang__)
 #define BB_TARGET_LSE __attribute__((target("lse")))
 #else

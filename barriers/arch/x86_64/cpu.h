@@ -6,6 +6,8 @@
 
 #define BB_ARCH_NAME "x86_64"
 #define BB_ARCH_HAS_LSE 0
+/* The plain load and store are the compiler's in the assembly kernels too. */
+#define BB_ARCH_BASELINES_ARE_EQUAL 1
 #define BB_TARGET_LSE
 
 BB_INLINE bool bb_cpu_has_lse(void) {
