@@ -5,7 +5,7 @@
 #include "harness/output/terminal.h"
 #include "harness/support/memory.h"
 
-static const double survey_seconds = 0.5;
+static const double usual_survey_seconds = 0.5;
 static const double comfortable_quiet_share = 0.2;
 
 static void add_build(struct bb_findings *findings) {
@@ -24,7 +24,8 @@ static void add_build(struct bb_findings *findings) {
     bb_findings_add(findings, "cpu_model", here.cpu_model, NULL);
 }
 
-static void add_survey(struct bb_findings *findings, const struct bb_topology *topology) {
+static void add_survey(struct bb_findings *findings, const struct bb_topology *topology,
+                       double survey_seconds) {
     struct bb_floor floor = {0};
     bb_pin_to_cpu(topology->cpus[0].id);
     struct bb_prober prober = bb_prober_calibrate();
@@ -41,7 +42,7 @@ static void add_survey(struct bb_findings *findings, const struct bb_topology *t
                     bb_format("%.2f GHz", 1 / bb_median(cycle_ns, BB_LENGTH(cycle_ns))), NULL);
     bb_findings_add(
         findings, "quiet_core",
-        bb_format("%.0f%% of the last %.1f s on CPU %d; the probe's floor is %.2f cycles",
+        bb_format("%.0f%% of the last %g s on CPU %d; the probe's floor is %.2f cycles",
                   credible ? 100 * quiet_share : 0, survey_seconds, topology->cpus[0].id,
                   floor.level),
         credible && quiet_share >= comfortable_quiet_share
@@ -122,6 +123,9 @@ int bb_command_doctor(struct bb_options *options) {
         if (options->csv_path) {
             bb_refuse("--self-check writes no CSV");
         }
+        if (options->seconds > 0) {
+            bb_refuse("--self-check takes no --time: its targets are for the default");
+        }
         return bb_self_check(options);
     }
     bb_require_writable("csv", options->csv_path);
@@ -131,7 +135,8 @@ int bb_command_doctor(struct bb_options *options) {
     add_build(&findings);
     bb_findings_add_machine(&findings, &options->topology);
     bb_findings_add_disturbances(&findings, &options->topology);
-    add_survey(&findings, &options->topology);
+    add_survey(&findings, &options->topology,
+               options->seconds > 0 ? options->seconds : usual_survey_seconds);
     add_counters(&findings, &plan);
     if (bb_leaves_standard_output(options->csv_path)) {
         print_findings(&findings);

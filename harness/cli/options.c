@@ -55,7 +55,7 @@ struct option_info {
 static const struct option_info other_options[] = {
     {"barrier", BARRIER, required_argument, SELECTING},
     {"workload", WORKLOAD, required_argument, BB_COMMAND_RUN},
-    {"time", TIME, required_argument, MEASURING | BB_COMMAND_VERIFY},
+    {"time", TIME, required_argument, MEASURING | BB_COMMAND_VERIFY | BB_COMMAND_DOCTOR},
     {"seed", SEED, required_argument, MEASURING | BB_COMMAND_VERIFY},
     {"cpus", CPUS, required_argument, MEASURING | BB_COMMAND_DOCTOR},
     {"counters", COUNTERS, required_argument, MEASURING},

@@ -95,7 +95,7 @@ def run(program: Program, arguments: argparse.Namespace) -> int:
     if coordinator.is_wanted(arguments):
         return coordinator.sweep_fleet(program, config, arguments)
     if arguments.dry_run:
-        machine = describe_machine(config, program)
+        machine = describe_machine(config, program, is_kept=False)
         print_plan(make_plan(config, stand_ins(config.builds, program), machine))
         return EXIT_OK
     return sweep_here(

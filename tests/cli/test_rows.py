@@ -107,6 +107,12 @@ def test_missing_counters_get_one_line_and_fail_only_if_required(barrierbench):
     assert row["page_faults"].isdigit() == (facts["page_faults"] == "perf::PAGE-FAULTS")
 
 
+def test_doctor_watches_the_core_for_the_given_time(barrierbench):
+    facts = {row["key"]: row["value"] for row in barrierbench.table("doctor", "--time=20ms")}
+    assert "of the last 0.02 s" in facts["quiet_core"]
+    assert barrierbench.run("doctor", "--self-check", "--time=1s").returncode == 2
+
+
 def test_an_event_becomes_a_column(barrierbench):
     (row,) = barrierbench.rows("--barrier rc-atomic --workload field --events perf::TASK-CLOCK")
     counted = "perf::TASK-CLOCK=perf::TASK-CLOCK" in row["counter_events"]

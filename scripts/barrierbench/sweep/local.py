@@ -80,7 +80,7 @@ def sweep_here(
     is_relayed: bool,
 ) -> int:
     """A relayed sweep also prints whatever it records, for a fleet's coordinator to keep."""
-    machine = describe_machine(config, program)
+    machine = describe_machine(config, program, is_kept=True)
     plan = make_plan(config, stand_ins(config.builds, program), machine)
     with locked(folder):
         builds = make_builds(config.builds, program, folder)

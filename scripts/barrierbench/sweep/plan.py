@@ -24,6 +24,7 @@ VALUES_PER_LIST = 256
 
 CACHE_FINDINGS = {"L1": "l1_cache", "L2": "l2_cache", "LLC": "last_level_cache"}
 CACHE_MULTIPLE = re.compile(rf"(?:{NUMBER} *[x*] *)?(L\w*)", re.IGNORECASE)
+LONGEST_SURVEY_SECONDS = 0.5
 # Stands for the machines of a fleet while their config is checked on another.
 NOMINAL_MACHINE = {"l1_cache": "32K", "l2_cache": "1M", "last_level_cache": "32M"}
 
@@ -188,9 +189,11 @@ def blank_row(program: Program, settings: Settings) -> Row:
     return {column: cell if column in IDENTITY_COLUMNS else "" for column, cell in row.items()}
 
 
-def describe_machine(config: Config, program: Program) -> dict[str, str]:
+def describe_machine(config: Config, program: Program, *, is_kept: bool) -> dict[str, str]:
+    """How quiet the core is matters only in a description that is kept."""
+    seconds = min(config.settings.time, LONGEST_SURVEY_SECONDS) if is_kept else 0.001
     with blaming(config.path), options_as_keys():
-        machine = program.doctor(config.settings.machine_arguments())
+        machine = program.doctor([f"--time={seconds}", *config.settings.machine_arguments()])
         counters = machine["hardware_counters"]
         if config.settings.counters == "require" and counters.startswith("none: "):
             raise Refusal(f"key 'counters': they are required, but {counters[6:]}")
