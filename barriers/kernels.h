@@ -30,6 +30,16 @@ bb_lacks_store_or_copy(void);
 #define BB_SHARE_ALL_KERNELS 0
 #endif
 
+/* Or only the programs, which take most of the compiler's time, but for their plain assembly build.
+ */
+#ifndef BB_SHARE_MOST_PROGRAMS
+#define BB_SHARE_MOST_PROGRAMS 0
+#endif
+
+#define BB_IS_SHARED(build, loop)                            \
+    ((build) == BB_BUILD_COUNTING || BB_SHARE_ALL_KERNELS || \
+     (BB_SHARE_MOST_PROGRAMS && (loop) > BB_LOOP_COPY && (build) != BB_BUILD_ASM))
+
 size_t bb_run_shared(const struct bb_context *context, enum bb_loop loop, struct bb_stream *stream,
                      size_t operations);
 
@@ -84,7 +94,7 @@ size_t bb_run_shared(const struct bb_context *context, enum bb_loop loop, struct
             bb_lacks_store_or_copy(); \
             return 0; \
         } \
-        if ((build) == BB_BUILD_COUNTING || BB_SHARE_ALL_KERNELS) { \
+        if (BB_IS_SHARED(build, loop)) { \
             struct bb_context escaping = bb_for_hook(context); \
             escaping.mode.marking = thread->satb_queue.active; \
             return bb_run_shared(&escaping, loop, stream, operations); \

@@ -62,7 +62,7 @@ build_for() {
         need_packages "g++-${architecture/_/-}-linux-gnu"
     fi
     once "sysroot-$architecture" unpack_packages "$architecture" "$sysroot" "${sysroot_packages[@]}"
-    build_tests "$architecture" --toolchain "$root/cmake/Toolchain.cmake" \
+    CFLAGS=-DBB_SHARE_MOST_PROGRAMS build_tests "$architecture" --toolchain "$root/cmake/Toolchain.cmake" \
         -DBARRIERBENCH_TARGET="$architecture" -DBARRIERBENCH_SYSROOT="$sysroot"
 }
 

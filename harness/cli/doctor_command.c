@@ -14,8 +14,7 @@ static void add_build(struct bb_findings *findings) {
     bb_findings_add(findings, "version", bb_format("%s", bb_version), NULL);
     bb_findings_add(findings, "compiler", bb_format("%s", bb_compiler), NULL);
     bb_findings_add(findings, "build_flags", bb_format("%s", bb_build_flags),
-                    strstr(bb_build_flags, "-fsanitize") ||
-                            strstr(bb_build_flags, "BB_SHARE_ALL_KERNELS")
+                    strstr(bb_build_flags, "-fsanitize") || strstr(bb_build_flags, "-DBB_SHARE_")
                         ? "these flags distort every figure: measure with a plain build"
                         : NULL);
     bb_findings_add(findings, "papi", bb_papi_version(), NULL);

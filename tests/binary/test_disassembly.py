@@ -5,6 +5,7 @@ import re
 import sys
 from collections import Counter
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 from disassembly import INDIRECT_CALL, barriers, timed_kernels
@@ -98,6 +99,8 @@ SLOW_PATHS = set(
 
 # In the programs, only alignment and calls are checked.
 LOOPS = ("field", "array", "copy")
+if b"-DBB_SHARE_MOST_PROGRAMS" in Path(os.environ["BARRIERBENCH"]).read_bytes():
+    KERNELS = {name: k for name, k in KERNELS.items() if k.loop in LOOPS or k.variant == "asm"}
 
 # Moves, address arithmetic and padding; then what ends a turn.
 PLAIN = re.compile(r"(mov|lea|add|shl|lsl|ubfiz|ldu?r|ldp|stu?r|stp) |.*nop|xchg ax,ax")

@@ -18,6 +18,8 @@ from barrierbench.explain.disassembly import (
 )
 
 STRICT = "-Wall -Wextra -Werror"
+# For tests that do not look at the machine code.
+QUICK = "-DBB_SHARE_ALL_KERNELS"
 
 
 @pytest.fixture(scope="module")
@@ -67,7 +69,9 @@ def test_its_kernels_are_patched_and_moved(barrierbench, go, young):
 
 def test_a_fault_is_caught_and_its_command_repeats_it(barrierbench, folder):
     source = edited(GO_HYBRID, ("pair[0] = bb_load(context, write.slot);", "pair[0] = NULL;"))
-    done = barrierbench.run("verify", "--load", compiled(barrierbench, folder / "bad.so", source))
+    done = barrierbench.run(
+        "verify", "--load", compiled(barrierbench, folder / "bad.so", source, QUICK)
+    )
     assert done.returncode == 1 and "FAILED go-hybrid" in done.stdout
     command = shlex.split(done.stdout.splitlines()[-1])
     assert barrierbench.run(*command[1:]).returncode == 1
@@ -82,7 +86,7 @@ def test_a_fault_is_caught_and_its_command_repeats_it(barrierbench, folder):
     ids=["idle", "promiseless"],
 )
 def test_nothing_checked_is_not_a_pass(barrierbench, tmp_path, source, complaint):
-    path = compiled(barrierbench, tmp_path / "my.so", source)
+    path = compiled(barrierbench, tmp_path / "my.so", source, QUICK)
     done = barrierbench.run("verify", "--load", path, "--time=10ms")
     assert done.returncode == 1 and complaint in done.stdout
 
@@ -131,7 +135,7 @@ def test_other_files_are_refused_without_being_run(barrierbench, young, tmp_path
 
 def test_a_wrong_declaration_is_named(barrierbench, tmp_path):
     source = edited(YOUNG_CARD, (" | BB_FINDS_OLD_TO_YOUNG", ""))
-    path = compiled(barrierbench, tmp_path / "my.so", source)
+    path = compiled(barrierbench, tmp_path / "my.so", source, QUICK)
     assert "need BB_FINDS_OLD_TO_YOUNG" in refusal(barrierbench, path)
     done = try_compiling(barrierbench, path, edited(YOUNG_CARD, (", .copy = copy", "")))
     assert done.returncode != 0 and "need both .store and .copy" in done.stderr
@@ -159,7 +163,7 @@ def without_addresses(texts):
 @pytest.mark.parametrize("name", ["card/g1_jep522.c", "rc/naive.c"])
 def test_a_built_in_barrier_compiles_to_the_same_loops(barrierbench, tmp_path, name):
     source = edited((ROOT / "barriers" / name).read_text(), ('.name = "', '.name = "my-'))
-    path = compiled(barrierbench, tmp_path / "my.so", source)
+    path = compiled(barrierbench, tmp_path / "my.so", source, "-DBB_SHARE_MOST_PROGRAMS")
     architecture = architecture_of(objdump("-f", path))
     listing = objdump("--disassemble", *listing_options(architecture), path)
     built_in = timed_kernels(barrierbench.path)
