@@ -76,7 +76,17 @@ final class Twin {
             chained = Kernels.chain(chained, call, call + 1, 16);
             Kernels.throughput(PROBE_WORDS, 2, call, 1);
         }
-        // In turn, so that C2 sees every path before it compiles the code between the kernels.
+        warmTimingCode(workloads);
+        // A whole pass can take a path that makes HotSpot discard that code, so it is warmed again.
+        for (Workload workload : workloads) {
+            visit(workload, false, 0);
+            visit(workload, true, 0);
+        }
+        warmTimingCode(workloads);
+    }
+
+    /** In turn, so that C2 sees every workload before it compiles the code between the kernels. */
+    private static void warmTimingCode(Workload[] workloads) {
         for (int call = 0; call < WARMING_CALLS; call++) {
             timeSlice(workloads[call / 2 % workloads.length], call % 2 == 0, 0);
         }
