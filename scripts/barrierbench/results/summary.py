@@ -110,16 +110,16 @@ def summarise_case(system: System, axes: Axes, samples: Sequence[Sample]) -> Sum
     status = next(status for status in ("ok", "noisy", "failed", "skipped") if status in counts)
     used = [sample for sample in samples if sample.status == status]
     noisy = [sample for sample in samples if sample.status == "noisy"]
-    reasons = [sample for sample in samples if sample.status == "failed"]
+    failures = [sample for sample in samples if sample.status == "failed"]
     if status == "ok" and process_count(used) == 1 < process_count(used + noisy):
-        status, used, reasons = "noisy", used + noisy, reasons or noisy
+        status, used = "noisy", used + noisy
     processes = figures_by_process(used) if status in ("ok", "noisy") else []
     return Summary(
         system=system,
         axes=dict(axes),
         name=max(sample.name for sample in samples),
         status=status,
-        reason=min(sample.reason for sample in reasons or used),
+        reason=min(sample.reason for sample in failures or (s for s in used if s.status == status)),
         row_counts=counts,
         processes=len(processes),
         means=averaged(processes),
