@@ -21,7 +21,7 @@ quietly "qemu-$other" -L "$sysroot" "$program" atomics --time 1ms
 if [[ $other == aarch64 ]]; then
     export QEMU_CPU=cortex-a57
     barriers=$(nm "$program" | sed -n 's/.* bb_kernel_\(.*\)_field_asm_lse$/\1/p' | tr '_\n' '-,')
-    run_tests "$other" --tests-regex queues
+    run_tests "$other" --tests-regex 'equivalence|queues'
     qemu-aarch64 -L "$sysroot" "$program" verify --barrier "$barriers" --time 0.2s
     quietly qemu-aarch64 -L "$sysroot" "$program" atomics --time 1ms
 fi

@@ -149,7 +149,7 @@ def test_the_pages_and_the_man_page_name_real_options(barrierbench):
         r"^(cmake|objdump|cc|scripts/test) .*|`(cmake|scripts/test|sbatch) [^`]*`", re.M
     )
     for name, text in (PAGES | {"man": man_page}).items():
-        assert options_in(other_tools.sub("", text)) - real <= {"--param", "--benchmark"}, name
+        assert options_in(other_tools.sub("", text)) - real <= {"--param"}, name
 
 
 def test_the_plug_in_page_names_what_the_headers_have():
