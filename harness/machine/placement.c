@@ -10,7 +10,8 @@
 
 enum {
     MASK_WORD_BITS = CHAR_BIT * sizeof(unsigned long),
-    CHECK_BATCH_PAGES = 512
+    CHECK_BATCH_PAGES = 512,
+    CHECK_ATTEMPTS = 16
 };
 
 struct node_mask {
@@ -110,6 +111,18 @@ struct bb_text bb_placement_obstacle(const struct bb_topology *topology, int64_t
     return (struct bb_text){""};
 }
 
+/* A page that the system is compacting, or has swapped out, is on no node for the moment. Reading
+ * it waits until it is back. Negative, as move_pages has it, if the page is still on none. */
+static int node_once_settled(void *page, int node) {
+    for (int attempt = 0; node < 0 && attempt < CHECK_ATTEMPTS; attempt++) {
+        (void)*(volatile char *)page;
+        if (numa_move_pages(0, 1, &page, NULL, &node, 0) != 0) {
+            return -errno;
+        }
+    }
+    return node;
+}
+
 /* Adds up the pages on each node. False, with errno set, if some page's node is unknown. */
 static bool count_pages(char *address, size_t bytes, size_t pages_by_node[BB_NODE_LIMIT]) {
     size_t page_bytes = (size_t)getpagesize();
@@ -124,11 +137,12 @@ static bool count_pages(char *address, size_t bytes, size_t pages_by_node[BB_NOD
             return false;
         }
         for (size_t index = 0; index < count; index++) {
-            if (nodes[index] < 0 || nodes[index] >= BB_NODE_LIMIT) {
-                errno = -nodes[index];
+            int node = node_once_settled(pages[index], nodes[index]);
+            if (node < 0 || node >= BB_NODE_LIMIT) {
+                errno = node < 0 ? -node : ERANGE;
                 return false;
             }
-            pages_by_node[nodes[index]]++;
+            pages_by_node[node]++;
         }
     }
     return true;
@@ -138,7 +152,9 @@ static bool count_pages(char *address, size_t bytes, size_t pages_by_node[BB_NOD
 static struct bb_text check_pages(char *address, size_t bytes, int node) {
     size_t pages_by_node[BB_NODE_LIMIT] = {0};
     if (!count_pages(address, bytes, pages_by_node)) {
-        return bb_format("placement could not be verified: %s", strerror(errno));
+        return bb_format("placement could not be verified: %s",
+                         errno == ENOENT ? "the system keeps moving a page or swapping it out"
+                                         : strerror(errno));
     }
     size_t page_bytes = (size_t)getpagesize();
     size_t pages = bytes / page_bytes;
