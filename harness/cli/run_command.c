@@ -32,9 +32,24 @@ static void require_memory(const struct bb_cases *cases) {
     }
 }
 
+/* Not a refusal: a script may give the same options to every barrier in turn. */
+static void warn_of_idle_options(const struct bb_selection *selection,
+                                 const struct bb_cases *cases) {
+    for (enum bb_axis axis = 0; axis < BB_AXES; axis++) {
+        bool is_idle = selection->axes[axis].count > 0;
+        for (size_t index = 0; is_idle && index < cases->count; index++) {
+            is_idle = cases->items[index].values[axis] == BB_NOT_APPLICABLE;
+        }
+        if (is_idle) {
+            warnx("--%s applies to none of these cases, and has no effect", bb_axes[axis].option);
+        }
+    }
+}
+
 int bb_command_run(struct bb_options *options) {
     struct bb_cases cases = bb_expand_or_refuse(options);
     require_memory(&cases);
+    warn_of_idle_options(&options->selection, &cases);
     struct bb_experiment *experiments = bb_allocate(cases.count, sizeof *experiments);
     for (size_t index = 0; index < cases.count; index++) {
         experiments[index] = bb_case_experiment(&cases.items[index], &options->topology);

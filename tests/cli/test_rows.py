@@ -200,3 +200,18 @@ def test_neither_moving_a_kernel_nor_scalar_code_changes_its_exits(barrierbench)
     assert {row["code_offset_bytes"] for row in rows} == {"0", "4080"}
     assert {row["status"] for row in rows} <= set(MEASURED)
     assert len({row["exits"] for row in rows}) == 1
+
+
+@pytest.mark.parametrize(
+    "selection, idle",
+    [
+        ("--barrier card --satb-buffer 64,128 --cycles trace", ["--satb-buffer", "--cycles"]),
+        ("--barrier satb --marking off --satb-buffer 64", ["--satb-buffer"]),
+        ("--barrier card,satb --satb-buffer 64 --card-size 256", []),
+        ("--barrier card --copy-length 8", ["--copy-length"]),
+    ],
+)
+def test_an_option_that_applies_to_no_case_is_named(barrierbench, selection, idle):
+    done = barrierbench.run(*selection.split(), "--workload=field", "--dry-run", "--counters=off")
+    assert done.returncode == 0
+    assert [line.split()[1] for line in done.stderr.splitlines() if "no effect" in line] == idle

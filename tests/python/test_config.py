@@ -119,6 +119,18 @@ def test_options_that_do_not_apply_do_not_count_towards_the_limit(dry_run):
     assert len(cases(dry_run("repeats = 1000\n" + MATRIX + text))) == 1
 
 
+def test_a_key_that_applies_to_no_case_of_its_matrix_is_named(barrierbench, dry_run, tmp_path):
+    useful = '[[matrix]]\nbarrier = ["card", "satb"]\nworkload = "field"\nsatb-buffer = 64\n'
+    assert dry_run(useful).stderr == ""
+    done = dry_run(useful + MATRIX + "satb-buffer = [64, 128]")
+    (warning,) = done.stderr.splitlines()
+    assert "plan.toml: matrix 2: key 'satb-buffer' applies to none" in warning
+    done = barrierbench.run(
+        "sweep", tmp_path / "plan.toml", "--out", tmp_path / "out", "--repeats=1", "--time=1ms"
+    )
+    assert done.returncode == 0 and warning in done.stderr
+
+
 def test_shipped_configs_run_by_name_and_open_with_a_question(barrierbench, tmp_path):
     listing = barrierbench.run("sweep", "--list").stdout
     questions = dict(re.findall(r"^(\S+) +(.*(?:\n .*)*)", listing, re.MULTILINE))
@@ -129,4 +141,5 @@ def test_shipped_configs_run_by_name_and_open_with_a_question(barrierbench, tmp_
         assert question.endswith("?")
         done = barrierbench.run("sweep", name, "--dry-run", cwd=tmp_path)
         assert "does not report its" in done.stderr or len(cases(done)) > 1
+        assert "has no effect" not in done.stderr
     assert "did you mean 'quick'?" in barrierbench.run("sweep", "quik", "--dry-run").stderr

@@ -25,7 +25,7 @@ from barrierbench.sweep.folder import (
 )
 from barrierbench.sweep.interruption import Interruption
 from barrierbench.sweep.journal import Journal, count_statuses, write_results
-from barrierbench.sweep.local import print_outcome, print_plan
+from barrierbench.sweep.local import print_outcome, print_plan, say_warnings
 from barrierbench.sweep.plan import make_plan
 from barrierbench.sweep.progress import Progress
 from barrierbench.sweep.runner import Throttle
@@ -141,6 +141,7 @@ def sweep_fleet(program: Program, config: Config, arguments: argparse.Namespace)
         )
         return EXIT_OK
 
+    say_warnings(plan)
     folder: Path = arguments.out
     retries = config.settings.retries
     with locked(folder):

@@ -48,12 +48,18 @@ def plan_summary(plan: Plan, journal: Journal | None = None) -> str:
     )
 
 
+def say_warnings(plan: Plan) -> None:
+    for warning in plan.warnings:
+        say(warning)
+
+
 def print_plan(plan: Plan) -> None:
     for case in plan.cases:
         build = f"{case.build}: " if case.build else ""
         obstacle = f"  skipped: {case.obstacle}" if case.obstacle else ""
         print(f"{build}{case.name}/threads:{case.threads}{obstacle}")
-    print(plan_summary(plan))
+    print(plan_summary(plan), flush=True)
+    say_warnings(plan)
 
 
 def print_outcome(folder: Path, statuses: Counter[str], is_finished: bool) -> None:
@@ -105,6 +111,7 @@ def sweep_here(
 
         journal = Journal(folder)
         say(plan_summary(plan, journal))
+        say_warnings(plan)
         cells = {
             f"{finding}_bytes": str(parse_size(machine[finding]) or "")
             for finding in CACHE_FINDINGS.values()

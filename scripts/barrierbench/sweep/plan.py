@@ -68,6 +68,7 @@ class Plan:
     config: Config
     cases: list[Case]
     blank_rows: dict[str, Row]  # by build: every column, with only the identity filled in
+    warnings: list[str]
 
     @property
     def row_count(self) -> int:
@@ -208,6 +209,7 @@ def make_plan(config: Config, builds: Builds, machine: Mapping[str, str] | None)
         settings = dataclasses.replace(settings, cpus="", events="")
     cpus = {"cpus": [settings.cpus]} if settings.cpus else {}
     cases: dict[tuple[str, str, int], Case] = {}
+    warnings = []
     with blaming(config.path):
         blank_rows = {build: blank_row(program, settings) for build, program in builds.items()}
         parts = []
@@ -226,10 +228,18 @@ def make_plan(config: Config, builds: Builds, machine: Mapping[str, str] | None)
         for build, place, matrix in parts:
             axes = builds[build].axes
             options = tuple(axes)
+            applied: set[str] = set()
             with blaming(place):
                 for row in dry_run(builds[build], {**matrix, **cpus}, elsewhere):
+                    applied.update(option for option in matrix if row[axes[option]])
                     values = tuple(sys.intern(row[column]) for column in axes.values())
                     obstacle = sys.intern(row["reason"])
                     case = Case(build, row["name"], int(row["threads"]), options, values, obstacle)
                     cases[build, case.name, case.threads] = case
-    return Plan(config, list(cases.values()), blank_rows)
+            warnings += [
+                f"{config.path}: {place}: key '{option}' applies to none of its cases, and has no "
+                "effect"
+                for option in matrix
+                if applied and option not in applied
+            ]
+    return Plan(config, list(cases.values()), blank_rows, warnings)
