@@ -3,6 +3,7 @@
 #include "barriers/registry.h"
 #include "harness/cli/commands.h"
 #include "harness/cli/values.h"
+#include "harness/measure/agreement.h"
 #include "harness/measure/barrier_subject.h"
 #include "harness/measure/planted.h"
 #include "harness/support/clock.h"
@@ -141,25 +142,34 @@ static bool check_planted(int cpu) {
            met;
 }
 
-struct agreement {
+struct tally {
     size_t rows;
     size_t ok;
-    size_t close;
+    size_t found[BB_AGREEMENTS]; /* of the ok rows */
 };
 
 static void compare_with_medians(const struct part *part, const double *medians,
-                                 struct agreement *total) {
+                                 struct tally *total) {
     for (size_t index = 0; index < part->count; index++) {
         const struct row *row = &part->rows[index];
-        bool is_close =
-            fabs(row->overhead_cycles - medians[index]) <= fmax(0.1, 0.03 * fabs(medians[index]));
         total->rows++;
-        total->ok += row->ok;
-        total->close += row->ok && is_close;
-        if (row->ok && !is_close) {
+        if (!row->ok) {
+            continue;
+        }
+        enum bb_agreement agreement = bb_agreement_with(medians[index], row->overhead_cycles);
+        total->ok++;
+        total->found[agreement]++;
+        if (agreement == BB_DISAGREES) {
             printf("       %s read %.2f cycles against a median of %.2f\n", row->name.chars,
                    row->overhead_cycles, medians[index]);
         }
+    }
+}
+
+static void print_unjudged(const struct tally *total) {
+    if (total->found[BB_UNJUDGED] > 0) {
+        printf("       %zu of the ok rows cannot be judged: their cases were too seldom ok\n",
+               total->found[BB_UNJUDGED]);
     }
 }
 
@@ -177,16 +187,17 @@ static bool check_fresh_processes(int cpu, double medians[ROW_LIMIT]) {
             overheads[count] = parts[process].rows[index].overhead_cycles;
             count += parts[process].rows[index].ok;
         }
-        medians[index] = bb_median(overheads, count);
+        medians[index] = bb_reference_cycles(overheads, count);
     }
-    struct agreement total = {0};
+    struct tally total = {0};
     for (size_t process = 0; process < PROCESSES; process++) {
         compare_with_medians(&parts[process], medians, &total);
     }
-    bool met =
-        report(total.ok > 0 && total.close * 10 >= total.ok * 9, "ok rows near their case's median",
-               bb_format("%zu of %zu, in %d processes", total.close, total.ok, PROCESSES),
-               "90% within 3% or 0.1");
+    print_unjudged(&total);
+    size_t near = total.found[BB_AGREES];
+    bool met = report(total.ok > 0 && near * 10 >= total.ok * 9, "ok rows near their case's median",
+                      bb_format("%zu of %zu, in %d processes", near, total.ok, PROCESSES),
+                      "90% within 3% or 0.1");
     met &= report(total.ok * 10 >= total.rows * 7, "rows that are ok",
                   bb_format("%zu of %zu", total.ok, total.rows), "70%");
     seconds /= (double)total.rows;
@@ -206,17 +217,18 @@ static bool check_beside_busy_process(int cpu, const double medians[ROW_LIMIT]) 
     run_part("real", cpu, &part);
     kill(busy, SIGKILL);
     waitpid(busy, NULL, 0);
-    struct agreement total = {0};
+    struct tally total = {0};
     compare_with_medians(&part, medians, &total);
-    return report(total.close == total.ok, "with a busy process on the CPU",
-                  bb_format("%zu right, %zu noisy, %zu wrong", total.close, total.rows - total.ok,
-                            total.ok - total.close),
-                  "none wrong");
+    print_unjudged(&total);
+    return report(total.found[BB_AGREES] == total.ok, "with a busy process on the CPU",
+                  bb_format("%zu right, %zu noisy, %zu wrong", total.found[BB_AGREES],
+                            total.rows - total.ok, total.found[BB_DISAGREES]),
+                  "all right or noisy");
 }
 
 int bb_self_check(const struct bb_options *options) {
     int cpu = options->topology.cpus[0].id;
-    printf("Checking the method on CPU %d. This takes a minute or two; run nothing else "
+    printf("Checking the method on CPU %d. This takes 2 to 6 minutes; run nothing else "
            "meanwhile.\n\n",
            cpu);
     double medians[ROW_LIMIT];

@@ -1,0 +1,22 @@
+#include "harness/measure/agreement.h"
+
+#include "harness/measure/statistics.h"
+
+#include <math.h>
+
+enum {
+    /* With fewer, a row is most of its own reference, and could hardly disagree with it. */
+    FEWEST_OVERHEADS = 3
+};
+
+double bb_reference_cycles(double *overhead_cycles, size_t count) {
+    return count < FEWEST_OVERHEADS ? NAN : bb_median(overhead_cycles, count);
+}
+
+enum bb_agreement bb_agreement_with(double reference_cycles, double overhead_cycles) {
+    if (isnan(reference_cycles)) {
+        return BB_UNJUDGED;
+    }
+    double tolerance_cycles = fmax(0.1, 0.03 * fabs(reference_cycles));
+    return fabs(overhead_cycles - reference_cycles) <= tolerance_cycles ? BB_AGREES : BB_DISAGREES;
+}
