@@ -81,6 +81,7 @@ def test_the_commands_run(barrierbench, checkout, tmp_path, page):
         text=True,
     )
     assert done.returncode == 0, done.stderr[-2000:]
+    assert "has no effect" not in done.stderr
 
 
 def quoted(text):

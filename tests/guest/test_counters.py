@@ -10,8 +10,7 @@ CYCLES_PER_INSTRUCTION = 2
 # A kernel's prologue, spread over a slice. One instruction more in the loop would add 0.125.
 TOLERANCE = 0.02
 
-# The SATB buffer outlasts an epoch, so that every store takes the same way.
-RUN = "barrierbench --workload field --epoch 2048 --satb-buffer 4096 --time 1ms --csv -"
+RUN = "barrierbench --workload field --epoch 2048 --time 1ms --csv -"
 CARD = f"{RUN} --barrier card"
 ALLOW_COUNTERS = "sysctl kernel.perf_event_paranoid=2"
 
@@ -23,7 +22,9 @@ def boot_with(cpu, jobs):
 @pytest.fixture(scope="module")
 def guest():
     """PAPI has presets for this CPU."""
-    counted = f"{RUN} --barrier none,card,satb --threads 1,2 --cpus 0,0 --counters require"
+    # The SATB buffer outlasts an epoch, so that every store takes the same way.
+    barriers = "--barrier none,card,satb --satb-buffer 4096"
+    counted = f"{RUN} {barriers} --threads 1,2 --cpus 0,0 --counters require"
     jobs = {
         "forbid": "sysctl kernel.perf_event_paranoid=3",
         "paranoid": CARD,
