@@ -4,6 +4,7 @@
 #include "tests/unit/unit.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 enum {
     SLICES = 8,
@@ -153,12 +154,13 @@ static void a_cost_that_keeps_changing_is_noisy(void **state) {
     struct bb_result result = {.status = BB_STATUS_PENDING};
     for (size_t cluster = 0; result.status == BB_STATUS_PENDING; cluster++) {
         struct spell spell = quiet;
-        spell.barrier += (float)(cluster % 2);
+        spell.barrier += 1.5F * (float)(cluster % 2);
         result = add_cluster(*state, spell, 0, spell);
     }
     assert_int_equal(result.status, BB_STATUS_NOISY);
     assert_non_null(strstr(result.reason.chars, "kept changing"));
-    assert_float_equal(result.cycles.difference, 2.5, 1e-4);
+    assert_true(strtod(strstr(result.reason.chars, "+/-") + 3, NULL) >= result.cycles.half_width);
+    assert_float_equal(result.cycles.difference, 2.75, 1e-4);
 }
 
 TEST(an_interrupted_chain_does_not_shorten_the_slice_in_cycles) {
