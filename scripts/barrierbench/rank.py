@@ -133,6 +133,26 @@ def span_text(changes: Sequence[float]) -> str:
     return " to ".join(dict.fromkeys(f"{change:+z.2f}" for change in (min(changes), max(changes))))
 
 
+def changes(contests: Sequence[Contest], before: str, after: str) -> Iterator[str]:
+    pairs = [(contest.cases[before], contest.cases[after]) for contest in contests]
+    mutator = span_text([overhead(new).mean - overhead(old).mean for old, new in pairs])
+    collector = span_text([collector_ns(new) - collector_ns(old) for old, new in pairs])
+    yield (
+        f"Going from {before} to {after} changes an operation's mean by {mutator} ns for the "
+        f"mutator, and by {collector} ns for the collector."
+    )
+    unproven = [
+        overhead(new).mean - overhead(old).mean
+        for old, new in pairs
+        if overhead(new).ties(overhead(old))
+    ]
+    if unproven:
+        yield (
+            f"The mutator's change is unproven in {counted(len(unproven), 'tied setting')} "
+            f"({span_text(unproven)} ns); more repeats narrow the intervals."
+        )
+
+
 def answer(contests: Sequence[Contest]) -> Iterator[str]:
     judged = [contest for contest in contests if contest.is_judged]
     if not judged:
@@ -142,15 +162,7 @@ def answer(contests: Sequence[Contest]) -> Iterator[str]:
     yield f"With the collector's time added, {standing(judged, total)}."
     names = list(judged[0].cases)
     if len(names) == 2 and all(list(contest.cases) == names for contest in judged):
-        pairs = [[contest.cases[name] for name in names] for contest in judged]
-        changes = [(overhead(old), overhead(new)) for old, new in pairs]
-        mutator = span_text([0 if new.ties(old) else new.mean - old.mean for old, new in changes])
-        collector = span_text([collector_ns(new) - collector_ns(old) for old, new in pairs])
-        yield (
-            f"Going from {names[0]} to {names[1]} changes an operation by {mutator} ns for the "
-            f"mutator, and by {collector} ns for the collector. These are means, and a tie counts "
-            "as no change for the mutator."
-        )
+        yield from changes(judged, *names)
     if len(judged) < len(contests):
         yield f"That leaves out {counted(len(contests) - len(judged), 'setting')}, not judged."
     if any(case.processes == 1 for contest in judged for case in contest.cases.values()):

@@ -17,16 +17,23 @@ def test_the_collector_can_reverse_the_answer(rank):
     said = rank(near("old", 5, collector_ns_per_op=1) + near("new", 1, collector_ns_per_op=9))
     assert "for the mutator, new is the cheapest here" in said
     assert "time added, old is the cheapest here" in said
-    assert "from new to old changes an operation by +4.00 ns for the mutator, and by -8.00" in said
+    assert "new to old changes an operation's mean by +4.00 ns for the mutator, and by -8.0" in said
+    assert "unproven" not in said
 
 
 def test_a_split_and_a_tie_are_not_called_wins(rank):
     rows = near("a", 1) + near("b", 2) + near("a", 2, threads=2) + near("b", 1, threads=2)
     assert "it depends: of 2 settings, a wins 1, b wins 1." in rank(rows)
     tie = rank(near("a", 1) + near("b", 1.01))
-    assert "it is a tie here" in tie and "by +0.00 ns for the mutator" in tie
+    assert "it is a tie here" in tie and "by +0.01 ns for the mutator" in tie
     rows = near("a", 1) + near("b", 2) + near("a", 1, threads=2) + near("b", 1, threads=2)
     assert "a is the cheapest, or tied for it, in both settings" in rank(rows)
+
+
+def test_a_tie_of_wide_intervals_is_not_a_change_of_zero(rank):
+    said = rank([row("a", cost, seed=seed) for seed, cost in enumerate((11, 3, 10))] + near("b", 1))
+    assert "it is a tie here" in said and "by -7.00 ns for the mutator" in said
+    assert "unproven in 1 tied setting (-7.00 ns)" in said
 
 
 def test_a_noisy_rival_leaves_its_setting_unjudged(rank):
