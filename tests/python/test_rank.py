@@ -17,7 +17,8 @@ def test_the_collector_can_reverse_the_answer(rank):
     said = rank(near("old", 5, collector_ns_per_op=1) + near("new", 1, collector_ns_per_op=9))
     assert "for the mutator, new is the cheapest here" in said
     assert "time added, old is the cheapest here" in said
-    assert "new to old changes an operation's mean by +4.00 ns for the mutator, and by -8.0" in said
+    change = "+4.00 ns for the mutator, and by -8.00"
+    assert f"from new to old changes an operation's mean by {change}" in said
     assert "unproven" not in said
 
 
