@@ -201,10 +201,10 @@ struct bb_result bb_evidence_judge(const struct bb_evidence *evidence, struct bb
             result.status = BB_STATUS_OK;
             return result;
         }
-        /* The interval is rounded up, as in the table that this is printed under. */
-        reason = bb_format("the cost kept changing: %.2f +/- %.2f cycles after %zu spells",
-                           result.cycles.difference, ceil(result.cycles.half_width * 100) / 100,
-                           evidence->cluster_count);
+        reason =
+            bb_format("the cost kept changing: %.2f +/- %.2f cycles after %zu spells",
+                      result.cycles.difference, bb_rounded_half_width(result.cycles.half_width, 2),
+                      evidence->cluster_count);
     }
     if (last_chance) {
         result.status = BB_STATUS_NOISY;

@@ -116,3 +116,8 @@ double bb_median(double *values, size_t count) {
     qsort(values, count, sizeof *values, by_value);
     return (values[(count - 1) / 2] + values[count / 2]) / 2;
 }
+
+double bb_rounded_half_width(double half_width, int decimals) {
+    double scale = pow(10, decimals);
+    return ceil(half_width * scale) / scale;
+}

@@ -56,4 +56,7 @@ struct bb_estimate bb_estimate_of(const struct bb_cell *const *clusters, size_t 
 /* Sorts the values. NaN if there are none. */
 double bb_median(double *values, size_t count);
 
+/* For printing: rounded up, so that no interval looks narrower than it is. */
+double bb_rounded_half_width(double half_width, int decimals);
+
 #endif

@@ -1,5 +1,6 @@
 #include "harness/output/terminal.h"
 
+#include "harness/measure/statistics.h"
 #include "harness/support/clock.h"
 
 #include <inttypes.h>
@@ -37,11 +38,9 @@ struct bb_text bb_figure_text(double number, int decimals) {
 }
 
 struct bb_text bb_interval_text(double value, double half_width, int decimals) {
-    /* Rounded up, so that no interval looks narrower than it is. */
-    double scale = pow(10, decimals);
-    return bb_format(
-        "%8s ±%-6s", bb_figure_text(value, decimals).chars,
-        isnan(half_width) ? "?" : bb_figure_text(ceil(half_width * scale) / scale, decimals).chars);
+    double rounded = bb_rounded_half_width(half_width, decimals);
+    return bb_format("%8s ±%-6s", bb_figure_text(value, decimals).chars,
+                     isnan(half_width) ? "?" : bb_figure_text(rounded, decimals).chars);
 }
 
 void bb_print_provenance(FILE *stream, const struct bb_provenance *provenance) {

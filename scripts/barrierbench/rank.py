@@ -135,16 +135,17 @@ def span_text(changes: Sequence[float]) -> str:
 
 def changes(contests: Sequence[Contest], before: str, after: str) -> Iterator[str]:
     pairs = [(contest.cases[before], contest.cases[after]) for contest in contests]
-    mutator = span_text([overhead(new).mean - overhead(old).mean for old, new in pairs])
+    changes_ns = [overhead(new).mean - overhead(old).mean for old, new in pairs]
+    mutator = span_text(changes_ns)
     collector = span_text([collector_ns(new) - collector_ns(old) for old, new in pairs])
     yield (
         f"Going from {before} to {after} changes an operation's mean by {mutator} ns for the "
         f"mutator, and by {collector} ns for the collector."
     )
     unproven = [
-        overhead(new).mean - overhead(old).mean
-        for old, new in pairs
-        if overhead(new).ties(overhead(old))
+        change_ns
+        for change_ns, contest in zip(changes_ns, contests)
+        if len(contest.cheapest(overhead)) > 1
     ]
     if unproven:
         yield (
