@@ -70,8 +70,8 @@ void bb_plan_counters(const struct bb_options *options, struct bb_counter_plan *
         bb_refuse("--events needs counters, but --counters is off");
     }
     bb_counter_plan_init(plan, &options->counters, &options->topology);
-    if (plan->unknown_event) {
+    if (plan->unknown_event.chars[0]) {
         bb_refuse("--events: PAPI knows no event '%.80s' here (papi_native_avail lists them)",
-                  plan->unknown_event);
+                  plan->unknown_event.chars);
     }
 }

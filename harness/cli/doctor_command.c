@@ -52,9 +52,10 @@ static void add_survey(struct bb_findings *findings, const struct bb_topology *t
 
 static void add_counter(struct bb_findings *findings, const struct bb_counter *counter) {
     const char *reason = counter->reason.chars[0] ? counter->reason.chars : "PAPI is not available";
-    bb_findings_add(
-        findings, counter->name,
-        counter->event ? bb_format("%s", counter->event) : bb_format("none: %s", reason), NULL);
+    bb_findings_add(findings, counter->name,
+                    bb_counter_is_counted(counter) ? bb_format("%s", counter->event)
+                                                   : bb_format("none: %s", reason),
+                    NULL);
 }
 
 static void add_counters(struct bb_findings *findings, const struct bb_counter_plan *plan) {

@@ -73,7 +73,7 @@ static bool report_missing_counters(const struct bb_options *options,
     }
     for (size_t index = BB_METRICS; index < plan->counter_count; index++) {
         const struct bb_counter *counter = &plan->counters[index];
-        if (!counter->event) {
+        if (!bb_counter_is_counted(counter)) {
             warnx("%s will be empty: %s", counter->name,
                   counter->reason.chars[0] ? counter->reason.chars : "PAPI is not available");
             complete = false;

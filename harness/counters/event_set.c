@@ -43,6 +43,10 @@ const char *bb_event_set_open(struct bb_event_set *set, const char *const *event
         status = PAPI_start(set->handle);
     }
     set->running = status == PAPI_OK;
+    if (!set->running && set->handle != PAPI_NULL) {
+        PAPI_cleanup_eventset(set->handle);
+        PAPI_destroy_eventset(&set->handle);
+    }
     return set->running ? NULL : PAPI_strerror(status);
 }
 
@@ -55,8 +59,6 @@ void bb_event_set_close(struct bb_event_set *set) {
     long long values[BB_GROUP_LIMIT];
     if (set->running) {
         PAPI_stop(set->handle, values);
-    }
-    if (set->handle != PAPI_NULL) {
         PAPI_cleanup_eventset(set->handle);
         PAPI_destroy_eventset(&set->handle);
     }

@@ -4,8 +4,7 @@
 
 #include <math.h>
 #include <stdio.h>
-
-static const char page_fault_event[] = "perf::PAGE-FAULTS";
+#include <sys/resource.h>
 
 struct expectation {
     enum bb_known_work work; /* BB_KNOWN_WORKS: it need only count something in one of them */
@@ -66,7 +65,7 @@ static void try_event(struct bb_workbench *bench, struct bb_counter *counter, co
     if (!bb_event_set_open(&set, &event, 1)) {
         struct bb_text reason = doubt(bench, &set, 0, expected);
         if (!reason.chars[0]) {
-            counter->event = event;
+            snprintf(counter->event, sizeof counter->event, "%s", event);
         } else if (!counter->reason.chars[0]) {
             counter->reason = bb_format("%s %s", event, reason.chars);
         }
@@ -77,44 +76,65 @@ static void try_event(struct bb_workbench *bench, struct bb_counter *counter, co
 static void choose_event(struct bb_workbench *bench, struct bb_counter *counter,
                          const struct bb_candidate *candidates, size_t limit,
                          struct expectation expected) {
-    for (size_t index = 0; index < limit && candidates[index].event && !counter->event; index++) {
+    for (size_t index = 0;
+         index < limit && candidates[index].event && !bb_counter_is_counted(counter); index++) {
         try_event(bench, counter, candidates[index].event, expected);
     }
-    if (!counter->event && !counter->reason.chars[0]) {
+    if (!bb_counter_is_counted(counter) && !counter->reason.chars[0]) {
         counter->reason = bb_format("no event opens");
     }
 }
 
-static bool open_events(const struct bb_counter_plan *plan, const struct bb_counter_pass *pass,
-                        const char *extra_event, struct bb_event_set *set) {
+static const char *open_events(const struct bb_counter_plan *plan,
+                               const struct bb_counter_pass *pass, struct bb_event_set *set) {
     const char *events[BB_GROUP_LIMIT];
-    size_t count = 0;
-    for (; count < pass->count; count++) {
-        events[count] = plan->counters[pass->counters[count]].event;
+    for (size_t index = 0; index < pass->count; index++) {
+        events[index] = plan->counters[pass->counters[index]].event;
     }
-    if (extra_event) {
-        events[count++] = extra_event;
-    }
-    return !bb_event_set_open(set, events, count);
+    return bb_event_set_open(set, events, pass->count);
 }
 
-bool bb_counter_pass_open(const struct bb_counter_plan *plan, size_t pass,
-                          struct bb_event_set *set) {
-    const char *extra_event = pass == 0 ? plan->page_faults.event : NULL;
-    if (plan->passes[pass].count == 0 && !extra_event) {
-        return false;
+struct bb_text bb_counter_pass_open(const struct bb_counter_plan *plan, size_t pass,
+                                    struct bb_event_set *set) {
+    *set = (struct bb_event_set){0};
+    const char *failure =
+        plan->passes[pass].count > 0 ? open_events(plan, &plan->passes[pass], set) : NULL;
+    return failure ? bb_format("a thread could not open its events: %s", failure)
+                   : (struct bb_text){""};
+}
+
+static bool has_events(const struct bb_counter_plan *plan) {
+    return plan->passes[plan->pass_count - 1].count > 0;
+}
+
+void bb_counter_plan_attach(const struct bb_counter_plan *plan) {
+    if (has_events(plan)) {
+        bb_papi_start();
     }
-    if (!open_events(plan, &plan->passes[pass], extra_event, set)) {
-        bb_event_set_close(set);
+}
+
+struct bb_text bb_counter_plan_obstacle(const struct bb_counter_plan *plan,
+                                        const struct bb_topology *topology, unsigned threads) {
+    for (unsigned thread = 0; thread < threads && thread < topology->cpu_count; thread++) {
+        if (CPU_ISSET(topology->cpus[thread].id, &plan->silent_cpus)) {
+            return bb_format("the events do not count on CPU %d", topology->cpus[thread].id);
+        }
     }
-    return set->running;
+    return (struct bb_text){""};
+}
+
+double bb_counter_plan_page_faults(const struct bb_counter_plan *plan) {
+    struct rusage usage;
+    return bb_counter_is_counted(&plan->page_faults) && getrusage(RUSAGE_THREAD, &usage) == 0
+               ? (double)(usage.ru_minflt + usage.ru_majflt)
+               : NAN;
 }
 
 /* A group can open and still never be scheduled, so every member is checked again in it. */
 static bool counts_together(const struct bb_counter_plan *plan, struct bb_workbench *bench,
                             const struct bb_counter_pass *pass) {
     struct bb_event_set set;
-    bool trusted = open_events(plan, pass, NULL, &set);
+    bool trusted = !open_events(plan, pass, &set);
     for (size_t position = 0; trusted && position < pass->count; position++) {
         trusted = !doubt(bench, &set, position, expectation_of(pass->counters[position])).chars[0];
     }
@@ -138,6 +158,13 @@ static void assign_pass(struct bb_counter_plan *plan, struct bb_workbench *bench
     plan->passes[plan->pass_count++] = (struct bb_counter_pass){1, {counter}};
 }
 
+static bool may_open_events(void) {
+    struct bb_event_set set;
+    bool opened = !bb_event_set_open(&set, &(const char *){"perf::PAGE-FAULTS"}, 1);
+    bb_event_set_close(&set);
+    return opened;
+}
+
 static void explain_missing_hardware(struct bb_counter_plan *plan, struct bb_text papi_failure) {
     long paranoid = strtol(bb_read_line("/proc/sys/kernel/perf_event_paranoid").chars, NULL, 10);
     if (paranoid > 2) {
@@ -146,7 +173,7 @@ static void explain_missing_hardware(struct bb_counter_plan *plan, struct bb_tex
     } else if (papi_failure.chars[0]) {
         plan->missing_hardware = papi_failure;
         plan->remedy = bb_format("allow perf_event_open, or use a PAPI that knows this CPU");
-    } else if (!plan->page_faults.event) {
+    } else if (!may_open_events()) {
         plan->missing_hardware = bb_format("the system denies perf_event_open");
         plan->remedy = bb_format("allow it in the container's seccomp profile");
     } else {
@@ -158,8 +185,6 @@ static void explain_missing_hardware(struct bb_counter_plan *plan, struct bb_tex
 static void choose_events(struct bb_counter_plan *plan, const struct bb_topology *topology) {
     struct bb_workbench *bench = bb_workbench_create(topology);
     bb_pin_to_cpu(topology->cpus[0].id);
-    choose_event(bench, &plan->page_faults, &(struct bb_candidate){page_fault_event, NULL}, 1,
-                 (struct expectation){BB_WORK_PAGE_FAULTS, 1, 2});
     for (size_t index = 0; index < plan->counter_count; index++) {
         struct bb_counter *counter = &plan->counters[index];
         if (index < BB_METRICS) {
@@ -168,11 +193,22 @@ static void choose_events(struct bb_counter_plan *plan, const struct bb_topology
         } else if (bb_papi_knows(counter->name)) {
             choose_event(bench, counter, &(struct bb_candidate){counter->name, NULL}, 1,
                          expectation_of(index));
-        } else if (!plan->unknown_event) {
-            plan->unknown_event = counter->name;
+        } else if (!plan->unknown_event.chars[0]) {
+            plan->unknown_event = bb_format("%s", counter->name);
         }
-        if (counter->event) {
+        if (bb_counter_is_counted(counter)) {
             assign_pass(plan, bench, index);
+        }
+    }
+    const struct bb_counter *cycles = &plan->counters[BB_METRIC_CYCLES];
+    for (unsigned index = 1; bb_counter_is_counted(cycles) && index < topology->cpu_count;
+         index++) {
+        struct bb_counter there = {0};
+        bb_pin_to_cpu(topology->cpus[index].id);
+        try_event(bench, &there, cycles->event,
+                  (struct expectation){BB_WORK_CHAIN_CYCLES, 0, INFINITY});
+        if (!bb_counter_is_counted(&there)) {
+            CPU_SET(topology->cpus[index].id, &plan->silent_cpus);
         }
     }
     bb_unpin(topology);
@@ -185,19 +221,28 @@ void bb_counter_plan_init(struct bb_counter_plan *plan, const struct bb_counter_
                                      .page_faults = {.name = "page_faults"},
                                      .pass_count = 1};
     for (size_t index = 0; index < plan->counter_count; index++) {
-        plan->counters[index].name =
-            index < BB_METRICS ? bb_metrics[index].name : request->events[index - BB_METRICS];
+        snprintf(plan->counters[index].name, sizeof plan->counters[index].name, "%s",
+                 index < BB_METRICS ? bb_metrics[index].name : request->events[index - BB_METRICS]);
     }
     if (!request->enabled) {
         plan->missing_hardware = bb_format("counters are off");
         return;
     }
+    snprintf(plan->page_faults.event, sizeof plan->page_faults.event, "getrusage");
+    /* Each event takes a file descriptor on each thread. Children inherit the limit. */
+    struct rlimit files;
+    if (getrlimit(RLIMIT_NOFILE, &files) == 0) {
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
+    }
     struct bb_text papi_failure = bb_papi_start();
     if (!papi_failure.chars[0]) {
         choose_events(plan, topology);
     }
+    for (size_t index = BB_METRICS; papi_failure.chars[0] && index < plan->counter_count; index++) {
+        plan->counters[index].reason = bb_format("PAPI is not available");
+    }
     for (size_t index = 0; index < BB_METRICS; index++) {
-        if (plan->counters[index].event) {
+        if (bb_counter_is_counted(&plan->counters[index])) {
             return;
         }
     }
@@ -206,7 +251,7 @@ void bb_counter_plan_init(struct bb_counter_plan *plan, const struct bb_counter_
 
 static void describe(FILE *stream, const struct bb_counter *counter) {
     const char *separator = ftell(stream) > 0 ? "; " : "";
-    if (counter->event) {
+    if (bb_counter_is_counted(counter)) {
         fprintf(stream, "%s%s=%s", separator, counter->name, counter->event);
     } else if (counter->reason.chars[0]) {
         fprintf(stream, "%s%s: %s", separator, counter->name, counter->reason.chars);

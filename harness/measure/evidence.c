@@ -33,7 +33,7 @@ struct bb_evidence *bb_evidence_create(struct bb_pace pace,
     evidence->strata = bb_strata_for(pace.slices_per_epoch);
     evidence->measure_count = BB_MEASURE_COUNTER;
     for (size_t index = 0; index < counters->counter_count; index++) {
-        if (counters->counters[index].event) {
+        if (bb_counter_is_counted(&counters->counters[index])) {
             evidence->measure_count = BB_MEASURE_COUNTER + index + 1;
         }
     }

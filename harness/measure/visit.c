@@ -6,7 +6,6 @@
 #include "harness/support/random.h"
 
 #include <errno.h>
-#include <math.h>
 
 enum {
 
@@ -159,32 +158,21 @@ static void run_rounds(struct visitor *self, size_t pass, double seconds) {
     } while (agree(self, bb_now_ns() < end_ns || slices < worker->pace.slices_per_epoch));
 }
 
-/* Page faults follow the first pass's own events. NaN if they are not being counted. */
-static double read_page_faults(const struct visitor *self) {
-    long long values[BB_GROUP_LIMIT];
-    const struct bb_counter_plan *counters = self->visit->session->counters;
-    return counters->page_faults.event && bb_event_set_read(&self->worker->events, values)
-               ? (double)values[counters->passes[0].count]
-               : NAN;
-}
-
 static void run_pass(struct visitor *self, size_t pass) {
     struct bb_session *session = self->visit->session;
     struct bb_worker *worker = self->worker;
-    bool counting = bb_counter_pass_open(session->counters, pass, &worker->events);
+    bb_counter_pass_open(session->counters, pass, &worker->events);
     worker->counts_per_slice = session->counters->passes[pass].count;
     bb_worker_calibrate(worker);
     double seconds = session->case_seconds / BB_PLANNED_CLUSTERS;
     if (pass > 0) {
         run_rounds(self, pass, seconds / COUNTER_PASS_SHARE);
     } else {
-        double faults_before = read_page_faults(self);
+        double faults_before = bb_counter_plan_page_faults(session->counters);
         run_rounds(self, pass, seconds);
-        worker->page_faults = read_page_faults(self) - faults_before;
+        worker->page_faults = bb_counter_plan_page_faults(session->counters) - faults_before;
     }
-    if (counting) {
-        bb_event_set_close(&worker->events);
-    }
+    bb_event_set_close(&worker->events);
 }
 
 static int64_t background_ns(const struct visitor *self) {

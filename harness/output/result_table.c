@@ -233,7 +233,7 @@ void bb_print_result_table(FILE *stream, struct bb_jobs jobs,
                      "Figures are per operation and per thread. +ns and +cycles: the mutator's "
                      "cost over no barrier, with its 95% interval. slow: calls out of line. GC ns: "
                      "all of the collector's time, with nothing subtracted. ~: noisy.");
-    if (!provenance->counters->counters[BB_METRIC_CYCLES].event) {
+    if (!bb_counter_is_counted(&provenance->counters->counters[BB_METRIC_CYCLES])) {
         fputs("Cycles are calibrated against a chain of dependent instructions, not counted.\n",
               stream);
     }

@@ -77,7 +77,7 @@ def test_events_that_count_nothing_leave_their_columns_empty(guest):
     }.items():
         assert row[f"{metric}_per_op"] == row[f"baseline_{metric}_per_op"] == ""
         assert f"{metric}: {reason}" in events
-    assert "page_faults=perf::PAGE-FAULTS" in events and row["page_faults"]
+    assert "page_faults=getrusage" in events and row["page_faults"]
     assert guest["counted"].stderr == ""
 
 

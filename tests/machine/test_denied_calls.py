@@ -36,7 +36,7 @@ def test_the_default_run_measures_and_claims_only_what_is_certain(denied):
     # On the only node, pages are local whether or not they can be bound.
     assert row["placement"] == ("local" if has_one_memory_node() else "unbound")
     assert row["cycles_source"] == "calibrated"
-    assert row["instructions_per_op"] == row["page_faults"] == ""
+    assert row["instructions_per_op"] == "" and row["page_faults"].isdigit()
     assert row["counter_events"].startswith("no hardware counters")
     assert "perf_event" in done.stderr and len(done.stderr.splitlines()) == 1
 

@@ -95,7 +95,7 @@ static struct bb_counter_plan plan;
 static void plan_with(const char *user_event) {
     static struct bb_topology topology;
     bb_topology_read(&topology);
-    bb_counter_plan_init(&plan, &(struct bb_counter_request){true, {user_event}, !!user_event},
+    bb_counter_plan_init(&plan, &(struct bb_counter_request){true, {user_event}, !!user_event, 0},
                          &topology);
     assert_int_equal(open_sets, 0);
 }
@@ -184,7 +184,7 @@ TEST(a_later_candidate_stands_in_for_a_refused_one) {
 TEST(an_event_that_cannot_be_checked_is_not_trusted) {
     add_event((struct fake_event){"MEM_LOAD_L3_HIT_RETIRED:XSNP_HITM", BB_WORK_STOLEN_LINES, 1});
     plan_with(NULL);
-    assert_non_null(plan.counters[BB_METRIC_OTHER_CORE_LINES].event);
+    assert_true(bb_counter_is_counted(&plan.counters[BB_METRIC_OTHER_CORE_LINES]));
     pmu.has_one_cpu = true;
     plan_with(NULL);
     assert_described("XSNP_HITM could not be checked");
@@ -198,7 +198,7 @@ TEST(a_users_event_must_count_something) {
     plan_with("SILENT");
     assert_described("SILENT opens but counted nothing");
     plan_with("MISSPELLED");
-    assert_string_equal(plan.unknown_event, "MISSPELLED");
+    assert_string_equal(plan.unknown_event.chars, "MISSPELLED");
 }
 
 TEST(a_pmu_that_counts_nothing_is_no_pmu) {
