@@ -1,0 +1,27 @@
+#include "harness/cli/memory_check.h"
+
+#include "harness/cli/values.h"
+#include "harness/machine/memory_facts.h"
+
+/* The baseline has a heap of its own. Queues and the program itself take the rest. */
+static const uint64_t fixed_memory_bytes = (uint64_t)200 << 20;
+
+void bb_require_memory(const struct bb_cases *cases) {
+    uint64_t available_bytes = bb_available_memory_bytes();
+    for (size_t index = 0; index < cases->count; index++) {
+        struct bb_world_plan plan = bb_case_world_plan(&cases->items[index]);
+        if (plan.working_set_bytes < (size_t)plan.settings.threads * BB_SMALLEST_SHARE_BYTES) {
+            continue;
+        }
+        uint64_t world_bytes = bb_max(plan.working_set_bytes, bb_world_allocation_bytes(&plan));
+        uint64_t needed_bytes = 2 * world_bytes + bb_min(fixed_memory_bytes, 16 * world_bytes);
+        if (needed_bytes > available_bytes) {
+            bb_refuse(
+                "--working-set: %s needs %llu MiB of memory%s, but only %llu MiB is available",
+                bb_size_text(plan.working_set_bytes).chars,
+                (unsigned long long)(needed_bytes >> 20),
+                plan.workload->plan_cells ? " with this --epoch and these threads" : "",
+                (unsigned long long)(available_bytes >> 20));
+        }
+    }
+}
