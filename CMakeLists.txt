@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(barrierbench VERSION 0.1.0 LANGUAGES C CXX
+project(barrierbench VERSION 0.2.0 LANGUAGES C CXX
   DESCRIPTION "microbenchmarks and a verifier for garbage collectors' write barriers")
 
 option(BARRIERBENCH_WERROR "Make warnings errors" OFF)

@@ -79,6 +79,12 @@ def require_same_identity(folder: Path, old: Manifest, new: Manifest) -> None:
     if bool(old["identity"]["machine"]) != bool(new["identity"]["machine"]):
         kind = "of one machine" if old["identity"]["machine"] else "of a fleet"
         raise Refusal(f"'{folder}' holds the sweep {kind}; {advice}")
+    releases = [manifest.get("doctor", {}).get("version") for manifest in (old, new)]
+    if old["identity"]["binary"] != new["identity"]["binary"] and releases[0] != releases[1]:
+        advice = (
+            f"barrierbench {releases[0]!s:.20} began it, so finish it with that or {advice} "
+            "('report', 'rank' and 'compare' read it as it is)"
+        )
     for part, now in new["identity"].items():
         then = old["identity"][part]
         for key in {**then, **now}:
