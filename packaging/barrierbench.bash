@@ -10,6 +10,9 @@ _barrierbench_values() {
             echo all
             "$program" list "$@" --csv - | awk -F, -v kind="${option#--}" '$2 == kind { print $3 }'
             ;;
+        --working-set)
+            echo L1 L2 LLC
+            ;;
         --by)
             echo barrier workload
             "$program" list --csv - | awk -F, '$2 == "option" { print $3 }'
@@ -31,10 +34,10 @@ _barrierbench() {
     done
     if [[ $current == -* ]]; then
         words=$("$program" "$command" --help 2>/dev/null)
-        [[ $command != explain ]] || words+=$("$program" --help)
         words=$(grep -oE -- '--[a-z][a-z_-]*[a-z]' <<<"$words" | sort -u)
-    elif ((COMP_CWORD == 1)); then
+    elif ((COMP_CWORD == 1)) || [[ $previous == help ]]; then
         words=$("$program" --help | sed -nE '/^Usage/,/^$/s/^  barrierbench \[?([a-z]+).*/\1/p')
+        ((COMP_CWORD > 1)) || words+=" help"
     elif [[ $previous == sweep ]]; then
         words=$("$program" sweep --list | grep -oE '^[a-z0-9-]+')
     elif [[ $previous == --* ]]; then

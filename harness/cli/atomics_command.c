@@ -16,7 +16,8 @@ int bb_command_atomics(struct bb_options *options) {
     size_t cpus = options->cpus_were_chosen ? topology->cpu_count
                                             : bb_min(topology->cpu_count, DEFAULT_MATRIX_CPUS);
     if (cpus > MATRIX_CPU_LIMIT) {
-        bb_refuse("--cpus: the core-to-core matrix takes at most %d CPUs", MATRIX_CPU_LIMIT);
+        bb_refuse("--cpus: the core-to-core matrix takes at most %d CPUs; name fewer",
+                  MATRIX_CPU_LIMIT);
     }
     size_t case_count = bb_atomic_operation_count * BB_ATOMIC_SETTINGS * BB_ATOMIC_PATTERNS;
     size_t pair_count = cpus * (cpus - 1) / 2;

@@ -60,14 +60,16 @@ struct bb_cases bb_expand_or_refuse(const struct bb_options *options) {
     struct bb_cases cases;
     if (!bb_selection_expand(&options->selection, &options->topology, &cases)) {
         free(cases.items);
-        bb_refuse("the selection has more than %d cases", BB_CASE_LIMIT);
+        bb_refuse(
+            "the selection has more than %d cases; shorten a list, or use 'barrierbench sweep'",
+            BB_CASE_LIMIT);
     }
     return cases;
 }
 
 void bb_plan_counters(const struct bb_options *options, struct bb_counter_plan *plan) {
     if (!options->counters.enabled && options->counters.event_count > 0) {
-        bb_refuse("--events needs counters, but --counters is off");
+        bb_refuse("--events needs counters, but --counters is off; leave one of them out");
     }
     bb_counter_plan_init(plan, &options->counters, &options->topology);
     if (plan->unknown_event.chars[0]) {

@@ -1,6 +1,30 @@
-#include "harness/cli/options.h"
+#include "harness/cli/help.h"
 
-static const char commands[] =
+#include "harness/cli/option_table.h"
+#include "harness/output/terminal.h"
+
+#include <string.h>
+
+enum {
+    USAGE_COLUMNS = 30,
+    EXAMPLE_LIMIT = 6,
+    REWORDING_LIMIT = 12
+};
+
+struct page {
+    const char *command;
+    const char *usage;
+    const char *purpose;
+    const char *examples[EXAMPLE_LIMIT];
+    const char *exit_status;
+    /* The options whose meaning or default differs for this command. */
+    struct {
+        const char *option;
+        const char *help;
+    } rewordings[REWORDING_LIMIT];
+};
+
+static const char overview[] =
     "What a garbage collector's write barrier costs on this machine, why, and whether it is "
     "correct.\n"
     "\n"
@@ -9,8 +33,7 @@ static const char commands[] =
     "  barrierbench list                      the barriers and the workloads\n"
     "  barrierbench doctor [--self-check]     what this machine can measure, and what disturbs it\n"
     "  barrierbench atomics [HOW]             atomic operations and fences by themselves\n"
-    "  barrierbench verify [SELECT]           check barriers under their collectors (--seed, "
-    "--time)\n"
+    "  barrierbench verify [SELECT]           check barriers under their collectors\n"
     "  barrierbench explain [SELECT]          the measured code, with simulated counts\n"
     "  barrierbench sweep CONFIG --out DIR    a resumable matrix of runs, here or on a fleet\n"
     "  barrierbench report INPUT... --out DIR findings, plots and a summary of results\n"
@@ -20,64 +43,151 @@ static const char commands[] =
     "  barrierbench bulk [HOW]                vector copies and scans against plain loops\n"
     "  barrierbench tuning                    assembly against C, placement, and the variants\n"
     "\n"
-    "explain, sweep, report, rank, compare, jvm and tuning each have a --help of their own.\n"
-    "SELECT options take comma-separated lists. The cases are their product.\n";
+    "'barrierbench help COMMAND' gives a command's options and examples. Those below are run's.\n";
 
-static const char rest[] =
-    "\n"
-    "HOW:\n"
-    "  --time 0.3s                 for each case; it may stop at half, or take three times as "
-    "long\n"
-    "  --seed N                    for the workloads and the order of measuring (default 1)\n"
-    "  --cpus 0,2,4-7              the CPUs that threads take, in order (default: whole cores "
-    "first)\n"
-    "  --counters auto|off|require hardware counters; require fails if there are none\n"
-    "  --events NAME,...           more PAPI events, each as a column\n"
-    "  --load PLUGIN.so            add its barriers; with no --barrier, select them\n"
-    "  --csv FILE                  write the results; - is standard output, with no table\n"
-    "  --slices FILE               write every timed slice, as CSV\n"
-    "  --dry-run                   list the cases, and measure nothing\n"
-    "  --benchmark_filter=REGEX, --benchmark_list_tests, --benchmark_repetitions=N,\n"
-    "  --benchmark_out=FILE, --benchmark_format=json        as in Google Benchmark\n"
-    "\n"
-    "Examples:\n"
-    "  barrierbench --csv out.csv\n"
-    "  barrierbench --barrier 'card*' --workload field,shared-card --threads 1,2\n"
-    "  barrierbench --barrier satb --workload field --marking on --impl c,asm\n"
-    "  barrierbench --barrier g1,g1-jep522 --workload random --working-set 1M,32M\n"
-    "  barrierbench verify --barrier zgc --time 2s\n"
-    "\n"
-    "Exit status: 0; 1 if a case, a verification or a write failed; 2 for a wrong call; 130 on "
-    "Ctrl-C,\n"
-    "with the finished rows saved.\n";
+static const char measuring_status[] = "0; 1 if a case or a write failed; 2 for a wrong call; 130 "
+                                       "on Ctrl-C, with the finished rows saved.";
+static const char usual_status[] = "0; 1 if a write failed; 2 for a wrong call.";
 
-static void print_option(const char *usage, const char *help) {
-    enum {
-        USAGE_COLUMNS = 30
-    };
-    int column = printf("  %s", usage);
-    if (column >= USAGE_COLUMNS) {
-        column = printf("\n") - 1;
+static const struct page pages[] = {
+    {.command = "run",
+     .usage = "[run] [SELECT] [HOW] [OUTPUT]",
+     .purpose = "Times each barrier against the same loop with no barrier. With no selection it "
+                "takes under a minute.",
+     .examples = {"--csv out.csv", "--barrier 'card*' --workload field,shared-card --threads 1,2",
+                  "--barrier satb --workload field --marking on --impl c,asm",
+                  "--barrier g1,g1-jep522 --workload random --working-set 0.5xL2,4xL2"},
+     .exit_status = measuring_status},
+    {.command = "list",
+     .usage = "list [--load PLUGIN.so] [--csv FILE]",
+     .purpose = "Names the barriers and the workloads, with a line about each.",
+     .examples = {"list", "list --csv names.csv"},
+     .exit_status = usual_status,
+     .rewordings = {{"load", "list its barriers too"},
+                    {"csv", "also with invariants and SELECT options; - is standard output"}}},
+    {.command = "doctor",
+     .usage = "doctor [HOW] [--csv FILE]",
+     .purpose = "Says what this machine can measure, what would disturb a measurement, and the "
+                "remedy. It changes nothing.",
+     .examples = {"doctor", "doctor --time 10s --csv machine.csv", "doctor --self-check"},
+     .exit_status = "0; 1 if the self-check missed a target or a write failed; 2 for a wrong call.",
+     .rewordings = {{"time", "how long to watch whether the core is quiet (default 0.5s)"},
+                    {"cpus", "the CPUs to describe; the first is watched"},
+                    {"events", "say whether these PAPI events can be counted"},
+                    {"load", "check that a plug-in loads"}}},
+    {.command = "atomics",
+     .usage = "atomics [HOW] [OUTPUT]",
+     .purpose = "Times atomic operations and fences by themselves: on private lines, on shared "
+                "lines, and behind a store that misses the caches. Then it times a cache line's "
+                "trip between pairs of CPUs.",
+     .examples = {"atomics --csv atomics.csv", "atomics --benchmark_filter=private --time 1s"},
+     .exit_status = measuring_status,
+     .rewordings = {{"seed", "for the order of measuring (default 1)"}}},
+    {.command = "bulk",
+     .usage = "bulk [HOW] [OUTPUT]",
+     .purpose = "Times the card scan, the SATB barrier for a range, and the draining of SATB "
+                "buffers, each against a plain loop or memchr.",
+     .examples = {"bulk", "bulk --benchmark_filter=card-scan --csv scans.csv"},
+     .exit_status = measuring_status},
+    {.command = "verify",
+     .usage = "verify [SELECT] [HOW]",
+     .purpose = "Runs barriers under their collectors on random heaps, and checks each against an "
+                "oracle. It covers every form of a barrier unless an option narrows it. A failure "
+                "prints the command that repeats it.",
+     .examples = {"verify", "verify --barrier zgc --time 2s",
+                  "verify --barrier 'rc-*' --threads 4 --seed 7"},
+     .exit_status = "0; 1 if a barrier failed; 2 for a wrong call; 130 on Ctrl-C.",
+     .rewordings = {{"barrier", "names, globs or all (default: all)"},
+                    {"impl", "the fast path's language (default both)"},
+                    {"threads",
+                     "mutator threads, up to 64 (default 3; counting barriers also get 1)"},
+                    {"marking", "whether SATB marking is under way (default on)"},
+                    {"oops", "64-bit or compressed 32-bit references (default both)"},
+                    {"collector", "between epochs, or beside the mutators (default both)"},
+                    {"satb-buffer", "entries in an SATB buffer (default: it varies with the seed)"},
+                    {"satb-threshold", "% left by the filter that hands a buffer over (likewise)"},
+                    {"cycles", "for counting barriers (default: each that the barrier can have)"},
+                    {"seed", "of the first heap; the next take the numbers after it (default 1)"},
+                    {"time", "for each barrier (default 0.7s)"}}},
+};
+
+static const char *const group_headings[BB_GROUP_UNLISTED] = {
+    "SELECT options take comma-separated lists. The cases are their product.",
+    "HOW:",
+    "OUTPUT:",
+    "Google Benchmark's:",
+};
+
+static struct bb_text axis_values(enum bb_axis axis) {
+    const struct bb_axis_info *info = &bb_axes[axis];
+    struct bb_text values = {""};
+    for (size_t word = 0; word < bb_axis_word_count(axis); word++) {
+        bb_append(&values, "%s%s", word ? "," : "", info->words[word]);
     }
-    printf("%*s%s\n", USAGE_COLUMNS - column, "", help);
+    if (info->numbered_word) {
+        bb_append(&values, ",%sN", info->numbered_word);
+    } else if (info->kind != BB_WORD) {
+        bb_append(&values, info->kind == BB_COUNT ? "N" : "SIZE");
+    }
+    return values;
 }
 
-void bb_print_help(void) {
-    fputs(commands, stdout);
-    print_option("--barrier NAME", "names, globs or all (default: all, on a choice of workloads)");
-    print_option("--workload NAME", "names, globs or all (default: the single stores)");
-    for (enum bb_axis axis = 0; axis < BB_AXES; axis++) {
-        const struct bb_axis_info *info = &bb_axes[axis];
-        struct bb_text usage = bb_format("--%s ", info->option);
-        for (size_t word = 0; word < bb_axis_word_count(axis); word++) {
-            bb_append(&usage, "%s%s", word ? "," : "", info->words[word]);
-        }
-        if (info->numbered_word) {
-            bb_append(&usage, ",%sN", info->numbered_word);
-        } else if (info->kind != BB_WORD) {
-            bb_append(&usage, info->kind == BB_COUNT ? "N" : "SIZE");
-        }
-        print_option(usage.chars, info->help);
+static void print_option(const struct page *page, struct bb_option option) {
+    struct bb_text usage = bb_format("  --%s", option.name);
+    if (option.key < BB_AXES) {
+        bb_append(&usage, " %s", axis_values((enum bb_axis)option.key).chars);
+    } else if (option.value && option.value[0] != '[') {
+        bb_append(&usage, "%s%s", option.group == BB_GROUP_BENCHMARK ? "=" : " ", option.value);
     }
-    fputs(rest, stdout);
+    if (strlen(usage.chars) >= USAGE_COLUMNS) {
+        puts(usage.chars);
+        usage.chars[0] = '\0';
+    }
+    for (size_t index = 0; index < REWORDING_LIMIT && page->rewordings[index].option; index++) {
+        if (strcmp(page->rewordings[index].option, option.name) == 0) {
+            option.help = page->rewordings[index].help;
+        }
+    }
+    bb_print_wrapped(stdout, bb_format("%-*s", USAGE_COLUMNS, usage.chars).chars, USAGE_COLUMNS,
+                     option.help);
+}
+
+static void print_options_and_examples(const struct page *page, enum bb_command command) {
+    for (enum bb_option_group group = 0; group < BB_GROUP_UNLISTED; group++) {
+        bool has_heading = false;
+        for (size_t index = 0; index < bb_option_count(); index++) {
+            struct bb_option option = bb_option_at(index);
+            if (option.group != group || !(option.commands & (int)command)) {
+                continue;
+            }
+            if (!has_heading) {
+                printf("\n%s\n", group_headings[group]);
+                has_heading = true;
+            }
+            print_option(page, option);
+        }
+    }
+    puts("\nExamples:");
+    for (size_t index = 0; index < EXAMPLE_LIMIT && page->examples[index]; index++) {
+        printf("  barrierbench %s\n", page->examples[index]);
+    }
+    putchar('\n');
+    bb_print_wrapped(stdout, "Exit status: ", 0, page->exit_status);
+}
+
+void bb_print_general_help(void) {
+    fputs(overview, stdout);
+    print_options_and_examples(&pages[0], BB_COMMAND_RUN);
+}
+
+void bb_print_help(enum bb_command command, const char *command_name) {
+    for (const struct page *page = pages; page < pages + BB_LENGTH(pages); page++) {
+        if (strcmp(page->command, command_name) == 0) {
+            printf("Usage: barrierbench %s\n\n", page->usage);
+            bb_print_wrapped(stdout, "", 0, page->purpose);
+            print_options_and_examples(page, command);
+            return;
+        }
+    }
+    bb_print_general_help();
 }

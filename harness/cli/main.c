@@ -1,4 +1,5 @@
 #include "harness/cli/commands.h"
+#include "harness/cli/help.h"
 #include "harness/cli/python_commands.h"
 #include "harness/cli/values.h"
 #include "harness/support/memory.h"
@@ -35,17 +36,31 @@ static const struct command *command_named(const char *name) {
         }
         bb_suggestion_consider(&suggestion, commands[index].name);
     }
-    if (strcasecmp(name, "help") == 0) {
-        bb_print_help();
+    bb_refuse("unknown command '%.80s'; did you mean '%s'? (see --help)", name, suggestion.nearest);
+}
+
+/* `help COMMAND` becomes `COMMAND --help`. With no command, help is the general page. */
+static void redirect_help(int count, char **arguments) {
+    static char flag[] = "--help";
+    bool is_word = count > 1 && strcasecmp(arguments[1], "help") == 0;
+    bool is_flag =
+        count > 1 && (strcmp(arguments[1], flag) == 0 || strcmp(arguments[1], "-h") == 0);
+    if (!is_word && !is_flag) {
+        return;
+    }
+    if (count == 2 || arguments[2][0] == '-' || strcasecmp(arguments[2], "help") == 0) {
+        bb_print_general_help();
         exit(BB_EXIT_OK);
     }
-    bb_refuse("unknown command '%.80s'; did you mean '%s'? (see --help)", name, suggestion.nearest);
+    arguments[1] = arguments[2];
+    arguments[2] = flag;
 }
 
 int main(int count, char **arguments) {
     static struct bb_options options;
     /* So that a file-size limit is a failed write, which leaves the old file in place. */
     signal(SIGXFSZ, SIG_IGN);
+    redirect_help(count, arguments);
     bool is_named = count > 1 && arguments[1][0] != '-';
     const struct command *command = is_named ? command_named(arguments[1]) : &commands[0];
     int first = is_named ? 2 : 1;

@@ -45,6 +45,4 @@ struct bb_options {
 void bb_options_parse(struct bb_options *options, enum bb_command command, const char *command_name,
                       int count, char **arguments);
 
-void bb_print_help(void);
-
 #endif

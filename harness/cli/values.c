@@ -64,8 +64,8 @@ static double leading_number(const char *text, const char **rest) {
     return is_decimal ? number : NAN;
 }
 
-int64_t bb_parse_number(const char *option, const char *text, enum bb_value_kind kind,
-                        int64_t least, int64_t most) {
+/* NaN unless the text is a number of that kind, with nothing after it but its unit. */
+static double scaled_number(const char *text, enum bb_value_kind kind) {
     static const char prefixes[] = "KMGT";
     bool is_size = kind != BB_COUNT;
     const char *unit = NULL;
@@ -75,8 +75,16 @@ int64_t bb_parse_number(const char *option, const char *text, enum bb_value_kind
         number = ldexp(number, 10 * (int)(prefix - prefixes + 1));
         unit += 1 + (is_size && strcasecmp(unit + 1, "iB") == 0);
     }
-    if (isnan(number) || (unit[0] && !(is_size && strcasecmp(unit, "B") == 0)) ||
-        (!is_size && number != floor(number))) {
+    bool is_valid =
+        is_size ? !unit[0] || strcasecmp(unit, "B") == 0 : !unit[0] && number == floor(number);
+    return is_valid ? number : NAN;
+}
+
+int64_t bb_parse_number(const char *option, const char *text, enum bb_value_kind kind,
+                        int64_t least, int64_t most) {
+    bool is_size = kind != BB_COUNT;
+    double number = scaled_number(text, kind);
+    if (isnan(number)) {
         bb_refuse("--%s: '%.80s' is not %s", option, text,
                   is_size ? "a size such as 16K or 256M" : "a whole number");
     }
@@ -143,7 +151,7 @@ char *bb_next_item(char **list) {
 
 static void add_value(const char *option, struct bb_value_list *list, int64_t value) {
     if (!bb_value_list_add(list, value)) {
-        bb_refuse("--%s: more than %d values", option, BB_LIST_LIMIT);
+        bb_refuse("--%s: more than %d values; a sweep takes longer lists", option, BB_LIST_LIMIT);
     }
 }
 
@@ -183,10 +191,55 @@ void bb_parse_workloads(char *text, struct bb_value_list *list) {
     parse_names("workload", text, bb_workload_count(), workload_name_at, list);
 }
 
-static int64_t parse_axis_value(enum bb_axis axis, const char *item) {
+/* A cache or a multiple of one, such as "L2" or "4xLLC", as a size to the nearest 1K. Empty for any
+ * other text. A sweep reads them in the same way, in sweep/plan.py. */
+static struct bb_text cache_multiple(const char *text, const struct bb_topology *topology) {
+    const char *name = text + strcspn(text, "Ll");
+    const char *sign = NULL;
+    double multiple = name == text ? 1 : leading_number(text, &sign);
+    bool has_sign =
+        sign && sign < name && strchr("xX*", sign[0]) && sign + 1 + strspn(sign + 1, " ") == name;
+    if (name != text && (!name[0] || isnan(multiple) || !has_sign)) {
+        return (struct bb_text){""};
+    }
+    static const char *const names[] = {"L1", "L2", "LLC"};
+    const size_t bytes[] = {topology->l1_bytes, topology->l2_bytes, topology->last_level_bytes};
+    for (size_t index = 0; index < BB_LENGTH(names); index++) {
+        if (strcasecmp(name, names[index]) != 0) {
+            continue;
+        }
+        if (bytes[index] == 0) {
+            bb_refuse("--working-set: this machine does not report its %s size; give one such as "
+                      "32K",
+                      names[index]);
+        }
+        return bb_format("%.0fK", multiple * (double)bytes[index] / 1024);
+    }
+    bb_refuse("--working-set: unknown cache '%.80s'; use L1, L2, or LLC for the last level", name);
+}
+
+static int64_t parse_working_set(const char *text, const struct bb_topology *topology) {
+    const struct bb_axis_info *info = &bb_axes[BB_AXIS_WORKING_SET];
+    struct bb_text size = cache_multiple(text, topology);
+    if (!size.chars[0] && isnan(scaled_number(text, info->kind))) {
+        bb_refuse("--working-set: '%.80s' is not a size such as 16K or 256M, or a multiple of a "
+                  "cache such as L1, 0.5xL2 or 4xLLC",
+                  text);
+    }
+    struct bb_text subject =
+        size.chars[0] ? bb_format("%s %.80s", info->option, text) : bb_format("%s", info->option);
+    return bb_parse_number(subject.chars, size.chars[0] ? size.chars : text, info->kind,
+                           info->least, info->most);
+}
+
+static int64_t parse_axis_value(enum bb_axis axis, const char *item,
+                                const struct bb_topology *topology) {
     const struct bb_axis_info *info = &bb_axes[axis];
     if (axis == BB_AXIS_THREADS && strcasecmp(item, "all") == 0) {
-        return BB_ALL_CPUS;
+        return topology->cpu_count;
+    }
+    if (axis == BB_AXIS_WORKING_SET) {
+        return parse_working_set(item, topology);
     }
     if (info->kind != BB_WORD) {
         int64_t value = bb_parse_number(info->option, item, info->kind, info->least, info->most);
@@ -209,9 +262,10 @@ static int64_t parse_axis_value(enum bb_axis axis, const char *item) {
     return (int64_t)bb_parse_word(info->option, item, words);
 }
 
-void bb_parse_axis(enum bb_axis axis, char *text, struct bb_value_list *list) {
+void bb_parse_axis(enum bb_axis axis, char *text, const struct bb_topology *topology,
+                   struct bb_value_list *list) {
     for (char *item; (item = bb_next_item(&text));) {
-        add_value(bb_axes[axis].option, list, parse_axis_value(axis, item));
+        add_value(bb_axes[axis].option, list, parse_axis_value(axis, item, topology));
     }
 }
 

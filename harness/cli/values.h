@@ -32,12 +32,9 @@ char *bb_next_item(char **list);
 void bb_parse_barriers(char *text, struct bb_value_list *list);
 void bb_parse_workloads(char *text, struct bb_value_list *list);
 
-/* --threads all is kept as BB_ALL_CPUS, since --cpus may still follow. */
-enum {
-    BB_ALL_CPUS = 0
-};
-
-void bb_parse_axis(enum bb_axis axis, char *text, struct bb_value_list *list);
+/* The topology gives --threads its `all`, and --working-set its caches: L1, L2, 0.5xL2, 4xLLC. */
+void bb_parse_axis(enum bb_axis axis, char *text, const struct bb_topology *topology,
+                   struct bb_value_list *list);
 
 /* "0,2,4-7", in that order. */
 void bb_parse_cpus(char *text, struct bb_topology *topology);

@@ -5,27 +5,87 @@ import gc
 import importlib
 import os
 import signal
+import subprocess
 import sys
+from functools import partial
 from pathlib import Path
-from typing import NoReturn
+from types import ModuleType
+from typing import NamedTuple, NoReturn
 
 from barrierbench.errors import EXIT_FAILED, EXIT_INTERRUPTED, Failure, Refusal, say
 
-# Imported only when called, so that a missing library disables no other command.
+WIDTH_CHARACTERS = 100
+
+
+class Command(NamedTuple):
+    module: str  # imported only when called, so that a missing library disables no other command
+    examples: list[str]
+
+
 COMMANDS = {
-    "sweep": "barrierbench.sweep_command",
-    "report": "barrierbench.report.command",
-    "compare": "barrierbench.compare",
-    "rank": "barrierbench.rank",
-    "explain": "barrierbench.explain.command",
-    "jvm": "barrierbench.jvm.command",
-    "tuning": "barrierbench.tuning.command",
+    "sweep": Command(
+        "barrierbench.sweep_command",
+        ["--list", "quick --out results", "cache-hierarchy --dry-run"]
+        + ["card-marks --out cards --repeats 5"],
+    ),
+    "report": Command(
+        "barrierbench.report.command",
+        ["results --out report", "results out.csv --out report --title 'Card marks'"],
+    ),
+    "compare": Command(
+        "barrierbench.compare",
+        ["before after", "before after --with-collector --fail-above 5%"],
+    ),
+    "rank": Command("barrierbench.rank", ["results", "out.csv --by workload"]),
+    "explain": Command(
+        "barrierbench.explain.command",
+        ["--barrier card --workload field", "--barrier 'g1-post*' --workload mixed --brief"],
+    ),
+    "jvm": Command(
+        "barrierbench.jvm.command",
+        ["--gc g1 --workload field,young --csv hotspot.csv", "--gc g1 --workload field --asm"],
+    ),
+    "tuning": Command(
+        "barrierbench.tuning.command",
+        ["--part variants", "--part assembly,placement --barrier 'card*' --csv tuning.csv"],
+    ),
+}
+# For someone who gives a sweep the options of Google Benchmark.
+SWEEP_EQUIVALENTS = {
+    "--benchmark_repetitions": "--repeats",
+    "--benchmark_min_time": "--time",
+    "--benchmark_list_tests": "--dry-run",
+    "--benchmark_dry_run": "--dry-run",
+    "--benchmark_out": "--out",
+    "--benchmark_filter": "a [[matrix]] in its config",
+    "--benchmark_perf_counters": "the key 'events' in its config",
 }
 
 
 class Parser(argparse.ArgumentParser):
+    def __init__(self, executable: str, name: str, command: ModuleType) -> None:
+        formatter = partial(argparse.HelpFormatter, max_help_position=30, width=WIDTH_CHARACTERS)
+        super().__init__(
+            f"barrierbench {name}", description=command.__doc__, formatter_class=formatter
+        )
+        self._executable = executable
+        self._name = name
+        self.passes_options_on = getattr(command, "PASSES_OPTIONS_ON", False)
+        command.add_arguments(self)
+
     def error(self, message: str) -> NoReturn:
+        for theirs, ours in SWEEP_EQUIVALENTS.items():
+            if self._name == "sweep" and theirs in message:
+                message = f"Google Benchmark's {theirs} is not taken by a sweep; use {ours}"
         raise Refusal(f"{message} (see '{self.prog} --help')")
+
+    def format_help(self) -> str:
+        parts = [super().format_help().rstrip()]
+        if self.passes_options_on:
+            page = subprocess.check_output([self._executable, "run", "--help"], text=True)
+            parts += [part for part in page.split("\n\n") if part.startswith(("SELECT", "HOW"))]
+        examples = (f"  {self.prog} {example}\n" for example in COMMANDS[self._name].examples)
+        return "\n\n".join([*parts, "Examples:\n" + "".join(examples)])
 
 
 def dispatch(executable: str, name: str, arguments: list[str]) -> int:
@@ -33,10 +93,9 @@ def dispatch(executable: str, name: str, arguments: list[str]) -> int:
         raise Failure(f"'{name}' needs Python 3.11 or later; name one in BARRIERBENCH_PYTHON")
     from barrierbench.program import Program
 
-    command = importlib.import_module(COMMANDS[name])
-    parser = Parser(prog=f"barrierbench {name}", description=command.__doc__)
-    command.add_arguments(parser)
-    if getattr(command, "PASSES_OPTIONS_ON", False):
+    command = importlib.import_module(COMMANDS[name].module)
+    parser = Parser(executable, name, command)
+    if parser.passes_options_on:
         parsed, passed_on = parser.parse_known_args(arguments)
         parsed.passed_on = passed_on
     else:

@@ -56,3 +56,15 @@ def test_the_gate_says_what_it_could_not_judge(barrierbench, tmp_path):
     new = write_csv(tmp_path / "new.csv", near("card", 1) + near("g1", 9, status="noisy"))
     done = barrierbench.run("compare", old, new, "--fail-above", "5%")
     assert "in the 1 case judged; 1 could not be" in done.stdout
+
+
+@pytest.mark.parametrize("command", ["compare {0} {0}", "rank {0}", "report {0} --out report"])
+@pytest.mark.parametrize("form, name", [("json", "JSON"), ("console", "table")])
+def test_google_benchmarks_own_files_are_recognised(barrierbench, tmp_path, command, form, name):
+    theirs = tmp_path / "theirs"
+    barrierbench.rows(
+        f"--barrier card --workload field --benchmark_out={theirs} --benchmark_out_format={form}"
+    )
+    done = barrierbench.run(*command.format(theirs).split(), cwd=tmp_path)
+    assert done.returncode == 2 and f"it is Google Benchmark's {name}" in done.stderr
+    assert "--csv FILE" in done.stderr and "compare.py" in done.stderr

@@ -21,6 +21,11 @@ DECIMAL_NUMBER = re.compile(r"[+-]?(?:\d+|(?=[.,]\d))([.,]?)\d*(?:[eE][+-]?\d+)?
 PLAIN_NUMBERS = {mark: re.compile(f"[-+eE0-9{mark};]*") for mark in ".,"}
 LARGEST_NUMBER = 1e30
 RESAVE = "use the original file, or save it with a plain number format"
+GOOGLE_BENCHMARK_FORMS = {
+    "JSON": re.compile(r'\A\s*\{\s*"(context"\s*:\s*\{|benchmarks"\s*:\s*\[)'),
+    "CSV": re.compile("^name,iterations,real_time,cpu_time", re.MULTILINE),
+    "table": re.compile("^Benchmark +Time +CPU +Iterations", re.MULTILINE),
+}
 
 Parsed = TypeVar("Parsed")
 
@@ -82,8 +87,10 @@ class Numbers:
 
 def find_header(stream: TextIO) -> tuple[int, str, list[str]]:
     """Its line number, its separator, and its columns."""
+    above = ""
     for number in range(1, LINES_ABOVE_HEADER_LIMIT + 2):
         line = stream.readline(HEADER_LIMIT_CHARACTERS)
+        above += line
         for separator in SEPARATORS:
             cells: list[str] = next(
                 csv.reader([line], delimiter=separator, skipinitialspace=True), []
@@ -91,8 +98,17 @@ def find_header(stream: TextIO) -> tuple[int, str, list[str]]:
             columns = [column_name(cell) for cell in cells]
             if {"operation", "pattern", "setting"} <= set(columns):
                 raise Refusal("it is from 'barrierbench atomics', and has no barriers in it")
+            if {"routine", "reference", "setting"} <= set(columns):
+                raise Refusal("it is from 'barrierbench bulk', and has no barriers in it")
             if len({"barrier", "workload", "status", "overhead_ns"} & set(columns)) >= 3:
                 return number, separator, columns
+    for form, pattern in GOOGLE_BENCHMARK_FORMS.items():
+        if pattern.search(above):
+            raise Refusal(
+                f"it is Google Benchmark's {form}, not a result CSV; measure with "
+                "'barrierbench --csv FILE' and give that file, or give two JSON files to Google "
+                "Benchmark's own compare.py"
+            )
     raise Refusal(
         "it has no header with the columns barrier, workload, status and overhead_ns, so it is "
         "not from 'barrierbench run --csv' or 'barrierbench sweep'"

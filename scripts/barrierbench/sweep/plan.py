@@ -91,6 +91,8 @@ def matching_names(kind: str, patterns: list[str], program: Program) -> list[str
 
 
 def working_set(text: str, machine: Mapping[str, str]) -> str:
+    """The binary reads caches in the same way, and a test holds the two together. A sweep cannot
+    leave it to the binary: it also plans for other machines, and for older builds."""
     match = CACHE_MULTIPLE.fullmatch(text)
     if not match:
         return text
@@ -142,10 +144,7 @@ def options_as_keys() -> Iterator[None]:
     try:
         yield
     except Refusal as error:
-        message = re.sub(r"^--([\w-]+):?", r"key '\1':", str(error))
-        if message.startswith("key 'working-set'") and "not a size" in message:
-            message += ', or a multiple of a cache such as "L1", "0.5xL2" or "4xLLC"'
-        raise Refusal(message) from error
+        raise Refusal(re.sub(r"^--([\w-]+):?", r"key '\1':", str(error))) from error
 
 
 def dry_run(program: Program, matrix: Matrix, elsewhere: bool) -> Iterator[Row]:

@@ -1,0 +1,59 @@
+/* Every option of the commands written in C: the one table behind the parser and --help. */
+#ifndef BB_HARNESS_CLI_OPTION_TABLE_H
+#define BB_HARNESS_CLI_OPTION_TABLE_H
+
+#include "harness/cli/options.h"
+
+/* The axes' options have their axis as their key. */
+enum bb_option_key {
+    BB_OPTION_BARRIER = BB_AXES,
+    BB_OPTION_WORKLOAD,
+    BB_OPTION_TIME,
+    BB_OPTION_SEED,
+    BB_OPTION_CPUS,
+    BB_OPTION_COUNTERS,
+    BB_OPTION_EVENTS,
+    BB_OPTION_LOAD,
+    BB_OPTION_CSV,
+    BB_OPTION_SLICES,
+    BB_OPTION_DRY_RUN,
+    BB_OPTION_SELF_CHECK,
+    BB_OPTION_SELF_CHECK_PART,
+    BB_OPTION_REPLAYED_CASE,
+    BB_OPTION_HELP,
+    BB_OPTION_VERSION,
+    BB_OPTION_BENCHMARK_OUT,
+    BB_OPTION_BENCHMARK_OUT_FORMAT,
+    BB_OPTION_BENCHMARK_FORMAT,
+    BB_OPTION_BENCHMARK_REPETITIONS,
+    BB_OPTION_BENCHMARK_OTHER,
+};
+
+/* The headings of a help page, in their order. */
+enum bb_option_group {
+    BB_GROUP_SELECT,
+    BB_GROUP_HOW,
+    BB_GROUP_OUTPUT,
+    BB_GROUP_BENCHMARK,
+    BB_GROUP_UNLISTED
+};
+
+struct bb_option {
+    const char *name;
+    int key;
+    int commands; /* bits of enum bb_command */
+    enum bb_option_group group;
+    const char *value; /* as --help shows it: null if there is none, in brackets if optional */
+    const char *help;
+};
+
+size_t bb_option_count(void);
+
+/* An axis's `value` only says that it takes one; bb_axes has its words. */
+struct bb_option bb_option_at(size_t index);
+
+/* Says what the user probably meant by an argument that getopt did not know, and exits. */
+__attribute__((noreturn)) void
+bb_refuse_unknown_option(const char *argument, enum bb_command command, const char *command_name);
+
+#endif
