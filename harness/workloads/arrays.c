@@ -18,10 +18,10 @@ static size_t array_length(size_t elements, size_t grain) {
     return bb_max(elements / arrays / grain, 1) * grain;
 }
 
-static bool claim_arrays(struct bb_build *build, size_t length, size_t count,
-                         struct bb_block *block) {
-    return bb_claim_pinned(build, BB_OLD, (struct bb_shape){(uint16_t)length, BB_OBJECT_ARRAY, 0},
-                           count, block);
+static bool claim_arrays(struct bb_build *build, enum bb_generation generation, size_t length,
+                         size_t count, struct bb_block *block) {
+    return bb_claim_pinned(build, generation,
+                           (struct bb_shape){(uint16_t)length, BB_OBJECT_ARRAY, 0}, count, block);
 }
 
 static bool claim_values(struct bb_build *build, size_t elements, struct bb_block *block) {
@@ -44,7 +44,7 @@ bool bb_build_array(struct bb_build *build, struct bb_script *script) {
     size_t operations = BB_VISITS_PER_SLOT * elements;
     struct bb_block arrays;
     struct bb_block values;
-    if (!claim_arrays(build, length, elements / length, &arrays) ||
+    if (!claim_arrays(build, BB_OLD, length, elements / length, &arrays) ||
         !claim_values(build, elements, &values) ||
         !bb_open_stream(build, script, operations / BB_UNROLL * BB_ARRAY_STEP_WORDS, operations)) {
         return false;
@@ -62,7 +62,8 @@ size_t bb_workload_smallest_bytes(const struct bb_workload *workload, size_t cop
     return bb_max(BB_SMALLEST_SHARE_BYTES, workload->loop == BB_LOOP_COPY ? one_copy_bytes : 0);
 }
 
-bool bb_build_arraycopy(struct bb_build *build, struct bb_script *script) {
+static bool build_copies(struct bb_build *build, struct bb_script *script,
+                         enum bb_generation target_generation) {
     size_t run = build->copy_length;
     size_t wanted = build->bytes / (run * BYTES_PER_COPIED_ELEMENT + BYTES_PER_COPY) * run;
     size_t length = array_length(wanted, run);
@@ -71,8 +72,8 @@ bool bb_build_arraycopy(struct bb_build *build, struct bb_script *script) {
     /* The second visit copies from one element further on. */
     size_t source_length = bb_round_up(length + 1, BB_UNROLL);
     struct bb_block targets;
-    if (!claim_arrays(build, length, elements / length, &targets) ||
-        !claim_arrays(build, source_length, elements / length, &script->arrays) ||
+    if (!claim_arrays(build, target_generation, length, elements / length, &targets) ||
+        !claim_arrays(build, BB_OLD, source_length, elements / length, &script->arrays) ||
         !claim_values(build, elements, &script->values) ||
         !bb_open_stream(build, script, operations / run * BB_COPY_STEP_WORDS, operations)) {
         return false;
@@ -86,6 +87,14 @@ bool bb_build_arraycopy(struct bb_build *build, struct bb_script *script) {
         bb_stream_append_number(&script->stream, run);
     }
     return true;
+}
+
+bool bb_build_arraycopy(struct bb_build *build, struct bb_script *script) {
+    return build_copies(build, script, BB_OLD);
+}
+
+bool bb_build_young_copy(struct bb_build *build, struct bb_script *script) {
+    return build_copies(build, script, BB_YOUNG);
 }
 
 void bb_populate_arrays(struct bb_thread *thread, const struct bb_script *script,

@@ -8,7 +8,7 @@ typedef bool bb_builder(struct bb_build *, struct bb_script *);
 
 bb_builder bb_build_field, bb_build_null, bb_build_same_region, bb_build_young,
     bb_build_old_to_young, bb_build_mixed, bb_build_random, bb_build_hot_slot, bb_build_shared_card,
-    bb_build_shared_object, bb_build_array, bb_build_arraycopy;
+    bb_build_shared_object, bb_build_array, bb_build_arraycopy, bb_build_young_copy;
 
 bb_builder bb_build_list, bb_build_append, bb_build_tree, bb_build_lru, bb_build_cycles;
 

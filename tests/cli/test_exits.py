@@ -1,10 +1,56 @@
-"""Each row shows the path that its workload is named for."""
+"""Each row shows the path that its workload is named for, and no path goes unshown."""
 
 import pytest
+from exits import declared_exits, exits, named_exits, sources, unreached_exits, workload_exits
+
+TRACING = sorted(name for name in declared_exits() if not name.startswith("rc-"))
+
+# Every queue has the same slow path, but not every queue set is given a filter or an assist.
+NOT_CONFIGURED = {
+    "g1-post": {"buffer-filtered"},
+    "boundary": {"buffer-filtered"},
+    "object-log": {"buffer-filtered", "buffer-assisted"},
+    "field-log": {"buffer-filtered", "buffer-assisted"},
+}
+# `random` reaches this when a concurrent collector falls behind, which no test can rely on. With a
+# paused collector it would take eight million dirty cards.
+LEFT_TO_CHANCE = {"g1-post": {"buffer-assisted"}}
 
 
-def exits(row):
-    return {name: float(rate) for name, rate in (pair.split("=") for pair in row["exits"].split())}
+@pytest.fixture(scope="module")
+def tracing_rows(barrierbench):
+    satb = "--barrier satb*,g1,g1-jep522 --marking on"
+    selections = [
+        f"--barrier {','.join(TRACING)} --workload mixed,arraycopy,young-copy --copy-length 64",
+        # Enough first writes to fill a buffer.
+        "--barrier g1-post,*-log --workload field --working-set 1M",
+        # The filter drops young objects.
+        f"{satb} --workload old-to-young",
+        # More buffers in one epoch than a queue set may have.
+        f"{satb} --workload field --satb-buffer 1 --epoch 1M",
+        "--barrier boundary --workload old-to-young --epoch 9M",
+    ]
+    return [row for selection in selections for row in barrierbench.rows(selection)]
+
+
+@pytest.mark.parametrize("barrier", TRACING)
+def test_some_workload_reaches_each_exit(barrier, tracing_rows):
+    excused = NOT_CONFIGURED.get(barrier, set()) | LEFT_TO_CHANCE.get(barrier, set())
+    assert unreached_exits(barrier, tracing_rows) == excused
+
+
+def test_an_exit_that_no_row_shows_is_noticed(tracing_rows):
+    rows = [row for row in tracing_rows if row["workload"] != "young-copy"]
+    assert unreached_exits("g1", rows) == {"young-card in a copy"}
+    rows = [row for row in tracing_rows if row["copy_length"]]
+    assert unreached_exits("card-cond", rows) == {"already-dirty", "card-marked"}
+
+
+def test_the_search_of_the_source_finds_every_barrier_and_exit(barrierbench):
+    assert set(declared_exits()) == set(barrierbench.names("barrier"))
+    written = set().union(*(named_exits(file.read_text()) for file in sources("*.[ch]")))
+    found = {name for declared in declared_exits().values() for name, _ in declared}
+    assert found | workload_exits() == written
 
 
 @pytest.mark.parametrize("oops", ["wide", "narrow"])
