@@ -10,6 +10,17 @@ foreach(source ${unit_tests})
   set_tests_properties(${name} PROPERTIES LABELS unit TIMEOUT 900)
 endforeach()
 
+# The test defines __wrap_<function>, which the harness then calls instead.
+function(barrierbench_stand_in test)
+  list(TRANSFORM ARGN PREPEND LINKER:--wrap=)
+  target_link_options(${test} PRIVATE ${ARGN})
+endfunction()
+
+barrierbench_stand_in(counter_plan_test
+  fopen syscall ioctl read close sched_setaffinity sched_getcpu)
+barrierbench_stand_in(findings_test fopen)
+barrierbench_stand_in(known_work_test getpagesize)
+
 add_test(NAME verify_all COMMAND barrierbench verify --barrier all --time 0.2s)
 set_tests_properties(verify_all PROPERTIES LABELS verify TIMEOUT 900)
 

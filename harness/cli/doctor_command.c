@@ -51,30 +51,50 @@ static void add_survey(struct bb_findings *findings, const struct bb_topology *t
 }
 
 static void add_counter(struct bb_findings *findings, const struct bb_counter *counter) {
-    const char *reason = counter->reason.chars[0] ? counter->reason.chars : "PAPI is not available";
+    const char *reason = counter->reason.chars[0] ? counter->reason.chars : "counters are off";
     bb_findings_add(findings, counter->name,
                     bb_counter_is_counted(counter) ? bb_format("%s", counter->event)
                                                    : bb_format("none: %s", reason),
                     NULL);
 }
 
-static void add_counters(struct bb_findings *findings, const struct bb_counter_plan *plan) {
+static void add_hardware_limits(struct bb_findings *findings, const struct bb_counter_plan *plan,
+                                const struct bb_topology *topology) {
+    if (plan->papi_failure.chars[0]) {
+        bb_findings_add(findings, "papi_events", bb_format("none: %s", plan->papi_failure.chars),
+                        "the kernel's generic events stand in; the other metrics need a PAPI that "
+                        "starts, and that knows this CPU");
+    }
+    struct bb_text obstacle = bb_counter_plan_obstacle(plan, topology, topology->cpu_count);
+    if (obstacle.chars[0]) {
+        bb_findings_add(
+            findings, "uncounted_cpus",
+            bb_format("%d; %s", CPU_COUNT(&plan->silent_cpus), obstacle.chars),
+            "a case that uses one has calibrated cycles and no counts: choose others with --cpus");
+    }
+}
+
+static void add_counters(struct bb_findings *findings, const struct bb_counter_plan *plan,
+                         const struct bb_topology *topology) {
     struct bb_text paranoid = bb_read_line("/proc/sys/kernel/perf_event_paranoid");
     bool has_hardware = !plan->missing_hardware.chars[0];
     bb_findings_start_section(findings, "Counters");
     bb_findings_add(
         findings, "perf_event_paranoid", paranoid,
-        strtol(paranoid.chars, NULL, 10) > 2
+        strtol(paranoid.chars, NULL, 10) > 2 && plan->papi_failure.chars[0]
             ? "PAPI needs 2 or less, even for root: sudo sysctl kernel.perf_event_paranoid=2"
             : NULL);
     bb_findings_add(findings, "hardware_counters",
                     has_hardware ? bb_format("yes, in %zu passes", plan->pass_count)
                                  : bb_format("none: %s", plan->missing_hardware.chars),
-                    has_hardware
-                        ? NULL
-                        : bb_format("timing works without them; for the counter columns, %s",
+                    plan->remedy.chars[0]
+                        ? bb_format("timing works without them; for the counter columns, %s",
                                     plan->remedy.chars)
-                              .chars);
+                              .chars
+                        : NULL);
+    if (has_hardware) {
+        add_hardware_limits(findings, plan, topology);
+    }
     for (size_t index = has_hardware ? 0 : BB_METRICS; index < plan->counter_count; index++) {
         add_counter(findings, &plan->counters[index]);
     }
@@ -137,7 +157,7 @@ int bb_command_doctor(struct bb_options *options) {
     bb_findings_add_disturbances(&findings, &options->topology);
     add_survey(&findings, &options->topology,
                options->seconds > 0 ? options->seconds : usual_survey_seconds);
-    add_counters(&findings, &plan);
+    add_counters(&findings, &plan, &options->topology);
     if (bb_leaves_standard_output(options->csv_path)) {
         print_findings(&findings);
     }

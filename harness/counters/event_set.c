@@ -1,72 +1,38 @@
-#include "harness/counters/event_set.h"
+#include "harness/counters/event_source.h"
 
-#include <papi.h>
-#include <pthread.h>
+#include <errno.h>
+#include <string.h>
 
-static unsigned long thread_id(void) {
-    return (unsigned long)pthread_self();
+bool bb_event_needs_papi(const char *event) {
+    return strncmp(event, BB_KERNEL_EVENT_PREFIX, strlen(BB_KERNEL_EVENT_PREFIX)) != 0;
 }
 
-struct bb_text bb_papi_start(void) {
-    int version = PAPI_library_init(PAPI_VER_CURRENT);
-    if (version != PAPI_VER_CURRENT) {
-        return bb_format("PAPI did not start: %s", PAPI_strerror(version));
-    }
-    int status = PAPI_thread_init(thread_id);
-    if (status != PAPI_OK) {
-        return bb_format("PAPI cannot count threads: %s", PAPI_strerror(status));
-    }
-    /* Initialisation succeeds even when the CPU component is disabled. */
-    const PAPI_component_info_t *component = PAPI_get_component_info(0);
-    if (component && component->disabled) {
-        return bb_format("PAPI is disabled: %.200s", component->disabled_reason);
-    }
-    return (struct bb_text){""};
+static const struct bb_event_source *source_of(const char *event) {
+    return bb_event_needs_papi(event) ? &bb_papi_source : &bb_kernel_source;
 }
 
-bool bb_papi_knows(const char *event) {
-    int code = 0;
-    return PAPI_event_name_to_code(event, &code) == PAPI_OK;
-}
-
-struct bb_text bb_papi_version(void) {
-    return bb_format("%d.%d", PAPI_VERSION_MAJOR(PAPI_VERSION), PAPI_VERSION_MINOR(PAPI_VERSION));
+bool bb_event_is_known(const char *event) {
+    return source_of(event)->knows(event);
 }
 
 const char *bb_event_set_open(struct bb_event_set *set, const char *const *events, size_t count) {
-    *set = (struct bb_event_set){.handle = PAPI_NULL};
-    int status = PAPI_create_eventset(&set->handle);
-    for (size_t index = 0; status == PAPI_OK && index < count; index++) {
-        status = PAPI_add_named_event(set->handle, events[index]);
-    }
-    if (status == PAPI_OK) {
-        status = PAPI_start(set->handle);
-    }
-    set->running = status == PAPI_OK;
-    if (!set->running && set->handle != PAPI_NULL) {
-        PAPI_cleanup_eventset(set->handle);
-        PAPI_destroy_eventset(&set->handle);
-    }
-    return set->running ? NULL : PAPI_strerror(status);
+    *set = (struct bb_event_set){.source = source_of(events[0])};
+    errno = 0;
+    const char *complaint = set->source->open(set, events, count);
+    set->running = !complaint;
+    /* PAPI's own words for this are "too many events". */
+    return complaint && errno == EMFILE
+               ? "each event needs a file descriptor on each thread, and ulimit -n allows too few"
+               : complaint;
 }
 
 bool bb_event_set_read(const struct bb_event_set *set, long long values[BB_GROUP_LIMIT]) {
-    /* On a set that never started, PAPI_read reports success and writes nothing. */
-    return set->running && PAPI_read(set->handle, values) == PAPI_OK;
+    return set->running && set->source->read(set, values);
 }
 
 void bb_event_set_close(struct bb_event_set *set) {
-    long long values[BB_GROUP_LIMIT];
     if (set->running) {
-        PAPI_stop(set->handle, values);
-        PAPI_cleanup_eventset(set->handle);
-        PAPI_destroy_eventset(&set->handle);
+        set->source->close(set);
     }
     set->running = false;
-}
-
-void bb_papi_forget_thread(void) {
-    if (PAPI_is_initialized() != PAPI_NOT_INITED) {
-        PAPI_unregister_thread();
-    }
 }

@@ -12,9 +12,11 @@
 #include BB_ARCH_FILE(probe.h)
 
 enum {
-    LINES = 8192, /* one in each 4 KiB: more pages than any TLB holds */
+    LINES = 8192, /* one in each page: more pages than any TLB holds */
     LINE_STRIDE_BYTES = 4096,
     STOLEN_LINES = 256,
+    MAPPED_LINES = 256,
+    MAPPED_ROUNDS = 64,
     CHAIN_TURNS = 20000,
     REPEATS = 50000,
     FAULTING_PAGES = 64,
@@ -25,6 +27,7 @@ struct bb_workbench {
     struct bb_pages pages;
     char *fresh_pages;
     void **lines[LINES]; /* in a random order; each points to the next */
+    int partner_cpu;
     uint64_t total;
 };
 
@@ -41,21 +44,47 @@ void bb_workbench_destroy(struct bb_workbench *bench) {
     free(bench);
 }
 
+/* A page for each line. Large pages hold several lines and are mapped as often, so that the TLB
+ * sees as many pages, and the memory is what small ones would take. */
+static char *map_line_pages(struct bb_workbench *bench, size_t page_bytes) {
+    size_t bytes = (size_t)LINES * LINE_STRIDE_BYTES;
+    char *memory = bb_pages_reserve(&bench->pages, LINES * page_bytes, 1);
+    if (!memory || page_bytes == LINE_STRIDE_BYTES) {
+        return memory;
+    }
+    int file = memfd_create("lines", MFD_CLOEXEC);
+    if (file < 0) {
+        return NULL;
+    }
+    bool mapped = ftruncate(file, (off_t)bytes) == 0;
+    for (size_t offset = 0; mapped && offset < LINES * page_bytes; offset += bytes) {
+        mapped = mmap(memory + offset, bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, file,
+                      0) != MAP_FAILED;
+    }
+    close(file);
+    return mapped ? memory : NULL;
+}
+
 /* Not done in advance, since a machine without counters never needs the memory. */
-static void link_lines(struct bb_workbench *bench) {
+static bool link_lines(struct bb_workbench *bench) {
     if (bench->lines[0]) {
-        return;
+        return true;
     }
-    char *memory =
-        bb_checked(bb_pages_allocate(&bench->pages, (size_t)LINES * LINE_STRIDE_BYTES, 0));
-    struct bb_random random = {0};
+    size_t page_bytes = (size_t)getpagesize();
+    char *memory = map_line_pages(bench, page_bytes);
+    if (!memory) {
+        return false;
+    }
+    size_t distinct_pages = (size_t)LINES * LINE_STRIDE_BYTES / page_bytes;
     for (size_t index = 0; index < LINES; index++) {
-        bench->lines[index] = (void **)(memory + index * LINE_STRIDE_BYTES + index % 64 * 64);
+        size_t offset = index / distinct_pages * LINE_STRIDE_BYTES + index % 64 * 64;
+        bench->lines[index] = (void **)(memory + index * page_bytes + offset);
     }
-    bb_random_shuffle(&random, bench->lines, LINES, sizeof bench->lines[0]);
+    bb_random_shuffle(&(struct bb_random){0}, bench->lines, LINES, sizeof bench->lines[0]);
     for (size_t index = 0; index < LINES; index++) {
         *bench->lines[index] = bench->lines[(index + 1) % LINES];
     }
+    return true;
 }
 
 static void write_lines(struct bb_workbench *bench, size_t count) {
@@ -64,30 +93,40 @@ static void write_lines(struct bb_workbench *bench, size_t count) {
     }
 }
 
-static void *write_from_second_cpu(void *state) {
+static void *write_as_partner(void *state) {
     struct bb_workbench *bench = state;
-    bb_pin_to_cpu(bench->topology->cpus[1].id);
+    bb_pin_to_cpu(bench->partner_cpu);
     write_lines(bench, STOLEN_LINES);
     return NULL;
 }
 
-bool bb_known_work_prepare(struct bb_workbench *bench, enum bb_known_work work) {
-    if (work == BB_WORK_MISSING_LOADS || work == BB_WORK_MISSING_STORES) {
-        link_lines(bench);
+static const char *have_lines_written(struct bb_workbench *bench, bool remote) {
+    bench->partner_cpu = bb_topology_partner(bench->topology, sched_getcpu(), remote);
+    if (bench->partner_cpu < 0) {
+        return remote ? "it takes a second socket" : "it takes a second core in this socket";
+    }
+    pthread_t writer;
+    return pthread_create(&writer, NULL, write_as_partner, bench) == 0 &&
+                   pthread_join(writer, NULL) == 0
+               ? NULL
+               : "a second thread did not start";
+}
+
+const char *bb_known_work_prepare(struct bb_workbench *bench, enum bb_known_work work) {
+    bool misses = work == BB_WORK_MISSING_LOADS || work == BB_WORK_MISSING_STORES;
+    bool steals = work == BB_WORK_STOLEN_LINES || work == BB_WORK_REMOTE_LINES;
+    if ((misses || steals || work == BB_WORK_MAPPED_LOADS) && !link_lines(bench)) {
+        return "its memory could not be mapped";
+    }
+    if (misses) {
         for (size_t index = 0; index < LINES; index++) {
             bb_cpu_flush_line(bench->lines[index]);
         }
         bb_cpu_drain();
-    } else if (work == BB_WORK_STOLEN_LINES) {
-        link_lines(bench);
-        pthread_t writer;
-        return bench->topology->cpu_count > 1 &&
-               pthread_create(&writer, NULL, write_from_second_cpu, bench) == 0 &&
-               pthread_join(writer, NULL) == 0;
     } else if (work == BB_WORK_PAGE_FAULTS) {
         madvise(bench->fresh_pages, FAULTING_PAGES * (size_t)getpagesize(), MADV_DONTNEED);
     }
-    return true;
+    return steals ? have_lines_written(bench, work == BB_WORK_REMOTE_LINES) : NULL;
 }
 
 /* The other words of each line are loaded too, so that the load queue fills behind the miss. */
@@ -121,6 +160,11 @@ size_t bb_known_work_run(struct bb_workbench *bench, enum bb_known_work work) {
         return (size_t)CHAIN_TURNS * BB_CHAIN_TURN_INSTRUCTIONS;
     case BB_WORK_MISSING_LOADS:
         return follow_lines(bench, LINES);
+    case BB_WORK_MAPPED_LOADS:
+        for (size_t round = 0; round < MAPPED_ROUNDS; round++) {
+            follow_lines(bench, MAPPED_LINES);
+        }
+        return (size_t)MAPPED_ROUNDS * MAPPED_LINES;
     case BB_WORK_MISSING_STORES:
         write_lines(bench, LINES);
         return LINES;
@@ -132,6 +176,7 @@ size_t bb_known_work_run(struct bb_workbench *bench, enum bb_known_work work) {
         }
         return REPEATS;
     case BB_WORK_STOLEN_LINES:
+    case BB_WORK_REMOTE_LINES:
         return follow_lines(bench, STOLEN_LINES);
     default:
         bb_pages_touch(bench->fresh_pages, FAULTING_PAGES * (size_t)getpagesize());

@@ -18,26 +18,34 @@ enum bb_metric {
     BB_METRIC_DTLB_MISSES,
     BB_METRIC_LOCKED_OPERATIONS,
     BB_METRIC_OTHER_CORE_LINES,
+    BB_METRIC_OTHER_SOCKET_LINES,
     BB_METRICS
 };
 
 enum {
-    BB_CANDIDATE_LIMIT = 8
+    BB_CANDIDATE_LIMIT = 10,
+    BB_EXPECTATION_LIMIT = 2
 };
 
 struct bb_candidate {
     const char *event;
-    /* The libpfm models that a native name is meant for; null for presets and perf's generic
-     * names. Every candidate is tried on every CPU: this is what the spelling test checks. */
+    /* The libpfm models that a native name is meant for; null for presets and the kernel's
+     * names. They do not limit where it is tried: they are what the spelling test checks. */
     const char *models;
+    const char *vendor; /* if set, the name means something else on other vendors' processors */
+};
+
+/* An event should count between `least` and `most` for each unit of the work. */
+struct bb_expectation {
+    enum bb_known_work work;
+    double least;
+    double most;
 };
 
 struct bb_metric_info {
     const char *name; /* its column is <name>_per_op */
-    /* An event is plausible if it counts between `least` and `most` for each unit of the work. */
-    enum bb_known_work work;
-    double least;
-    double most;
+    /* Work that it must count and, for some metrics, similar work that it must not. */
+    struct bb_expectation expectations[BB_EXPECTATION_LIMIT];
     struct bb_candidate candidates[BB_CANDIDATE_LIMIT]; /* in order of preference */
 };
 

@@ -39,7 +39,8 @@ struct bb_counter_plan {
     /* Why there are no hardware counters, and what to do; empty if there are some. */
     struct bb_text missing_hardware;
     struct bb_text remedy;
-    struct bb_text unknown_event; /* the first of the user's names that PAPI has never heard of */
+    struct bb_text papi_failure;  /* why only the kernel's events were tried; usually empty */
+    struct bb_text unknown_event; /* the first of the user's names that its source does not have */
 };
 
 struct bb_counter_request {

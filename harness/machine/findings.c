@@ -64,10 +64,18 @@ static void add_placements(struct bb_findings *findings, const struct bb_topolog
                            : NULL);
     for (int64_t policy = BB_PLACE_LOCAL; policy <= BB_PLACE_INTERLEAVE; policy++) {
         struct bb_text obstacle = bb_placement_obstacle(topology, policy, 1);
+        struct bb_text caveat = {""};
+        if (policy == BB_PLACE_REMOTE && !obstacle.chars[0]) {
+            caveat =
+                bb_remote_node_caveat(topology->cpus[0], bb_remote_node(topology->cpus[0].node));
+        }
+        if (caveat.chars[0]) {
+            bb_append(&caveat, ": for another socket's memory, use --placement node:N");
+        }
         bb_findings_add(findings, keys[policy],
                         obstacle.chars[0] ? bb_format("skipped: %s", obstacle.chars)
                                           : bb_format("possible"),
-                        NULL);
+                        caveat.chars);
     }
 }
 
@@ -112,10 +120,12 @@ static bool is_virtual(void) {
         fclose(file);
     }
     /* Arm has no such flag, but hypervisors name themselves as the maker. */
-    struct bb_text maker = bb_format("%s %s", bb_read_line("/sys/class/dmi/id/product_name").chars,
+    struct bb_text maker = bb_format("%s %s %s", bb_read_line("/sys/class/dmi/id/sys_vendor").chars,
+                                     bb_read_line("/sys/class/dmi/id/product_name").chars,
                                      bb_read_line("/proc/device-tree/compatible").chars);
-    return found || strcasestr(maker.chars, "virt") || strstr(maker.chars, "KVM") ||
-           strstr(maker.chars, "large") || strstr(maker.chars, "Compute Engine");
+    bool is_ec2_guest = strstr(maker.chars, "Amazon EC2") && !strstr(maker.chars, ".metal");
+    return found || is_ec2_guest || strcasestr(maker.chars, "virt") || strstr(maker.chars, "KVM") ||
+           strstr(maker.chars, "Compute Engine");
 }
 
 static void add_turbo(struct bb_findings *findings) {
@@ -177,6 +187,12 @@ void bb_findings_add_disturbances(struct bb_findings *findings,
     if (efficient.chars[0]) {
         bb_findings_add(findings, "efficiency_cores", efficient,
                         "keep a case on one kind of core with --cpus");
+    }
+    struct bb_text difference = bb_topology_difference(topology);
+    if (difference.chars[0]) {
+        bb_findings_add(findings, "unequal_cpus", difference,
+                        "the cache sizes above are the first CPU's; keep a case on CPUs that are "
+                        "alike with --cpus");
     }
     if (bb_has_jump_erratum(bb_cpu_model().chars)) {
         bb_findings_add(findings, "jcc_erratum", bb_format("this CPU has it"),

@@ -5,6 +5,8 @@
 #include <string.h>
 #include <sys/resource.h>
 
+#define HUGE_PAGES "/sys/kernel/mm/transparent_hugepage/"
+
 static uint64_t number_or(struct bb_text text, uint64_t otherwise) {
     return isdigit((unsigned char)text.chars[0]) ? strtoull(text.chars, NULL, 10) : otherwise;
 }
@@ -34,10 +36,13 @@ uint64_t bb_available_memory_bytes(void) {
 }
 
 size_t bb_huge_page_bytes(void) {
-    if (strstr(bb_read_line("/sys/kernel/mm/transparent_hugepage/enabled").chars, "[never]")) {
-        return 0;
+    size_t bytes = number_or(bb_read_line(HUGE_PAGES "hpage_pmd_size"), 0);
+    /* From Linux 6.8, each size has a setting that can override the general one. */
+    struct bb_text setting = bb_read_line(HUGE_PAGES "hugepages-%zukB/enabled", bytes / 1024);
+    if (!setting.chars[0] || strstr(setting.chars, "[inherit]")) {
+        setting = bb_read_line(HUGE_PAGES "enabled");
     }
-    return number_or(bb_read_line("/sys/kernel/mm/transparent_hugepage/hpage_pmd_size"), 0);
+    return strstr(setting.chars, "[never]") ? 0 : bytes;
 }
 
 struct bb_resident bb_resident_memory(void) {

@@ -4,6 +4,7 @@
 #include <limits.h>
 #include <numa.h>
 #include <numaif.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -63,8 +64,7 @@ const char *bb_placement_denial(void) {
     return denial;
 }
 
-/* The nearest other node, as a second socket usually is; -1 if there is none. */
-static int remote_node(int home) {
+int bb_remote_node(int home) {
     int nearest = -1;
     for (int node = 0; node <= numa_max_node(); node++) {
         if (node != home && bb_node_has_memory(node) &&
@@ -75,11 +75,21 @@ static int remote_node(int home) {
     return nearest;
 }
 
+struct bb_text bb_remote_node_caveat(struct bb_cpu cpu, int node) {
+    struct bb_text cpus = bb_read_line("/sys/devices/system/node/node%d/cpulist", node);
+    if (!cpus.chars[0]) {
+        return bb_format("node %d, the nearest, has no CPUs", node);
+    }
+    return bb_cpu_describe((int)strtol(cpus.chars, NULL, 10)).socket == cpu.socket
+               ? bb_format("node %d, the nearest, is in CPU %d's own socket", node, cpu.id)
+               : (struct bb_text){""};
+}
+
 static int node_for(int64_t policy, struct bb_cpu cpu) {
     if (policy >= BB_PLACE_NODE) {
         return (int)(policy - BB_PLACE_NODE);
     }
-    return policy == BB_PLACE_REMOTE && cpu.node >= 0 ? remote_node(cpu.node) : cpu.node;
+    return policy == BB_PLACE_REMOTE && cpu.node >= 0 ? bb_remote_node(cpu.node) : cpu.node;
 }
 
 struct bb_text bb_placement_obstacle(const struct bb_topology *topology, int64_t policy,

@@ -32,6 +32,12 @@ unsigned bb_memory_node_count(void);
 /* Null if the system lets this process bind pages and ask where they are; otherwise what fails. */
 const char *bb_placement_denial(void);
 
+/* The nearest other node with memory; -1 if there is none. */
+int bb_remote_node(int home);
+
+/* Why memory on that node is not another socket's, as seen from the CPU; empty text if it is. */
+struct bb_text bb_remote_node_caveat(struct bb_cpu cpu, int node);
+
 /* Why the policy is impossible for the first `threads` CPUs; empty text if it is not. */
 struct bb_text bb_placement_obstacle(const struct bb_topology *topology, int64_t policy,
                                      unsigned threads);

@@ -38,13 +38,51 @@ static struct caches read_caches(int id) {
     }
 }
 
-static struct bb_cpu describe(int id) {
+/* The list is like "0-7,16". */
+static bool is_in_list(int id, struct bb_text list) {
+    for (char *rest = list.chars; *rest;) {
+        char *start = rest;
+        long first = strtol(start, &rest, 10);
+        long last = *rest == '-' ? strtol(rest + 1, &rest, 10) : first;
+        if (rest == start) {
+            break;
+        }
+        if (first <= id && id <= last) {
+            return true;
+        }
+        rest += *rest == ',';
+    }
+    return false;
+}
+
+/* Intel's small cores have PMUs of their own, which list them. Zero for any other core. */
+static int efficiency_class(int id) {
+    static const char *const pmus[] = {"cpu_atom", "cpu_lowpower"};
+    for (size_t index = 0; index < BB_LENGTH(pmus); index++) {
+        if (is_in_list(id, bb_read_line("/sys/devices/%s/cpus", pmus[index]))) {
+            return (int)index + 1;
+        }
+    }
+    return 0;
+}
+
+/* An Arm core's implementer and part, without its revision. Zero for any other core. */
+static int arm_design(int id) {
+    struct bb_text midr = bb_read_line(CPU_FOLDER "regs/identification/midr_el1", id);
+    return (int)((strtoull(midr.chars, NULL, 16) & 0xff00fff0) >> 4);
+}
+
+struct bb_cpu bb_cpu_describe(int id) {
+    int efficiency = efficiency_class(id);
     return (struct bb_cpu){
         .id = id,
         .core = first_in_list(bb_read_line(CPU_FOLDER "topology/thread_siblings_list", id)),
         .last_level_cache = read_caches(id).last_level_id,
         /* A kernel without NUMA support has one node and says nothing of it. */
         .node = numa_max_node() == 0 ? 0 : numa_node_of_cpu(id),
+        .socket = first_in_list(bb_read_line(CPU_FOLDER "topology/physical_package_id", id)),
+        .kind = efficiency ? efficiency : arm_design(id),
+        .is_efficiency_core = efficiency > 0,
     };
 }
 
@@ -64,7 +102,7 @@ void bb_topology_read(struct bb_topology *topology) {
     unsigned count = 0;
     for (int id = 0; id < CPU_SETSIZE; id++) {
         if (CPU_ISSET(id, &topology->allowed)) {
-            cpus[count] = describe(id);
+            cpus[count] = bb_cpu_describe(id);
             for (unsigned earlier = 0; earlier < count; earlier++) {
                 rank_in_core[count] +=
                     cpus[count].core >= 0 && cpus[earlier].core == cpus[count].core;
@@ -85,10 +123,54 @@ void bb_topology_read(struct bb_topology *topology) {
 
 void bb_topology_choose(struct bb_topology *topology, const int *ids, unsigned count) {
     for (unsigned index = 0; index < count; index++) {
-        topology->cpus[index] = describe(ids[index]);
+        topology->cpus[index] = bb_cpu_describe(ids[index]);
     }
     topology->cpu_count = count;
     read_cache_sizes(topology);
+}
+
+static bool are_partners(struct bb_cpu cpu, struct bb_cpu other, bool on_another_socket) {
+    bool share_core = other.id == cpu.id || (cpu.core >= 0 && other.core == cpu.core);
+    return !share_core && (other.socket != cpu.socket) == on_another_socket;
+}
+
+int bb_topology_partner(const struct bb_topology *topology, int id, bool on_another_socket) {
+    struct bb_cpu cpu = bb_cpu_describe(id);
+    cpu_set_t untried = topology->allowed;
+    for (unsigned index = 0; index < topology->cpu_count; index++) {
+        if (are_partners(cpu, topology->cpus[index], on_another_socket)) {
+            return topology->cpus[index].id;
+        }
+        CPU_CLR(topology->cpus[index].id, &untried);
+    }
+    for (int other = 0; other < CPU_SETSIZE; other++) {
+        if (CPU_ISSET(other, &untried) &&
+            are_partners(cpu, bb_cpu_describe(other), on_another_socket)) {
+            return other;
+        }
+    }
+    return -1;
+}
+
+struct bb_text bb_topology_difference(const struct bb_topology *topology) {
+    static const char *const levels[] = {"first", "second", "last"};
+    struct bb_cpu first = topology->cpus[0];
+    struct caches usual = read_caches(first.id);
+    for (unsigned index = 1; index < topology->cpu_count; index++) {
+        struct bb_cpu cpu = topology->cpus[index];
+        if (cpu.kind != first.kind) {
+            return bb_format("CPU %d is another kind of core than CPU %d", cpu.id, first.id);
+        }
+        struct caches caches = read_caches(cpu.id);
+        for (size_t level = 0; level < BB_LENGTH(levels); level++) {
+            if (caches.bytes_by_level[level] != usual.bytes_by_level[level]) {
+                return bb_format("CPU %d has %s of %s-level cache, and CPU %d has %s", cpu.id,
+                                 bb_size_text(caches.bytes_by_level[level]).chars, levels[level],
+                                 first.id, bb_size_text(usual.bytes_by_level[level]).chars);
+            }
+        }
+    }
+    return (struct bb_text){""};
 }
 
 char *bb_topology_cpu_list(const struct bb_topology *topology, unsigned count) {
@@ -139,6 +221,10 @@ bool bb_pin_to_cpu(int id) {
 
 void bb_unpin(const struct bb_topology *topology) {
     sched_setaffinity(0, sizeof topology->allowed, &topology->allowed);
+}
+
+struct bb_text bb_cpu_vendor(void) {
+    return bb_read_field("/proc/cpuinfo", "vendor_id");
 }
 
 struct bb_text bb_cpu_model(void) {

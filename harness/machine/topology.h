@@ -11,6 +11,9 @@ struct bb_cpu {
     int core; /* the lowest CPU that shares it; -1 where the system does not say */
     int last_level_cache;
     int node;
+    int socket; /* -1 where the system does not say */
+    int kind;   /* equal for cores of one design, which have one PMU */
+    bool is_efficiency_core;
 };
 
 struct bb_topology {
@@ -27,6 +30,17 @@ void bb_topology_read(struct bb_topology *topology);
 
 /* Uses these CPUs, in this order, instead. Each must be allowed; one may be named twice. */
 void bb_topology_choose(struct bb_topology *topology, const int *ids, unsigned count);
+
+/* What the system says of a CPU, whether or not it is in a topology. */
+struct bb_cpu bb_cpu_describe(int id);
+
+/* An allowed CPU on another core of this CPU's socket, or on another socket; -1 if there is none.
+ * The topology's own CPUs are preferred. */
+int bb_topology_partner(const struct bb_topology *topology, int id, bool on_another_socket);
+
+/* How the topology's CPUs differ from its first in design or cache sizes; empty text if none does.
+ */
+struct bb_text bb_topology_difference(const struct bb_topology *topology);
 
 /* "0 2": the first `count` CPUs. The caller frees it. */
 char *bb_topology_cpu_list(const struct bb_topology *topology, unsigned count);
@@ -55,5 +69,8 @@ bool bb_pin_to_cpu(int id);
 void bb_unpin(const struct bb_topology *topology);
 
 struct bb_text bb_cpu_model(void);
+
+/* "GenuineIntel" or "AuthenticAMD"; empty text on Arm. */
+struct bb_text bb_cpu_vendor(void);
 
 #endif

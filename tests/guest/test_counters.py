@@ -1,5 +1,5 @@
-"""PAPI on an emulated PMU that counts instructions exactly, takes two cycles for each, and counts
-nothing else. There is one virtual CPU, because several would share one count."""
+"""An emulated PMU that counts instructions exactly, takes two cycles for each, and counts nothing
+else. There is one virtual CPU, because several would share one count."""
 
 import pytest
 from disassembly import timed_kernels
@@ -12,6 +12,7 @@ TOLERANCE = 0.02
 
 RUN = "barrierbench --workload field --epoch 2048 --time 1ms --csv -"
 CARD = f"{RUN} --barrier card"
+DOCTOR = "barrierbench doctor --csv -"
 ALLOW_COUNTERS = "sysctl kernel.perf_event_paranoid=2"
 
 
@@ -27,8 +28,9 @@ def guest():
     counted = f"{RUN} {barriers} --threads 1,2 --cpus 0,0 --counters require"
     jobs = {
         "forbid": "sysctl kernel.perf_event_paranoid=3",
-        "paranoid": CARD,
-        "paranoid required": f"{CARD} --counters require",
+        "paranoid": f"su user -c '{CARD}'",
+        "paranoid required": f"su user -c '{CARD} --counters require'",
+        "paranoid root": f"{CARD} --counters require",
         "allow": ALLOW_COUNTERS,
         "counted": f"su user -c '{counted}'",
         "events": f"{CARD} --impl c --events INST_RETIRED,PAPI_LD_INS",
@@ -36,7 +38,8 @@ def guest():
         "unknown": f"{CARD} --events NO_SUCH_EVENT",
         "off": f"{CARD} --counters off",
         "denied": f"deny_calls perf_event_open {CARD}",
-        "doctor": "barrierbench doctor --csv -",
+        "doctor": DOCTOR,
+        "few files": f"ulimit -Sn 12; {CARD} --threads 12 --cpus {','.join('0' * 12)} --epoch 256",
     }
     return boot_with("cortex-a57", jobs)
 
@@ -71,7 +74,7 @@ def test_events_that_count_nothing_leave_their_columns_empty(guest):
     events = row["counter_events"].split("; ")
     assert {"cycles=PAPI_TOT_CYC", "instructions=PAPI_TOT_INS"} <= set(events)
     for metric, reason in {
-        "l1d_misses": "PAPI_L1_DCM opens but counted nothing",
+        "l1d_misses": "L1D_CACHE_REFILL opens but counted nothing",
         "branch_misses": "PAPI_BR_MSP opens but counted nothing",
         "locked_operations": "no event opens",
     }.items():
@@ -119,7 +122,7 @@ def test_doctor_lists_the_events(guest):
     findings = guest["doctor"].findings
     assert findings["hardware_counters"] == "yes, in 2 passes"
     assert findings["instructions"] == "PAPI_TOT_INS"
-    assert findings["l1d_misses"] == "none: PAPI_L1_DCM opens but counted nothing"
+    assert findings["l1d_misses"] == "none: L1D_CACHE_REFILL opens but counted nothing"
 
 
 def test_native_names_stand_in_where_there_are_no_presets():
@@ -128,3 +131,32 @@ def test_native_names_stand_in_where_there_are_no_presets():
     assert_counts_match_the_code(row)
     assert row["counter_events"].startswith("cycles=CPU_CYCLES; instructions=INST_RETIRED; ")
     assert row["stall_cycles_per_op"] == ""
+
+
+def test_root_counts_without_papi_where_the_system_forbids_others(guest):
+    row = guest["paranoid root"].row
+    assert_counts_match_the_code(row)
+    assert row["counter_events"].startswith("cycles=kernel::cycles; ")
+
+
+def test_threads_may_need_more_file_descriptors_than_the_soft_limit(guest):
+    row = guest["few files"].row
+    assert row["cycles_source"] == "pmu" and row["instructions_per_op"]
+
+
+def test_the_kernels_events_stand_in_where_papi_does_not_know_the_cpu():
+    counted = f"{CARD} --threads 1,2 --cpus 0,0 --counters require --events kernel::r8"
+    jobs = {"allow": ALLOW_COUNTERS, "counted": f"su user -c '{counted}'", "doctor": DOCTOR}
+    outcomes = boot_with("cortex-a72", jobs)
+    assert len(outcomes["counted"].rows) == 2
+    for row in outcomes["counted"].rows:
+        assert_counts_match_the_code(row)
+        sources = "cycles=kernel::cycles; instructions=kernel::instructions; "
+        assert row["counter_events"].startswith(sources)
+        # Event 8 is the architecture's INST_RETIRED.
+        instructions = pytest.approx(float(row["instructions_per_op"]), abs=TOLERANCE)
+        assert float(row["kernel::r8_per_op"]) == instructions
+        assert row["l1d_misses_per_op"] == "" and row["page_faults"]
+    findings = outcomes["doctor"].findings
+    assert findings["hardware_counters"] == "yes, in 2 passes"
+    assert "no default PMU found" in findings["papi_events"]

@@ -23,10 +23,10 @@ static bool encodes_here(const char *model, const char *event) {
            strcmp(model_info.name, model) == 0;
 }
 
-static bool is_known_preset(const char *model, const char *event) {
+static bool is_known_to_its_source(const char *model, const char *event) {
     (void)model;
     bb_papi_start();
-    return bb_papi_knows(event);
+    return bb_event_is_known(event);
 }
 
 /* In a process of its own, since libpfm chooses its model once. */
@@ -59,9 +59,7 @@ static void expect(struct tally *tally, bool spelled, const char *model, const c
 static void check_candidate(struct tally *tally, struct bb_candidate candidate) {
     const char *event = candidate.event;
     if (!candidate.models) {
-        bool generic = strncmp(event, "perf::", 6) == 0;
-        expect(tally, holds(generic ? encodes_here : is_known_preset, "perf", event),
-               generic ? "perf" : "PAPI", event);
+        expect(tally, holds(is_known_to_its_source, NULL, event), "its source", event);
         return;
     }
     struct bb_text models = bb_format("%s", candidate.models);
@@ -94,7 +92,8 @@ TEST(wrong_names_and_models_are_noticed) {
     assert_false(holds(encodes_here, model, "INST_RETIRED:NO_SUCH_MASK"));
     assert_false(holds(encodes_here, model, "RETIRED_INSTRUCTIONS"));
     assert_false(holds(encodes_here, "no_such_model", event));
-    assert_false(holds(is_known_preset, NULL, "PAPI_NO_SUCH"));
+    assert_false(holds(is_known_to_its_source, NULL, "PAPI_NO_SUCH"));
+    assert_false(holds(is_known_to_its_source, NULL, "kernel::no-such"));
 }
 
 int main(void) {
