@@ -19,6 +19,7 @@ endfunction()
 barrierbench_stand_in(counter_plan_test
   fopen syscall ioctl read close sched_setaffinity sched_getcpu)
 barrierbench_stand_in(findings_test fopen)
+barrierbench_stand_in(huge_pages_test fopen)
 barrierbench_stand_in(known_work_test getpagesize)
 
 add_test(NAME verify_all COMMAND barrierbench verify --barrier all --time 0.2s)

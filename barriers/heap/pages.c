@@ -9,7 +9,12 @@
 struct bb_mapping {
     void *address;
     size_t bytes;
+    size_t page_bytes;
     struct bb_mapping *next;
+};
+
+enum {
+    SMALL_PARTS_OF_A_HUGE_PAGE = 64
 };
 
 static const uintptr_t narrow_search_step_bytes = (uintptr_t)64 << 20;
@@ -31,8 +36,23 @@ static void *map(void *hint, size_t bytes) {
                 -1, 0);
 }
 
+/* A huge page may be 512 MiB, and a runtime has dozens of small records and lists. */
+static size_t page_bytes_for(const struct bb_pages *pages, size_t bytes) {
+    bool is_small = bytes <= bb_pages_page_bytes(pages) / SMALL_PARTS_OF_A_HUGE_PAGE;
+    return is_small ? (size_t)getpagesize() : bb_pages_page_bytes(pages);
+}
+
+static size_t page_bytes_at(const struct bb_pages *pages, const void *address) {
+    const struct bb_mapping *mapping = pages->mappings;
+    while (mapping && (uintptr_t)address - (uintptr_t)mapping->address >= mapping->bytes) {
+        mapping = mapping->next;
+    }
+    return mapping ? mapping->page_bytes : bb_pages_page_bytes(pages);
+}
+
 /* Remembers the mapping, and returns its first aligned address. */
-static void *adopt(struct bb_pages *pages, void *address, size_t bytes, size_t alignment_bytes) {
+static void *adopt(struct bb_pages *pages, void *address, size_t bytes, size_t page_bytes,
+                   size_t alignment_bytes) {
     if (address == MAP_FAILED) {
         return bb_pages_fail(pages, "the system refused to map more memory");
     }
@@ -41,28 +61,30 @@ static void *adopt(struct bb_pages *pages, void *address, size_t bytes, size_t a
         munmap(address, bytes);
         return bb_pages_fail(pages, "out of memory");
     }
-    *mapping = (struct bb_mapping){address, bytes, pages->mappings};
+    *mapping = (struct bb_mapping){address, bytes, page_bytes, pages->mappings};
     pages->mappings = mapping;
     /* Say which page size is meant, so that the system's default does not choose. */
-    bool huge = bb_pages_page_bytes(pages) > (size_t)getpagesize();
+    bool huge = page_bytes > (size_t)getpagesize();
     madvise(address, bytes, huge ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
     return (void *)bb_round_up((uintptr_t)address, alignment_bytes);
 }
 
 void *bb_pages_reserve(struct bb_pages *pages, size_t bytes, size_t alignment_bytes) {
-    alignment_bytes = bb_max(alignment_bytes, bb_pages_page_bytes(pages));
+    size_t page_bytes = page_bytes_for(pages, bytes);
+    alignment_bytes = bb_max(alignment_bytes, page_bytes);
     bytes = bb_round_up(bytes, alignment_bytes) + alignment_bytes;
-    return adopt(pages, map(NULL, bytes), bytes, alignment_bytes);
+    return adopt(pages, map(NULL, bytes), bytes, page_bytes, alignment_bytes);
 }
 
 void *bb_pages_reserve_low(struct bb_pages *pages, size_t bytes, size_t alignment_bytes) {
-    alignment_bytes = bb_max(alignment_bytes, bb_pages_page_bytes(pages));
+    size_t page_bytes = page_bytes_for(pages, bytes);
+    alignment_bytes = bb_max(alignment_bytes, page_bytes);
     bytes = bb_round_up(bytes, alignment_bytes);
     uintptr_t step_bytes = bb_max(narrow_search_step_bytes, alignment_bytes);
     for (uintptr_t hint = step_bytes; hint + bytes <= narrow_limit; hint += step_bytes) {
         void *address = map((void *)hint, bytes);
         if (address == (void *)hint || address == MAP_FAILED) {
-            return adopt(pages, address, bytes, alignment_bytes);
+            return adopt(pages, address, bytes, page_bytes, alignment_bytes);
         }
         munmap(address, bytes);
     }
@@ -82,7 +104,7 @@ static bool is_backed(uintptr_t page) {
 }
 
 void bb_pages_commit(struct bb_pages *pages, void *address, size_t bytes, unsigned thread_index) {
-    size_t page_bytes = bb_pages_page_bytes(pages);
+    size_t page_bytes = page_bytes_at(pages, address);
     uintptr_t start = (uintptr_t)address / page_bytes * page_bytes;
     uintptr_t end = bb_round_up((uintptr_t)address + bytes, page_bytes);
     /* Callers' ranges do not overlap, so only the pages at the two ends can be shared. */

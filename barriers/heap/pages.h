@@ -10,7 +10,7 @@ typedef const char *bb_place_pages(void *context, void *address, size_t bytes,
                                    unsigned thread_index);
 
 struct bb_pages {
-    size_t page_bytes;     /* zero: the system's */
+    size_t page_bytes;     /* zero: the system's, which small mappings get in any case */
     bb_place_pages *place; /* null: touch only */
     void *context;
     const char *error; /* the first failure; memory that could not be placed is still usable */

@@ -3,6 +3,10 @@
 
 #include "harness/cases/selection.h"
 
+/* For the barrier and its baseline together. With huge pages a collector's tables can take more,
+ * which is caught as the pages are placed. */
+uint64_t bb_least_memory_bytes(const struct bb_world_plan *plan);
+
 /* Refuses the run if one of its cases would not fit in memory. */
 void bb_require_memory(const struct bb_cases *cases);
 

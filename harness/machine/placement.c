@@ -1,5 +1,7 @@
 #include "harness/machine/placement.h"
 
+#include "harness/machine/memory_facts.h"
+
 #include <errno.h>
 #include <limits.h>
 #include <numa.h>
@@ -190,8 +192,28 @@ static void back(const struct bb_placement *placement, void *address, size_t byt
     }
 }
 
+/* How many huge pages a case takes is known only as it is built, since each of a collector's tables
+ * can take one. Touching one too many would have the process killed. */
+static bool take_room(struct bb_placement *placement, void *address, size_t bytes) {
+    placement->taken_bytes += bytes;
+    if (placement->huge_page_bytes == 0 || placement->taken_bytes <= placement->available_bytes) {
+        return true;
+    }
+    /* The builder may still write there before it sees the error. */
+    madvise(address, bytes, MADV_NOHUGEPAGE);
+    placement->error =
+        bb_format("in whole huge pages of %s, this case needs more than the %llu MiB "
+                  "available; use fewer threads, or --pages small",
+                  bb_size_text(placement->huge_page_bytes).chars,
+                  (unsigned long long)(placement->available_bytes >> 20));
+    return false;
+}
+
 static const char *place(void *context, void *address, size_t bytes, unsigned thread_index) {
     struct bb_placement *placement = context;
+    if (!take_room(placement, address, bytes)) {
+        return placement->error.chars;
+    }
     if (placement->policy == BB_PLACE_UNBOUND || bb_placement_denial() ||
         placement->error.chars[0]) {
         back(placement, address, bytes, thread_index);
@@ -219,5 +241,8 @@ static const char *place(void *context, void *address, size_t bytes, unsigned th
 }
 
 struct bb_pages bb_placed_pages(struct bb_placement *placement, size_t page_bytes) {
+    placement->huge_page_bytes = page_bytes;
+    placement->available_bytes = page_bytes ? bb_available_memory_bytes() : 0;
+    placement->taken_bytes = 0;
     return (struct bb_pages){.page_bytes = page_bytes, .place = place, .context = placement};
 }

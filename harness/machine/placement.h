@@ -23,6 +23,10 @@ struct bb_placement {
     int64_t policy;
     struct bb_page_separator *separator; /* optional */
     struct bb_text error;
+    /* Set by bb_placed_pages. */
+    size_t huge_page_bytes; /* zero for base pages */
+    uint64_t available_bytes;
+    uint64_t taken_bytes;
 };
 
 /* Whether the node has memory that this process may use. */
