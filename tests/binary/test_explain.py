@@ -4,9 +4,12 @@ import os
 import re
 
 import pytest
+from barrierbench.explain.processors import MODELS, real_processor
+from barrierbench.explain.tools import Tools
 from disassembly import timed_kernels
 
 LANES = 8
+IS_ARM = os.uname().machine == "aarch64"
 
 
 def explained(barrierbench, line, **options):
@@ -43,13 +46,43 @@ def test_misses_and_mispredictions_follow_the_workload(barrierbench):
 
 
 def test_the_listing_marks_the_barrier_as_it_was_patched(barrierbench):
-    cpu = "neoverse-n1" if os.uname().machine == "aarch64" else "skylake"
+    cpu = "cortex-a57" if IS_ARM else "skylake"
     line = f"explain --barrier card --workload field --card-size 128 --time 1ms --model-cpu {cpu}"
     done = barrierbench.run(*line.split())
     assert done.returncode == 0, done.stderr
     assert len(re.findall(r"\|\* (shr \w+,0x7|lsr \w+,\w+,#7) ", done.stdout)) == LANES
     assert len(re.findall(r"\|\* (mov BYTE|strb)", done.stdout)) == LANES
     assert f"llvm-mca's {cpu}" in done.stdout and "bottleneck in the model" in done.stdout
+
+
+def test_a_borrowed_model_is_named_for_its_owner(barrierbench):
+    asked, owner = ("cortex-a72", "cortex-a57") if IS_ARM else ("knl", "haswell")
+    (row,) = explained(barrierbench, f"--barrier card --workload field --model-cpu {asked}")
+    assert row["model_cpu"] == owner and float(row["model_overhead_cycles"]) > 0
+    assert f"no model of {asked}" in row["explain_notes"] and "LLVM_MCA" in row["explain_notes"]
+
+
+def test_each_model_is_known_by_its_units():
+    tools = Tools()
+
+    def report(cpu):
+        for architecture in "x86_64", "aarch64":
+            options = [f"-mtriple={architecture}", f"-mcpu={cpu}", "-iterations=1"]
+            done = tools.run([tools.path("llvm-mca"), *options], "nop\n")
+            if done.returncode == 0 and "not a recognized" not in done.stderr:
+                return done.stdout
+        return None
+
+    reports = {cpu: text for each in MODELS.values() if (text := report(cpu := each.split()[0]))}
+    assert {"skylake", "znver3", "sapphirerapids", "neoverse-v1"} <= set(reports)
+    for asked, text in reports.items():
+        named, caution = real_processor(asked, text)
+        assert reports[named] == text and bool(caution) == (named != asked)
+    # Names that give one report are one model.
+    named = {real_processor(asked, text)[0] for asked, text in reports.items()}
+    assert len(named) == len(set(reports.values()))
+    assert real_processor("cascadelake", reports["skylake-avx512"]) == ("cascadelake", "")
+    assert "may be borrowed" in real_processor("future", "[0]   - NewUnit\n")[1]
 
 
 @pytest.mark.parametrize(

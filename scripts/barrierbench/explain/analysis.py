@@ -34,7 +34,6 @@ class Explanation:
     barrier: Side | None = None
     marks: dict[int, Mark] = field(default_factory=dict)
     sizes: Sizes | None = None  # over the baseline's
-    model_cpu: str = ""
     baseline_model: Model | None = None
     model: Model | None = None
     gaps: dict[str, str] = field(default_factory=dict)  # why each missing part is missing
@@ -94,9 +93,7 @@ class Explainer:
         with found.attempting("size"):
             add_sizes(found, (baseline, barrier))
         with found.attempting("model"):
-            cpu = self._model_cpu()
             found.model, found.baseline_model = (self._model(s) for s in (barrier, baseline))
-            found.model_cpu = cpu
         if self._wants_marks:
             with found.attempting("marks"):
                 found.marks = self._marks(barrier.kernel)

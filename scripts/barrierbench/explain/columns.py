@@ -58,6 +58,7 @@ def explanation_cells(found: Explanation, seed: str) -> Row:
         share = model.path.instruction_share
         cells["model_bottleneck"] = model.bottleneck
         cells["model_instruction_share"] = "" if share is None else f"{share:.4f}"
-        cells["model_cpu"] = found.model_cpu
+        cells["model_cpu"] = model.cpu
+        notes += [f"model: {model.cpu_caution}"] * bool(model.cpu_caution)
         notes += [f"model: {ORDERING_NOTE}"] * model.has_ordering
     return cells | {"explain_notes": " | ".join(notes)}

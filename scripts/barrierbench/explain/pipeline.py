@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from barrierbench.explain.callgrind import Profile
 from barrierbench.explain.disassembly import BRANCH, CALL, PADDING, Code
 from barrierbench.explain.flow import dominant_turn, only_turn, steps_in, wraps
+from barrierbench.explain.processors import real_processor, unit_names
 from barrierbench.explain.tools import Malfunction, Tools, Unavailable, complaint
 
 # Enough that filling the pipeline is under 1% of the cycles.
@@ -30,6 +31,8 @@ class Model:
     cycles_per_operation: float
     bottleneck: str
     has_ordering: bool  # an atomic or a fence, whose wait for the store buffer is not modelled
+    cpu: str  # whose model it is
+    cpu_caution: str  # if that is not the processor asked for
 
 
 def usual_path(code: Code, profile: Profile | None, sites: int) -> Path:
@@ -65,12 +68,11 @@ def number_after(label: str, report: str) -> float:
 
 def unit_loads(report: str) -> dict[str, float]:
     """The cycles for which each execution unit is busy in one turn."""
-    names = re.findall(r"^\[[\d.]+\] +- (\S+)", report, re.MULTILINE)
     table = re.search(r"Resource pressure per iteration:\n.*\n(.*)", report)
     if not table:
         raise Malfunction("llvm-mca's report has no resource pressure")
     loads: dict[str, float] = {}
-    for name, cell in zip(names, table[1].split()):
+    for name, cell in zip(unit_names(report), table[1].split()):
         loads[name] = max(loads.get(name, 0), 0 if cell == "-" else float(cell))
     return loads
 
@@ -112,4 +114,5 @@ def run_model(tools: Tools, cpu: str, code: Code, path: Path) -> Model:
         number_after("Total Cycles", done.stdout) / ITERATIONS / path.operations,
         bottleneck_of(done.stdout),
         any(ORDERING.match(code.texts[at]) for at in path.turn),
+        *real_processor(cpu, done.stdout),
     )

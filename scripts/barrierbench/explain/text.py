@@ -99,8 +99,10 @@ def code_remarks(row: Row, found: Explanation) -> Iterator[tuple[str, str]]:
     if model := found.model:
         share = model.path.instruction_share
         path = "the only path" if share is None else f"a path with {share:.0%} of the instructions"
-        yield "model", f"llvm-mca's {found.model_cpu}, on {path}; no misses or mispredictions"
+        yield "model", f"llvm-mca's {model.cpu}, on {path}; no misses or mispredictions"
         yield "bottleneck", f"in the model: {model.bottleneck}"
+        if model.cpu_caution:
+            yield "caution", model.cpu_caution
         if model.has_ordering:
             yield "caution", ORDERING_NOTE
     else:
