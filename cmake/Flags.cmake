@@ -7,7 +7,7 @@ if(NOT CMAKE_C_FLAGS MATCHES "(^| )-O")
 endif()
 
 # A loop's head starts a fetch block, so that no kernel gains or loses by its prologue's length.
-# On AArch64, an atomic operation in C is an instruction and not a call.
+# On AArch64, a kernel's atomic operation in C is an instruction and not a call.
 # GCC there keeps only small structures in registers, and would copy a kernel's context every store.
 # A jump table would lead out of a kernel that --code-offset has moved.
 set(kernel_flags -falign-loops=64 -fno-jump-tables --param=sra-max-scalarization-size-Ospeed=256)
@@ -23,6 +23,18 @@ foreach(flag ${kernel_flags})
     list(APPEND code_flags ${flag})
   endif()
 endforeach()
+
+# That call is what chooses LSE at run time, so the files that define no kernels keep it. Without it
+# every slow path would use load-exclusive loops, which a real runtime does not.
+if(-mno-outline-atomics IN_LIST code_flags)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS queues/*.c barriers/*.c harness/*.c)
+  foreach(source ${sources})
+    file(STRINGS ${source} definitions REGEX "^BB_DEFINE_")
+    if(NOT definitions)
+      set_property(SOURCE ${source} APPEND PROPERTY COMPILE_OPTIONS -moutline-atomics)
+    endif()
+  endforeach()
+endif()
 
 add_library(barrierbench_flags INTERFACE)
 if(BARRIERBENCH_SANITIZE)

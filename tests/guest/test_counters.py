@@ -39,7 +39,7 @@ def guest():
         "off": f"{CARD} --counters off",
         "denied": f"deny_calls perf_event_open {CARD}",
         "doctor": DOCTOR,
-        "few files": f"ulimit -Sn 12; {CARD} --threads 12 --cpus {','.join('0' * 12)} --epoch 256",
+        "few files": f"ulimit -Sn 12; {CARD} --threads 12 --cpus {','.join('0' * 12)}",
     }
     return boot_with("cortex-a57", jobs)
 
