@@ -38,6 +38,7 @@ static bool may_try(const struct planner *planner, struct bb_candidate candidate
 static const char *choose_event(const struct planner *planner, size_t counter,
                                 const struct bb_cpu *cpus, size_t cpu_count,
                                 struct bb_text *reason) {
+    bool lacks_papi = planner->plan->papi_failure.chars[0];
     const struct bb_candidate users[BB_CANDIDATE_LIMIT] = {
         {.event = planner->plan->counters[counter].name}};
     const struct bb_candidate *candidates =
@@ -54,7 +55,6 @@ static const char *choose_event(const struct planner *planner, size_t counter,
         }
         doubt = doubt.chars[0] ? doubt : verdict.doubt;
     }
-    bool lacks_papi = planner->plan->papi_failure.chars[0];
     *reason =
         doubt.chars[0] ? doubt : bb_format("no event opens%s", lacks_papi ? " without PAPI" : "");
     return NULL;

@@ -236,6 +236,16 @@ struct bb_text bb_cpu_model(void) {
                          bb_read_field(path, "cpu family").chars,
                          bb_read_field(path, "model").chars);
     }
-    return bb_format("Arm implementer %s part %s", bb_read_field(path, "CPU implementer").chars,
-                     bb_read_field(path, "CPU part").chars);
+    struct bb_text model =
+        bb_format("Arm implementer %s part %s", bb_read_field(path, "CPU implementer").chars,
+                  bb_read_field(path, "CPU part").chars);
+    /* That is the first CPU, which on big.LITTLE is usually a little one. */
+    for (int id = 0; id < CPU_SETSIZE; id++) {
+        int design = arm_design(id);
+        struct bb_text part = bb_format(" part 0x%03x", (unsigned)design & 0xfff);
+        if (design != 0 && !strstr(model.chars, part.chars)) {
+            bb_append(&model, " and%s", part.chars);
+        }
+    }
+    return model;
 }

@@ -92,6 +92,9 @@ TEST(arm_cores_differ_by_design_and_not_by_revision) {
     assert_disturbance("unequal_cpus", NULL);
     choose_pair(0, 2);
     assert_disturbance("unequal_cpus", "CPU 2 is another kind of core than CPU 0");
+    make_up_file("/proc/cpuinfo", "CPU implementer\t: 0x41\nCPU part\t: 0xd05");
+    struct bb_text model = bb_cpu_model();
+    assert_string_equal(model.chars, "Arm implementer 0x41 part 0xd05 and part 0xd0b");
 }
 
 TEST(unequal_caches_are_reported) {
