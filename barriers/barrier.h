@@ -65,12 +65,16 @@ struct bb_fast_paths {
     void (*release)(struct bb_context, struct bb_local);
     /* Whether no other reference to the local's object exists. */
     bool (*is_unique)(struct bb_context, const struct bb_local *);
-    /* A store that uses up its origin. A barrier that has it also borrows for nothing. */
+    /* A store that uses up its origin. A barrier that has it also borrows without counting, unless
+     * it sets counts_borrows. */
     void (*move)(struct bb_context, struct bb_write);
     /* A reference keeps its tag in the top bits of a slot or stream word. */
     bool packs_tags;
     /* For rc/immediate.h: threads may race to store to one slot. */
     bool exchanges_slots;
+    bool counts_borrows;
+    /* Gives a null local an object that a reference in an enclosing scope keeps alive. */
+    void (*anchor)(struct bb_context, struct bb_local *, struct bb_object *); /* may be null */
 };
 
 enum {

@@ -17,6 +17,11 @@ enum bb_command_kind {
     BB_DO_STORE, /* to the holder's slot `index` */
     BB_DO_STORE_AND_RELEASE,
     BB_DO_TEST_UNIQUE, /* the kernel returns the answer */
+    BB_DO_BORROW,      /* from the holder's slot `index` */
+    BB_DO_END_BORROW,
+    BB_DO_KEEP_BORROWED,
+    BB_DO_ACQUIRE_ANCHORED,   /* from the holder's slot `index` */
+    BB_DO_DUPLICATE_ANCHORED, /* from local `index` */
 };
 
 struct bb_local_command {
@@ -62,6 +67,21 @@ BB_INLINE size_t bb_loop_commands(struct bb_context context, struct bb_stream *s
         break;
     case BB_DO_TEST_UNIQUE:
         return bb_is_unique(context, local);
+    case BB_DO_BORROW:
+        bb_borrow(context, local, command->holder, command->index);
+        break;
+    case BB_DO_END_BORROW:
+        bb_end_borrow(context, local);
+        break;
+    case BB_DO_KEEP_BORROWED:
+        bb_keep_borrowed(context, local);
+        break;
+    case BB_DO_ACQUIRE_ANCHORED:
+        bb_acquire_anchored(context, local, command->holder, command->index);
+        break;
+    case BB_DO_DUPLICATE_ANCHORED:
+        bb_duplicate_anchored(context, local, &context.locals[command->index]);
+        break;
     }
     return operations;
 }

@@ -71,12 +71,17 @@ BB_INLINE void bb_release(struct bb_context context, struct bb_local *local) {
     }
 }
 
-/* `local = from`, where that is the last use of `from`. */
+/* `local = from`, where `local` was null and that is the last use of `from`. */
+BB_INLINE void bb_transfer(struct bb_local *local, struct bb_local *from) {
+    *local = (struct bb_local){from->object, from->tag};
+    *from = (struct bb_local){0};
+}
+
+/* The same, whatever `local` held. */
 BB_INLINE void bb_replace(struct bb_context context, struct bb_local *local,
                           struct bb_local *from) {
     bb_release(context, local);
-    *local = (struct bb_local){from->object, from->tag};
-    *from = (struct bb_local){0};
+    bb_transfer(local, from);
 }
 
 BB_INLINE struct bb_write bb_field_write(struct bb_object *holder, size_t index,
@@ -94,7 +99,8 @@ BB_INLINE void bb_store_null(struct bb_context context, struct bb_object *holder
     bb_store_local(context, holder, index, &null);
 }
 
-/* The next three mark the pairs of count updates that a compiler can cancel by looking nearby. */
+/* The next functions mark the pairs of count updates that a compiler can cancel: a move, and a
+ * borrow. A borrow ends before the kernel returns, so no collector ever sees one. */
 
 /* A store, then the release of the local that was stored. */
 BB_INLINE void bb_store_and_release(struct bb_context context, struct bb_object *holder,
@@ -108,21 +114,66 @@ BB_INLINE void bb_store_and_release(struct bb_context context, struct bb_object 
     }
 }
 
-/* An acquire, where the holder lives and the slot is unchanged until bb_end_borrow. */
+BB_INLINE bool bb_borrows_uncounted(struct bb_context context) {
+    return context.paths->move && !context.paths->counts_borrows;
+}
+
+/* To a barrier that has anchors, a borrow is one more anchored local. */
+BB_INLINE void bb_hold_uncounted(struct bb_context context, struct bb_local *local,
+                                 struct bb_object *object) {
+    if (context.paths->anchor) {
+        context.paths->anchor(bb_for_hook(context), local, object);
+    } else {
+        local->object = object;
+    }
+}
+
+/* An acquire, where the holder lives and the slot keeps its value until the borrow ends. */
 BB_INLINE void bb_borrow(struct bb_context context, struct bb_local *local,
                          struct bb_object *holder, size_t index) {
-    if (context.paths->move) {
-        local->object = bb_load(context, bb_slot_at(holder, index, false));
+    if (bb_borrows_uncounted(context)) {
+        bb_hold_uncounted(context, local, bb_load(context, bb_slot_at(holder, index, false)));
     } else {
         bb_acquire(context, local, holder, index);
     }
 }
 
 BB_INLINE void bb_end_borrow(struct bb_context context, struct bb_local *local) {
-    if (context.paths->move) {
-        local->object = NULL;
+    if (bb_borrows_uncounted(context)) {
+        *local = (struct bb_local){0};
     } else {
         bb_release(context, local);
+    }
+}
+
+/* Ends a borrow but keeps the value as an ordinary local, which has to be counted after all. */
+BB_INLINE void bb_keep_borrowed(struct bb_context context, struct bb_local *local) {
+    if (bb_borrows_uncounted(context)) {
+        struct bb_local borrowed;
+        bb_transfer(&borrowed, local);
+        bb_duplicate(context, local, &borrowed);
+    }
+}
+
+/* The next two give a value to a local that is released, or stored and released, within the scope
+ * of an anchor: a reference that leads to the value through slots that no longer change. The anchor
+ * is only read meanwhile. Unlike a borrow, such a local may stand wherever an ordinary one does. */
+
+BB_INLINE void bb_acquire_anchored(struct bb_context context, struct bb_local *local,
+                                   struct bb_object *holder, size_t index) {
+    if (context.paths->anchor) {
+        bb_hold_uncounted(context, local, bb_load(context, bb_slot_at(holder, index, false)));
+    } else {
+        bb_acquire(context, local, holder, index);
+    }
+}
+
+BB_INLINE void bb_duplicate_anchored(struct bb_context context, struct bb_local *local,
+                                     struct bb_local *anchor) {
+    if (context.paths->anchor) {
+        bb_hold_uncounted(context, local, anchor->object);
+    } else {
+        bb_duplicate(context, local, anchor);
     }
 }
 

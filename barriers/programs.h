@@ -33,29 +33,50 @@ BB_INLINE struct bb_object *bb_table_entry(const struct bb_program *program, siz
     return (struct bb_object *)(program->table + index * BB_TABLE_ENTRY_BYTES);
 }
 
-/* Each step returns the operations that it did. */
-
-/* list-walk: one node visited. The first steps build the list. */
-BB_INLINE size_t bb_step_list(struct bb_context context, struct bb_program *program,
-                              uint64_t input) {
-    (void)input;
-    struct bb_local *node = &context.locals[0];
-    struct bb_local *next = &context.locals[1];
-    struct bb_object *head = bb_table_entry(program, 0);
-    if (BB_UNLIKELY(program->filled < program->size)) {
-        bb_allocate_local(context, next);
-        bb_store_local(context, node->object ? node->object : head, 0, next);
-        program->filled++;
-    } else {
+/* Nothing is stored during a walk, so the list itself keeps every node alive and the cursor is a
+ * borrow. Local 0 remembers the place between two kernel calls. */
+BB_INLINE void bb_walk_list(struct bb_context context, struct bb_object *head, size_t nodes) {
+    struct bb_local *place = &context.locals[0];
+    struct bb_local *cursor = &context.locals[1];
+    struct bb_local *next = &context.locals[2];
+    for (struct bb_object *node = place->object; nodes > 0; nodes--, node = cursor->object) {
         bb_count_exit(context, "node-visited");
-        bb_acquire(context, next, node->object, 0);
+        bb_borrow(context, next, node, 0);
         if (BB_UNLIKELY(!next->object)) {
-            bb_acquire(context, next, head, 0);
+            bb_borrow(context, next, head, 0);
         }
+        bb_end_borrow(context, cursor);
+        bb_transfer(cursor, next);
     }
-    bb_replace(context, node, next);
-    return 1;
+    bb_keep_borrowed(context, cursor);
+    bb_replace(context, place, cursor);
 }
+
+/* list-walk: an operation is one node visited. The first ones build the list. It needs no input. */
+BB_INLINE size_t bb_loop_list(struct bb_context context, struct bb_stream *stream,
+                              size_t operations) {
+    struct bb_local locals[BB_LOCALS] = {
+        {context.thread->locals[0].object, context.thread->locals[0].tag}};
+    context.locals = locals;
+    struct bb_local *last = &locals[0];
+    struct bb_local *fresh = &locals[1];
+    struct bb_program *program = stream->program;
+    struct bb_object *head = bb_table_entry(program, 0);
+    size_t added = bb_min(operations, program->size - program->filled);
+    program->filled += added;
+    for (size_t left = added; BB_UNLIKELY(left > 0); left--) {
+        bb_allocate_local(context, fresh);
+        bb_store_local(context, last->object ? last->object : head, 0, fresh);
+        bb_replace(context, last, fresh);
+    }
+    if (added < operations) {
+        bb_walk_list(context, head, operations - added);
+    }
+    bb_copy_locals(context.thread->locals, locals);
+    return operations;
+}
+
+/* The other programs go by steps. Each step returns the operations that it did. */
 
 /* append: `value = value + [element]`. The input says which element, and whether the program first
  * keeps the value as it was in a global, which leaves it shared. A full value is dropped. */
@@ -88,7 +109,7 @@ BB_INLINE size_t bb_step_append(struct bb_context context, struct bb_program *pr
 }
 
 /* tree: an update of a persistent binary trie. The path to the input's leaf is copied, its siblings
- * are shared, and the old path dies. */
+ * are shared, and the old path dies. The global anchors the old path until the last store. */
 BB_INLINE size_t bb_step_tree(struct bb_context context, struct bb_program *program,
                               uint64_t input) {
     struct bb_local *root = &context.locals[0];
@@ -96,16 +117,16 @@ BB_INLINE size_t bb_step_tree(struct bb_context context, struct bb_program *prog
     struct bb_local *original = &context.locals[2];
     struct bb_local *next = &context.locals[3];
     size_t stores = 1;
-    bb_acquire(context, original, bb_table_entry(program, 0), 0);
+    bb_acquire_anchored(context, original, bb_table_entry(program, 0), 0);
     bb_allocate_local(context, root);
-    bb_duplicate(context, copy, root);
+    bb_duplicate_anchored(context, copy, root);
     for (size_t level = 1; level < program->size; level++, input >>= 1) {
         size_t side = input & 1;
         if (BB_LIKELY(original->object)) {
             bb_borrow(context, next, original->object, side ^ 1);
             bb_store_local(context, copy->object, side ^ 1, next);
             bb_end_borrow(context, next);
-            bb_acquire(context, next, original->object, side);
+            bb_acquire_anchored(context, next, original->object, side);
             bb_replace(context, original, next);
             stores++;
         }
@@ -213,7 +234,7 @@ BB_INLINE size_t bb_step_cycles(struct bb_context context, struct bb_program *pr
             bb_store_and_release(context, first->object, child, next);
         }
     } else {
-        bb_duplicate(context, last, first);
+        bb_duplicate_anchored(context, last, first);
         for (size_t index = 1; index < length; index++) {
             bb_allocate_unlinked(context, next);
             bb_store_local(context, last->object, 0, next);
@@ -248,7 +269,6 @@ BB_INLINE size_t bb_step_cycles(struct bb_context context, struct bb_program *pr
         return done;                                                                       \
     }
 
-BB_DEFINE_PROGRAM(list)
 BB_DEFINE_PROGRAM(append)
 BB_DEFINE_PROGRAM(tree)
 BB_DEFINE_PROGRAM(lru)

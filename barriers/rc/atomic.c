@@ -1,9 +1,10 @@
-/* Naive counting for objects that threads share.
+/* Immediate counting for threads that share objects, and may race to store to one slot.
  *
  * Invariant: an object's count is the number of slots and locals that refer to it.
- * Source: Rust's Arc.
- * Fast path: an atomic add, an exchange of the slot, and an atomic subtraction.
- * Ordering: count_word.h. */
+ * Source: Collins 1960, with each step made atomic. It models no one runtime: Rust and Swift forbid
+ * a race on a slot, and so store to it plainly.
+ * Fast path: an atomic add, an exchange of the slot, and an atomic subtraction. A move needs no
+ * add. Ordering: count_word.h. */
 #include "barriers/kernels.h"
 #include "barriers/rc/prompt_freeing.h"
 
@@ -20,11 +21,12 @@ BB_INLINE bool bb_is_only_reference(struct bb_context context, const struct bb_o
     return bb_peek_count(object) == 1;
 }
 
-static const struct bb_fast_paths paths = {BB_COUNTED_PATHS, .allocate = bb_counted_allocate,
-                                           .exchanges_slots = true};
+static const struct bb_fast_paths paths = {
+    BB_COUNTED_PATHS_WITH_MOVES, .allocate = bb_counted_allocate, .exchanges_slots = true};
 
-BB_DEFINE_BARRIER(rc_atomic, paths, BB_USES_ATOMICS | BB_BUFFERS_CANDIDATES, .name = "rc-atomic",
-                  .family = "counting",
-                  .summary = "as rc-plain, with atomic counts and an atomic exchange of the slot",
-                  .invariant = BB_EXACT_COUNTS, .counting = &bb_immediate_counting,
-                  .collectors = {&bb_immediate_collector});
+BB_DEFINE_BARRIER(
+    rc_atomic, paths, BB_USES_ATOMICS | BB_BUFFERS_CANDIDATES, .name = "rc-atomic",
+    .family = "counting",
+    .summary = "atomic counts and an atomic exchange of the slot; a move is not counted",
+    .invariant = BB_EXACT_COUNTS, .counting = &bb_immediate_counting,
+    .collectors = {&bb_immediate_collector});

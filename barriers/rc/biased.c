@@ -108,7 +108,7 @@ BB_INLINE void allocate(struct bb_context context, struct bb_local *local) {
     local->object->owner = (uint16_t)context.thread->index;
 }
 
-static const struct bb_fast_paths paths = {BB_COUNTED_PATHS, .allocate = allocate};
+static const struct bb_fast_paths paths = {BB_COUNTED_PATHS_WITH_MOVES, .allocate = allocate};
 
 static uint64_t read_count(const struct bb_object *object) {
     return object->state +

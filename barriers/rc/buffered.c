@@ -79,8 +79,8 @@ BB_INLINE bool bb_is_only_reference(struct bb_context context, const struct bb_o
     return bb_peek_count(object) == 1 + (spares->object == object ? spares->count : 0);
 }
 
-static const struct bb_fast_paths paths = {BB_COUNTED_PATHS, .allocate = bb_counted_allocate,
-                                           .exchanges_slots = true};
+static const struct bb_fast_paths paths = {
+    BB_COUNTED_PATHS_WITH_MOVES, .allocate = bb_counted_allocate, .exchanges_slots = true};
 
 static void *create(struct bb_runtime *runtime) {
     for (unsigned index = 0; index < runtime->settings.threads; index++) {

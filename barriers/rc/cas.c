@@ -1,9 +1,8 @@
-/* Naive counting by CAS loops.
+/* rc-atomic with a CAS loop in place of each atomic add, to show what the loop costs.
  *
  * Invariant: that of rc-atomic.
- * Source: Swift's retain and release. Unlike Swift it exchanges the slot atomically, so that it
- * differs from rc-atomic only in how it counts.
- * Fast path: two loads, two CASes and an exchange.
+ * Source: that of rc-atomic. A runtime needs such a loop when the count shares its word with flags.
+ * Fast path: two loads, two CASes and an exchange. A move needs one load and one CAS fewer.
  * Ordering: an increment is relaxed, a decrement releases, and the last acquires (count_word.h). */
 #include "barriers/kernels.h"
 #include "barriers/rc/prompt_freeing.h"
@@ -31,11 +30,11 @@ BB_INLINE bool bb_is_only_reference(struct bb_context context, const struct bb_o
     return bb_peek_count(object) == 1;
 }
 
-static const struct bb_fast_paths paths = {BB_COUNTED_PATHS, .allocate = bb_counted_allocate,
-                                           .exchanges_slots = true};
+static const struct bb_fast_paths paths = {
+    BB_COUNTED_PATHS_WITH_MOVES, .allocate = bb_counted_allocate, .exchanges_slots = true};
 
 BB_DEFINE_BARRIER(rc_cas, paths, BB_USES_ATOMICS | BB_BUFFERS_CANDIDATES, .name = "rc-cas",
                   .family = "counting",
-                  .summary = "as rc-atomic, with each count updated by a CAS loop (Swift)",
+                  .summary = "as rc-atomic, with each count updated by a CAS loop",
                   .invariant = BB_EXACT_COUNTS, .counting = &bb_immediate_counting,
                   .collectors = {&bb_immediate_collector});

@@ -1,7 +1,7 @@
 /* The fast paths of every barrier that counts each reference as it is made or dropped. They differ
  * only in the four steps declared first, which the file that includes this defines.
  *
- * As in Swift and Rust, a slot must not be loaded while another thread stores to it: the loaded
+ * A slot must not be loaded while another thread stores to it: the loaded
  * object could be freed before its count rises. */
 #ifndef BB_BARRIERS_RC_IMMEDIATE_H
 #define BB_BARRIERS_RC_IMMEDIATE_H
@@ -97,5 +97,10 @@ BB_INLINE bool bb_counted_is_unique(struct bb_context context, const struct bb_l
     .store = bb_counted_store, .copy = bb_counted_copy, .acquire = bb_counted_acquire,             \
     .duplicate = bb_counted_duplicate, .revive = bb_counted_revive, .release = bb_counted_release, \
     .is_unique = bb_counted_is_unique
+
+/* The same, and a store that is a local's last use hands the local's count to the slot. Every load
+ * is still counted. */
+#define BB_COUNTED_PATHS_WITH_MOVES \
+    BB_COUNTED_PATHS, .move = bb_counted_move, .counts_borrows = true
 
 #endif

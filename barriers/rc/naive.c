@@ -1,8 +1,9 @@
-/* Naive counting without atomics, whole and with the nearby pairs cancelled.
+/* Naive counting without atomics, whole and with the pairs cancelled that a compiler can prove
+ * needless.
  *
- * Invariant: an object's count is the number of slots and locals that refer to it.
- * Source: Collins 1960. The elided pairs are a
- * borrow while the slot is unchanged, and a store that is a local's last use.
+ * Invariant: an object's count is the number of slots and locals that refer to it, borrows aside.
+ * Source: Collins 1960. rc-elided does not count a move, or a borrow: a load whose slot keeps its
+ * value while the local is in use, such as the cursor of a loop that stores nothing.
  * Fast path: increment the new target, swap the slot, decrement the old target.
  * Ordering: none is needed, since each object belongs to one thread. */
 #include "barriers/kernels.h"
@@ -23,7 +24,8 @@ BB_DEFINE_BARRIER(rc_plain, paths, TRAITS, .name = "rc-plain", .family = "counti
                   .invariant = BB_EXACT_COUNTS, .counting = &bb_immediate_counting,
                   .collectors = {&bb_immediate_collector});
 
-BB_DEFINE_BARRIER(rc_elided, elided_paths, TRAITS, .name = "rc-elided", .family = "counting",
-                  .summary = "as rc-plain, less the nearby pairs that a compiler would cancel",
-                  .invariant = BB_EXACT_COUNTS, .counting = &bb_immediate_counting,
-                  .collectors = {&bb_immediate_collector});
+BB_DEFINE_BARRIER(
+    rc_elided, elided_paths, TRAITS, .name = "rc-elided", .family = "counting",
+    .summary = "as rc-plain, less the moves and borrows that a compiler would not count",
+    .invariant = BB_EXACT_COUNTS, .counting = &bb_immediate_counting,
+    .collectors = {&bb_immediate_collector});

@@ -149,12 +149,16 @@ static void allocate(struct player *player, size_t local) {
     }
 }
 
-static void acquire(struct player *player, size_t local) {
-    command(player, BB_DO_RELEASE, local, NULL, 0);
-    struct place place = pick_place(player, local, false);
-    command(player, BB_DO_ACQUIRE, local, place.holder, place.index);
+static void load(struct player *player, enum bb_command_kind kind, size_t local,
+                 struct place place) {
+    command(player, kind, local, place.holder, place.index);
     expect(player, held(player, local) == content(player, place), place.holder,
            "a load gave the wrong reference");
+}
+
+static void acquire(struct player *player, size_t local) {
+    command(player, BB_DO_RELEASE, local, NULL, 0);
+    load(player, BB_DO_ACQUIRE, local, pick_place(player, local, false));
 }
 
 static void duplicate(struct player *player, size_t local) {
@@ -171,6 +175,10 @@ static void release(struct player *player, size_t local) {
     command(player, BB_DO_RELEASE, local, NULL, 0);
 }
 
+static enum bb_command_kind pick_store(struct player *player) {
+    return bb_random_one_in(&player->random, 3) ? BB_DO_STORE_AND_RELEASE : BB_DO_STORE;
+}
+
 /* Seldom of null, or the graph would never grow. */
 static void store(struct player *player, size_t local) {
     struct place place = pick_place(player, local, true);
@@ -178,13 +186,61 @@ static void store(struct player *player, size_t local) {
     if (!value && !bb_random_one_in(&player->random, 4)) {
         return;
     }
-    command(player, bb_random_one_in(&player->random, 3) ? BB_DO_STORE_AND_RELEASE : BB_DO_STORE,
-            local, place.holder, place.index);
+    command(player, pick_store(player), local, place.holder, place.index);
     player->stores++;
     if (place.holder == player->hand || player->game->may_read) {
         expect(player, content(player, place) == value, place.holder,
                "a slot does not hold what was last stored in it");
     }
+}
+
+/* A store to the hand cannot change a slot that leads from a local to a borrowed or anchored value.
+ * It can be to the very slot that the value was borrowed from. */
+static void store_in_hand(struct player *player, enum bb_command_kind kind, size_t local,
+                          size_t index) {
+    struct bb_object *value = held(player, local);
+    uint64_t serial = serial_of(value);
+    command(player, kind, local, player->hand, index);
+    player->stores++;
+    expect(player, content(player, (struct place){player->hand, index}) == value, player->hand,
+           "a slot does not hold what was last stored in it");
+    expect(player, serial_of(value) == serial, value, "it was freed as it was being stored");
+}
+
+static void borrow(struct player *player, size_t local) {
+    release(player, local);
+    struct place place = pick_place(player, local, false);
+    load(player, BB_DO_BORROW, local, place);
+    if (bb_random_one_in(&player->random, 2)) {
+        bool goes_back = place.holder == player->hand && bb_random_one_in(&player->random, 2);
+        store_in_hand(player, BB_DO_STORE, local,
+                      goes_back ? place.index : below(player, HAND_SLOTS));
+    }
+    bool is_kept = bb_random_one_in(&player->random, 2) && !player->complaint.chars[0];
+    command(player, is_kept ? BB_DO_KEEP_BORROWED : BB_DO_END_BORROW, local, NULL, 0);
+}
+
+/* One scope of an anchor: a copy of it or a part of its object, which may escape to the hand. */
+static void use_anchor(struct player *player, size_t local) {
+    size_t anchor = (local + 1) % BB_LOCALS;
+    if (!held(player, anchor)) {
+        return;
+    }
+    release(player, local);
+    if (player->game->may_read && bb_random_one_in(&player->random, 2)) {
+        load(player, BB_DO_ACQUIRE_ANCHORED, local,
+             (struct place){held(player, anchor), below(player, NODE_SLOTS)});
+    } else {
+        command(player, BB_DO_DUPLICATE_ANCHORED, local, NULL, anchor);
+    }
+    if (held(player, local)) {
+        expect(player, !command(player, BB_DO_TEST_UNIQUE, local, NULL, 0), held(player, local),
+               "an anchor leads to it, but it was taken to be unique");
+    }
+    if (bb_random_one_in(&player->random, 2)) {
+        store_in_hand(player, pick_store(player), local, below(player, HAND_SLOTS));
+    }
+    release(player, local);
 }
 
 /* Through a timed kernel: one lane stores the local, and the others store null. */
@@ -274,6 +330,9 @@ static void act(void *state, unsigned thread) {
         store,
         store,
         store,
+        borrow,
+        borrow,
+        use_anchor,
         store_by_kernel,
         copy,
         use_weak_reference,

@@ -8,6 +8,7 @@
 enum {
     EPOCHS = 12,
     EPOCH_OPERATIONS = 200,
+    LONGEST_PART_OPERATIONS = 3,
     WORKING_SET_BYTES = 4096
 };
 
@@ -15,10 +16,12 @@ static size_t run_kernel(struct bb_world *world, struct bb_mode mode, enum bb_lo
                          size_t operations) {
     struct bb_runtime *runtime = world->runtime;
     size_t done = 0;
-    /* In parts, with a concurrent collector's steps between them. */
+    /* In parts, with a concurrent collector's steps between them. A part of several operations
+     * carries a borrow from one to the next. */
     for (size_t part = 0; part < operations && done < operations; part++) {
         done += bb_barrier_kernel(runtime->barrier, mode, loop)
-                    ->run(runtime->threads[0], &world->scripts[0].stream, 1);
+                    ->run(runtime->threads[0], &world->scripts[0].stream,
+                          bb_min(1 + part % LONGEST_PART_OPERATIONS, operations - done));
         bb_thread_poll(runtime->threads[0]);
         if (runtime->settings.concurrent && part % 2 == 0) {
             bb_runtime_work(runtime);
