@@ -20,7 +20,7 @@ static struct bb_object *forwarded(struct bb_runtime *runtime, struct bb_object 
     return object->next;
 }
 
-static void forward_slot(struct bb_runtime *runtime, struct bb_slot *slot) {
+void bb_nursery_forward_slot(struct bb_runtime *runtime, struct bb_slot *slot) {
     struct bb_object *target = bb_heap_load(&runtime->heap, slot);
     if (bb_heap_is_young(&runtime->heap, target)) {
         bb_heap_store(&runtime->heap, slot, forwarded(runtime, target));
@@ -29,7 +29,7 @@ static void forward_slot(struct bb_runtime *runtime, struct bb_slot *slot) {
 
 void bb_nursery_forward_slots(struct bb_runtime *runtime, struct bb_object *object) {
     for (size_t index = 0; index < object->slot_count; index++) {
-        forward_slot(runtime, bb_slot_at(object, index, false));
+        bb_nursery_forward_slot(runtime, bb_slot_at(object, index, false));
     }
 }
 
@@ -99,7 +99,8 @@ static void forward_remembered(struct bb_runtime *runtime, const struct bb_regio
          (byte = bb_find_other_byte(byte, end, 0, runtime->settings.vector)) < end; *byte = 0) {
         struct bb_slot *slots = (struct bb_slot *)bb_side_table_address(bitmap, byte);
         for (unsigned bits = *byte; bits; bits &= bits - 1) {
-            forward_slot(runtime, bb_slot_after(slots, (size_t)__builtin_ctz(bits), false));
+            bb_nursery_forward_slot(runtime,
+                                    bb_slot_after(slots, (size_t)__builtin_ctz(bits), false));
         }
     }
 }

@@ -4,7 +4,8 @@
 
 #include "barriers/cells.h"
 
-/* Promotes what an old object refers to, and points its slots at the copies. */
+/* Promotes what an old slot or object refers to, and points its slots at the copies. */
+void bb_nursery_forward_slot(struct bb_runtime *runtime, struct bb_slot *slot);
 void bb_nursery_forward_slots(struct bb_runtime *runtime, struct bb_object *object);
 
 /* Promotes all that the locals and the promoted objects lead to, and frees the rest. Leaves the

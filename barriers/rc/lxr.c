@@ -1,32 +1,25 @@
-/* Coalescing by field logging, with two-bit sticky counts.
+/* Coalescing by field logging, with two-bit sticky counts and implicitly dead young objects.
  *
- * Invariant: a slot's first store in an epoch logs its old value for a decrement and its address
- * for an increment. A new object's slots are not logged: they are counted when it first survives.
+ * Invariant: a mature slot's first store in an epoch logs its old value for a decrement and its
+ * address for an increment. Nothing records a young object. It is copied out of the nursery at its
+ * first increment, and its slots are counted then; one that gets no increment is dead.
  * Source: Zhao, Blackburn and McKinley, "Low-Latency, High-Throughput Garbage Collection", 2022.
- * Fast path: a test of the slot's unlogged bit.
+ * Fast path: a test of the slot's unlogged bit. An allocation only bumps a pointer.
  * Ordering: the old value is loaded before the CAS on the bit, and no thread stores until the bit
- * is clear. So the winner of the CAS read the value that the epoch began with. Overflow: a count of
- * three sticks, and only the backup trace can free that object. */
+ * is clear. So the winner of the CAS read the value that the epoch began with.
+ * Overflow: a count of three sticks, and only the backup trace can free that object. */
 #include "barriers/kernels.h"
 #include "barriers/logging/log.h"
+#include "barriers/nursery.h"
 #include "barriers/rc/deferred_logs.h"
 
-/* The increment queue holds slots, and new objects with this bit set. */
 enum {
-    NEW_OBJECT = 1,
     STUCK_COUNT = 3
 };
 
-/* An object's state. */
-enum {
-    YOUNG,
-    MATURE
-};
-
 struct lxr {
-    struct bb_deferred_logs logs;
+    struct bb_deferred_logs logs; /* first, the slots to increment; second, the old values */
     struct bb_side_table unlogged;
-    struct bb_object_list maturing;
 };
 
 static BB_SLOW_PATH void log_slot(struct bb_thread *thread, struct bb_slot *slot) {
@@ -58,70 +51,52 @@ BB_INLINE void copy(struct bb_context context, struct bb_copy range) {
     bb_copy_after_each_unlogged(context, range, before_store);
 }
 
-BB_INLINE void allocate(struct bb_context context, struct bb_local *local) {
-    local->object = bb_take_free_cell(context.thread);
-    bb_enqueue(context, &context.thread->log_queue, (char *)local->object + NEW_OBJECT);
-}
+static const struct bb_fast_paths paths = {.store = store, .copy = copy};
 
-static const struct bb_fast_paths paths = {.store = store, .copy = copy, .allocate = allocate};
-
-static void fill_bits(struct bb_runtime *runtime, struct bb_object *cell, uint8_t fill) {
-    struct bb_side_table bits = bb_unlogged_bits(runtime->constants.log_base);
-    for (size_t index = 0; index < cell->slot_count; index++) {
-        struct bb_slot *slot = bb_slot_at(cell, index, false);
-        uint8_t *byte = bb_side_table_byte(bits, slot);
-        *byte =
-            (*byte & (uint8_t)~bb_bitmap_mask(bits, slot)) | (fill & bb_bitmap_mask(bits, slot));
-    }
-}
-
-static void forget(struct bb_runtime *runtime, struct bb_object *object) {
-    if (object->state == MATURE) {
-        fill_bits(runtime, object, 0);
-        object->state = YOUNG;
-    }
-}
-
+/* Only a nursery's bits stay clear. A mature cell is freed after its slots' bits were set again, so
+ * it is ready for the next survivor. */
 static void *create(struct bb_runtime *runtime) {
     const struct bb_heap *heap = &runtime->heap;
     struct lxr *lxr = bb_runtime_allocate(runtime, sizeof *lxr);
     if (!lxr || !bb_bitmap_init(&lxr->unlogged, heap, BB_LOG_GRANULE_SHIFT, 0) ||
-        !bb_object_list_init(&lxr->maturing, heap, 1) ||
         !bb_deferred_logs_init(&lxr->logs, runtime, 1, 1)) {
         return NULL;
     }
     runtime->constants.log_base = lxr->unlogged.biased_base;
-    for (size_t index = 0; index < heap->region_count; index++) {
-        if (heap->regions[index].pinned) {
-            bb_side_table_fill_region(lxr->unlogged, &heap->regions[index], UINT8_MAX);
+    for (const struct bb_region *region = heap->regions;
+         region < heap->regions + heap->region_count; region++) {
+        if (region->top > region->bottom) {
+            bb_side_table_fill_region(lxr->unlogged, region, UINT8_MAX);
         }
     }
     return lxr;
 }
 
-static void note_survivor(struct lxr *lxr, struct bb_object *object) {
-    if (object && object->state == YOUNG && !(object->flags & BB_OBJECT_PINNED)) {
-        object->state = MATURE;
-        lxr->maturing.objects[lxr->maturing.count++] = object;
+static void count_slot(struct bb_reclaimer *reclaimer, struct bb_slot *slot) {
+    bb_reclaimer_increment(reclaimer, bb_decode(bb_slot_load_bits(slot, false), false));
+}
+
+static void apply_increments(void *state, void **slots, size_t count) {
+    struct lxr *lxr = state;
+    struct bb_runtime *runtime = lxr->logs.reclaimer->runtime;
+    for (size_t index = 0; index < count; index++) {
+        *bb_side_table_byte(lxr->unlogged, slots[index]) |=
+            bb_bitmap_mask(lxr->unlogged, slots[index]);
+        if (runtime->cells) {
+            bb_nursery_forward_slot(runtime, slots[index]);
+        }
+        count_slot(lxr->logs.reclaimer, slots[index]);
     }
 }
 
-static void count_slot(struct lxr *lxr, struct bb_slot *slot) {
-    struct bb_object *target = bb_decode(bb_slot_load_bits(slot, false), false);
-    bb_reclaimer_increment(lxr->logs.reclaimer, target);
-    note_survivor(lxr, target);
-}
-
-static void apply_increments(void *state, void **entries, size_t count) {
-    struct lxr *lxr = state;
-    for (size_t index = 0; index < count; index++) {
-        if ((uintptr_t)entries[index] & NEW_OBJECT) {
-            bb_reclaimer_suspect(lxr->logs.reclaimer,
-                                 (struct bb_object *)((char *)entries[index] - NEW_OBJECT));
-        } else {
-            *bb_side_table_byte(lxr->unlogged, entries[index]) |=
-                bb_bitmap_mask(lxr->unlogged, entries[index]);
-            count_slot(lxr, entries[index]);
+/* Those that the logged slots led to have been copied already. */
+static void count_survivors(struct bb_reclaimer *reclaimer) {
+    struct bb_object_list *survivors = &reclaimer->runtime->cells->promoted;
+    bb_nursery_finish(reclaimer->runtime);
+    while (survivors->count > 0) {
+        struct bb_object *object = survivors->objects[--survivors->count];
+        for (size_t index = 0; index < object->slot_count; index++) {
+            count_slot(reclaimer, bb_slot_at(object, index, false));
         }
     }
 }
@@ -132,29 +107,14 @@ static void apply_decrements(void *reclaimer, void **objects, size_t count) {
     }
 }
 
-/* An object that died young was never counted, so it has nothing to decrement. */
-static uint64_t view(void *state, struct bb_object *object, size_t index) {
-    (void)state;
-    bool counted = object->state == MATURE || (object->flags & BB_OBJECT_PINNED);
-    return counted ? bb_slot_load_bits(bb_slot_at(object, index, false), false) : 0;
-}
-
 static void end_epoch(void *state, bool thorough) {
     struct lxr *lxr = state;
     struct bb_reclaimer *reclaimer = lxr->logs.reclaimer;
-    reclaimer->view = view;
     bb_queue_set_consume_all(lxr->logs.first, apply_increments, lxr);
+    if (reclaimer->runtime->cells) {
+        count_survivors(reclaimer);
+    }
     bb_reclaimer_protect_locals(reclaimer);
-    for (size_t index = 0; index < reclaimer->protected.count; index++) {
-        note_survivor(lxr, reclaimer->protected.objects[index]);
-    }
-    while (lxr->maturing.count > 0) {
-        struct bb_object *object = lxr->maturing.objects[--lxr->maturing.count];
-        fill_bits(reclaimer->runtime, object, UINT8_MAX);
-        for (size_t index = 0; index < object->slot_count; index++) {
-            count_slot(lxr, bb_slot_at(object, index, false));
-        }
-    }
     bb_queue_set_consume_all(lxr->logs.second, apply_decrements, reclaimer);
     bb_reclaimer_end_epoch(reclaimer, thorough);
 }
@@ -164,12 +124,10 @@ static const struct bb_collector collector = {.create = create,
                                               .detach = bb_deferred_logs_detach,
                                               .end_epoch = end_epoch};
 
-static const struct bb_counting counting = {.read = bb_read_count_word,
-                                            .write = bb_write_count_word,
-                                            .forget = forget,
-                                            .stuck_count = STUCK_COUNT};
+static const struct bb_counting counting = {
+    .read = bb_read_count_word, .write = bb_write_count_word, .stuck_count = STUCK_COUNT};
 
-BB_DEFINE_BARRIER(rc_lxr, paths, 0, .name = "rc-lxr", .family = "counting",
+BB_DEFINE_BARRIER(rc_lxr, paths, BB_HAS_NURSERY, .name = "rc-lxr", .family = "counting",
                   .summary = "logs a slot's first store in an epoch; two-bit sticky counts (LXR)",
                   .invariant = BB_DEFERRED_COUNTS ", or is stuck", .counting = &counting,
                   .collectors = {&collector});
