@@ -78,6 +78,7 @@ static bool may_change(struct bb_reclaimer *reclaimer, const struct bb_object *o
 void bb_reclaimer_increment(struct bb_reclaimer *reclaimer, struct bb_object *object) {
     if (may_change(reclaimer, object)) {
         object->count++;
+        object->flags &= (uint16_t)~BB_OBJECT_AGED;
     }
 }
 
@@ -114,6 +115,7 @@ bool bb_reclaim(struct bb_reclaimer *reclaimer, size_t object_limit) {
     for (; table->count > 0 && object_limit > 0; object_limit--) {
         struct bb_object *object = table->objects[--table->count];
         object->flags &= (uint16_t)~BB_OBJECT_IN_ZERO_TABLE;
+        reclaimer->objects_visited++;
         if (object->count > 0) {
             /* Dropping an uncounted local decrements nothing, yet can leave a cycle behind. */
             add_candidate(reclaimer, object);

@@ -5,11 +5,18 @@
 
 #include "barriers/locals.h"
 
+/* An object's flag: it has been a candidate since the last collection, and its count has not
+ * changed. */
+enum {
+    BB_OBJECT_AGED = 1 << 15
+};
+
 struct bb_trial_deletion {
     struct bb_side_table
         outside_counts; /* a word for each cell: its count, less the grey references */
     struct bb_object_list grey;
     struct bb_object_list rescued;
+    struct bb_object_list aged; /* with --cycles concurrent: the last collection's candidates */
     enum {
         BB_TRIAL_SEEDING,
         BB_TRIAL_SUBTRACTING,
@@ -35,6 +42,7 @@ struct bb_reclaimer {
     struct bb_object_list zero_table;
     struct bb_object_list protected;
     struct bb_trial_deletion trial;
+    uint64_t objects_visited; /* by any pass of any collection: work, without a clock */
     struct bb_candidate_list candidates[]; /* by thread, and last the collector's own */
 };
 
@@ -51,7 +59,8 @@ BB_SLOW_PATH void bb_buffer_candidate(struct bb_thread *thread, struct bb_object
 /* A collection of deferred counts is: increments, decrements and protections, in that order for any
  * one object; bb_reclaim and then bb_delete_by_trial, until each is done; bb_reclaimer_finish. */
 
-/* Each ignores null. They are for unweighted counts in the count word. */
+/* Each ignores null. They are for unweighted counts in the count word. An increment shows that its
+ * object was alive, and so withdraws it if it is an aged candidate. */
 void bb_reclaimer_increment(struct bb_reclaimer *reclaimer, struct bb_object *object);
 void bb_reclaimer_decrement(struct bb_reclaimer *reclaimer, struct bb_object *object);
 

@@ -7,10 +7,12 @@
  * entry, which the next collection will take as the old values. A last handshake lowers the flags
  * and reads the locals. Where two threads logged one object, the entry that it names is the one.
  *
- * Paused, the same phases run with each handshake answered at once. */
+ * Paused, the same phases run with each handshake answered at once. With --cycles concurrent, new
+ * objects are traced before they are counted: see young_objects.h. */
 #include "barriers/nursery.h"
 #include "barriers/rc/coalescing.h"
 #include "barriers/rc/deferred_logs.h"
+#include "barriers/rc/young_objects.h"
 
 enum {
     STEP_OBJECTS = 256,
@@ -22,11 +24,14 @@ enum phase {
     IDLE,
     RAISING_FLAGS,
     TAKING_LOGS,
-    CLEANING,
+    TAKING_YOUNG,
+    CLEANING_YOUNG,
+    CLEANING_LOGGED,
     SETTLING,
     TAKING_LOCALS,
     PROTECTING,
     INCREMENTING,
+    SWEEPING_YOUNG,
     DECREMENTING,
     RECLAIMING,
     DELETING_CYCLES,
@@ -42,7 +47,9 @@ struct collector {
     struct bb_deferred_logs logs; /* first, the new objects; second, the snooped ones */
     struct bb_runtime *runtime;
     uint64_t *words;
-    struct bb_object_list changed;
+    struct bb_object_list changed; /* their slots are still to be counted */
+    struct bb_young_objects young;
+    bool traces_young;
     enum phase phase;
     size_t cursor;
     struct thread_state threads[];
@@ -98,12 +105,14 @@ static void *create(struct bb_runtime *runtime) {
     uint64_t *words = bb_pages_reserve(&runtime->pages, total_words * sizeof *words, 1);
     if (!collector || !words ||
         !bb_deferred_logs_init(&collector->logs, runtime, 0, runtime->settings.concurrent) ||
+        !bb_young_objects_init(&collector->young, &collector->logs) ||
         !bb_object_list_init(&collector->changed, &runtime->heap,
                              bb_runtime_epoch_operations(runtime))) {
         return NULL;
     }
     collector->runtime = runtime;
     collector->words = words;
+    collector->traces_young = runtime->settings.cycles == BB_CYCLES_CONCURRENT;
     collector->logs.reclaimer->view = view;
     collector->logs.reclaimer->view_state = collector;
     size_t usual_words = bb_min(log_words, USUAL_ENTRY_WORDS * runtime->settings.epoch_operations);
@@ -152,15 +161,20 @@ static void visit_entries(struct collector *collector, const struct bb_object_lo
         uint64_t *entry = collector->words + place;
         struct bb_object *object = (struct bb_object *)(entry[0] & ~(uint64_t)SUPERSEDED);
         place += 1U + object->slot_count;
+        collector->logs.reclaimer->objects_visited++;
         if (!(entry[0] & SUPERSEDED)) {
             visit(collector, object, entry);
         }
     }
 }
 
+static void count_later(struct collector *collector, struct bb_object *object) {
+    collector->changed.objects[collector->changed.count++] = object;
+}
+
 static void clean(struct collector *collector, struct bb_object *object) {
     __atomic_store_n(&object->log_index, 0, __ATOMIC_RELAXED);
-    collector->changed.objects[collector->changed.count++] = object;
+    count_later(collector, object);
 }
 
 static void clean_logged(struct collector *collector, struct bb_object *object, uint64_t *entry) {
@@ -179,9 +193,42 @@ static void clean_new(void *state, void **objects, size_t count) {
     }
 }
 
-static void protect(void *reclaimer, void **objects, size_t count) {
+/* Where young objects are traced, only one that the last view led to is counted unconditionally. */
+static void clean_young(void *state, void **objects, size_t count) {
     for (size_t index = 0; index < count; index++) {
-        bb_reclaimer_protect(reclaimer, objects[index]);
+        struct bb_object *object = objects[index];
+        __atomic_store_n(&object->log_index, 0, __ATOMIC_RELAXED);
+        if (!bb_is_unreached(object)) {
+            count_later(state, object);
+        }
+    }
+}
+
+/* Allocated since the logs were taken, so that this collection has no other way to come upon it. */
+static bool is_too_young(const struct bb_object *object) {
+    return __atomic_load_n(&object->log_index, __ATOMIC_RELAXED) == BB_LOGGED_AS_NEW;
+}
+
+/* Before a root protects an object, or a slot increments it: the trace of the young objects. */
+static void reach(struct collector *collector, struct bb_object *object) {
+    if (is_too_young(object)) {
+        bb_reclaimer_protect(collector->logs.reclaimer, object);
+    } else if (bb_is_unreached(object)) {
+        count_later(collector, object);
+    }
+}
+
+static void protect(void *state, void **objects, size_t count) {
+    struct collector *collector = state;
+    collector->logs.reclaimer->objects_visited += count;
+    for (size_t index = 0; index < count; index++) {
+        if (objects[index] && collector->traces_young) {
+            if (is_too_young(objects[index])) {
+                continue;
+            }
+            reach(collector, objects[index]);
+        }
+        bb_reclaimer_protect(collector->logs.reclaimer, objects[index]);
     }
 }
 
@@ -194,12 +241,17 @@ static void decrement_old_values(struct collector *collector, struct bb_object *
 
 /* True when none is left. */
 static bool increment_new_values(struct collector *collector) {
+    struct bb_reclaimer *reclaimer = collector->logs.reclaimer;
     struct bb_object_list *changed = &collector->changed;
     for (size_t done = 0; done < STEP_OBJECTS && changed->count > 0; done++) {
         struct bb_object *object = changed->objects[--changed->count];
+        reclaimer->objects_visited++;
         for (size_t index = 0; index < object->slot_count; index++) {
-            bb_reclaimer_increment(collector->logs.reclaimer,
-                                   (struct bb_object *)view(collector, object, index));
+            struct bb_object *child = (struct bb_object *)view(collector, object, index);
+            if (child && collector->traces_young) {
+                reach(collector, child);
+            }
+            bb_reclaimer_increment(reclaimer, child);
         }
     }
     return changed->count == 0;
@@ -223,9 +275,14 @@ static bool step(struct collector *collector) {
     case TAKING_LOGS:
         bb_handshake_begin(runtime, take_log, collector);
         return true;
-    case CLEANING:
-        if (bb_queue_set_consume_one(collector->logs.first, clean_new, collector) ||
-            !visit_next_log(collector, clean_logged)) {
+    case TAKING_YOUNG:
+        bb_young_objects_take(&collector->young);
+        return true;
+    case CLEANING_YOUNG:
+        return bb_young_objects_visit(&collector->young,
+                                      collector->traces_young ? clean_young : clean_new, collector);
+    case CLEANING_LOGGED:
+        if (!visit_next_log(collector, clean_logged)) {
             return false;
         }
         bb_handshake_begin(runtime, NULL, NULL);
@@ -237,15 +294,21 @@ static bool step(struct collector *collector) {
         bb_handshake_begin(runtime, take_locals, collector);
         return true;
     case PROTECTING:
-        if (bb_queue_set_consume_one(collector->logs.second, protect, reclaimer)) {
+        if (bb_queue_set_consume_one(collector->logs.second, protect, collector)) {
             return false;
         }
         for (unsigned index = 0; index < runtime->settings.threads; index++) {
-            protect(reclaimer, (void **)collector->threads[index].locals, BB_LOCALS);
+            protect(collector, (void **)collector->threads[index].locals, BB_LOCALS);
         }
         return true;
     case INCREMENTING:
         return increment_new_values(collector);
+    case SWEEPING_YOUNG:
+        if (collector->traces_young && !bb_young_objects_sweep(&collector->young)) {
+            return false;
+        }
+        bb_young_objects_release(&collector->young);
+        return true;
     case DECREMENTING:
         return visit_next_log(collector, decrement_old_values);
     case RECLAIMING:
@@ -257,8 +320,13 @@ static bool step(struct collector *collector) {
 
 static bool work(void *state) {
     struct collector *collector = state;
-    if (collector->phase == IDLE || !bb_handshake_is_done(collector->runtime)) {
+    if (collector->phase == IDLE) {
         return false;
+    }
+    /* Once all is clean, the snooped objects can be protected while a handshake is awaited. */
+    if (!bb_handshake_is_done(collector->runtime)) {
+        return collector->phase >= SETTLING &&
+               bb_queue_set_consume_one(collector->logs.second, protect, collector);
     }
     if (step(collector) && collector->phase++ == DELETING_CYCLES) {
         bb_reclaimer_finish(collector->logs.reclaimer);
@@ -275,9 +343,21 @@ static void finish_collection(struct collector *collector) {
     bb_cells_hand_back(collector->runtime);
 }
 
+/* Whatever is allocated between raising the flags and taking the logs is both young and snooped, so
+ * it survives. The pause has every thread stopped anyway, and answers both handshakes at once. */
 static void start_epoch(void *state) {
     struct collector *collector = state;
     collector->phase = collector->runtime->settings.concurrent ? RAISING_FLAGS : IDLE;
+    while (collector->traces_young && collector->phase != IDLE &&
+           collector->phase <= TAKING_YOUNG) {
+        work(collector);
+        bb_handshake_complete(collector->runtime);
+    }
+}
+
+static void collect(struct collector *collector) {
+    collector->phase = RAISING_FLAGS;
+    finish_collection(collector);
 }
 
 /* A concurrent collection that has fallen behind is finished here, which bounds the logs. */
@@ -286,8 +366,11 @@ static void end_epoch(void *state, bool thorough) {
     finish_collection(collector);
     bool traces = bb_reclaimer_wants_trace(collector->logs.reclaimer, thorough);
     if (thorough || traces || !collector->runtime->settings.concurrent) {
-        collector->phase = RAISING_FLAGS;
-        finish_collection(collector);
+        collect(collector);
+    }
+    /* Once more, for the candidates that have only begun to age. */
+    if (thorough && collector->runtime->settings.cycles == BB_CYCLES_CONCURRENT) {
+        collect(collector);
     }
     if (traces && bb_reclaimer_wants_trace(collector->logs.reclaimer, thorough)) {
         bb_reclaimer_trace(collector->logs.reclaimer);

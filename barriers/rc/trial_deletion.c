@@ -3,7 +3,12 @@
  *
  * The subtraction works on a copy of each count, and slots are read through the reclaimer's view.
  * On a sliding view it can therefore run beside the mutators, as in Paz et al. (2007): the view
- * and its counts stand still, and garbage in it stays garbage. Pinned objects are never entered. */
+ * and its counts stand still, and garbage in it stays garbage. Pinned objects are never entered.
+ *
+ * There a candidate also ages: it is traced only if the next collection neither frees it nor
+ * changes its count. That loses no garbage. A collection increments before it decrements, and each
+ * cycle that has died since the last one gets a candidate from a decrement or from a local that let
+ * go. */
 #include "barriers/rc/reclaimer.h"
 
 /* Eight table bytes for the smallest cell. */
@@ -11,14 +16,20 @@ enum {
     OUTSIDE_COUNT_SHIFT = 2
 };
 
+static bool ages_candidates(const struct bb_reclaimer *reclaimer) {
+    return reclaimer->runtime->settings.cycles == BB_CYCLES_CONCURRENT;
+}
+
 bool bb_trial_deletion_init(struct bb_reclaimer *reclaimer) {
     struct bb_runtime *runtime = reclaimer->runtime;
     struct bb_trial_deletion *trial = &reclaimer->trial;
     size_t usual_count = bb_runtime_epoch_operations(runtime);
-    return !runtime->cells ||
-           (bb_side_table_init(&trial->outside_counts, &runtime->heap, OUTSIDE_COUNT_SHIFT, 0) &&
-            bb_object_list_init(&trial->grey, &runtime->heap, usual_count) &&
-            bb_object_list_init(&trial->rescued, &runtime->heap, usual_count));
+    return bb_object_list_init(&trial->aged, &runtime->heap,
+                               ages_candidates(reclaimer) ? usual_count : 0) &&
+           (!runtime->cells ||
+            (bb_side_table_init(&trial->outside_counts, &runtime->heap, OUTSIDE_COUNT_SHIFT, 0) &&
+             bb_object_list_init(&trial->grey, &runtime->heap, usual_count) &&
+             bb_object_list_init(&trial->rescued, &runtime->heap, usual_count)));
 }
 
 static uint64_t *outside_count(struct bb_reclaimer *reclaimer, const struct bb_object *object) {
@@ -41,14 +52,43 @@ static bool paint_grey(struct bb_reclaimer *reclaimer, struct bb_object *object)
     return true;
 }
 
-static void seed(struct bb_reclaimer *reclaimer) {
+/* Empties the buffers. */
+static void take_candidates(struct bb_reclaimer *reclaimer,
+                            void (*take)(struct bb_reclaimer *, struct bb_object *)) {
     for (unsigned index = 0; index <= reclaimer->runtime->settings.threads; index++) {
         struct bb_object_list *list = &reclaimer->candidates[index].list;
+        reclaimer->objects_visited += list->count;
         while (list->count > 0) {
             struct bb_object *object = list->objects[--list->count];
             object->flags &= (uint16_t)~BB_OBJECT_CANDIDATE;
+            take(reclaimer, object);
+        }
+    }
+}
+
+static void seed_with(struct bb_reclaimer *reclaimer, struct bb_object *object) {
+    paint_grey(reclaimer, object);
+}
+
+/* One that is in the buffers again has had a decrement since, and starts to age afresh. */
+static void seed_with_aged(struct bb_reclaimer *reclaimer) {
+    struct bb_object_list *aged = &reclaimer->trial.aged;
+    reclaimer->objects_visited += aged->count;
+    while (aged->count > 0) {
+        struct bb_object *object = aged->objects[--aged->count];
+        if ((object->flags & (BB_OBJECT_AGED | BB_OBJECT_CANDIDATE)) == BB_OBJECT_AGED) {
             paint_grey(reclaimer, object);
         }
+        object->flags &= (uint16_t)~BB_OBJECT_AGED;
+    }
+}
+
+/* After this collection's last free, since a freed cell is a new object by the next one. */
+static void let_age(struct bb_reclaimer *reclaimer, struct bb_object *object) {
+    struct bb_object_list *aged = &reclaimer->trial.aged;
+    if (!(object->flags & BB_OBJECT_FREE)) {
+        object->flags |= BB_OBJECT_AGED;
+        aged->objects[aged->count++] = object;
     }
 }
 
@@ -112,18 +152,24 @@ bool bb_delete_by_trial(struct bb_reclaimer *reclaimer, size_t object_limit) {
         return true;
     }
     if (trial->phase == BB_TRIAL_SEEDING) {
-        seed(reclaimer);
+        if (ages_candidates(reclaimer)) {
+            seed_with_aged(reclaimer);
+        } else {
+            take_candidates(reclaimer, seed_with);
+        }
         trial->phase = BB_TRIAL_SUBTRACTING;
     }
     for (; object_limit > 0; object_limit--) {
         if (trial->cursor < trial->grey.count) {
             steps[trial->phase](reclaimer, trial->grey.objects[trial->cursor++]);
+            reclaimer->objects_visited++;
             continue;
         }
         trial->cursor = 0;
         if (trial->phase++ == BB_TRIAL_FREEING) {
             trial->phase = BB_TRIAL_SEEDING;
             trial->grey.count = 0;
+            take_candidates(reclaimer, let_age);
             return true;
         }
     }

@@ -1,6 +1,7 @@
 """What each counting scheme saves, and what it defers."""
 
 import pytest
+from exits import exits, unreached_exits
 
 SCHEMES = """plain atomic cas biased elided deferred baker coalescing lxr ulterior weighted
 buffered""".split()
@@ -34,7 +35,8 @@ def test_only_schemes_that_count_locals_write_while_walking_a_list(barrierbench)
     assert list(updates) == SCHEMES
     assert [updates[name] for name in ("deferred", "coalescing", "lxr", "ulterior")] == [0] * 4
     assert [updates[name] for name in ("plain", "atomic", "cas", "biased")] == [2] * 4
-    assert updates["baker"] == pytest.approx(2 / 65536)
+    # A borrowed cursor is counted once for each kernel call, of 8,192 nodes.
+    assert [updates["elided"], updates["baker"]] == pytest.approx([2 / 8192] * 2, rel=1e-4)
 
 
 def test_coalescing_removes_over_99_percent_of_a_hot_slots_updates(barrierbench):
@@ -42,10 +44,35 @@ def test_coalescing_removes_over_99_percent_of_a_hot_slots_updates(barrierbench)
     assert by_scheme(rows, "count_updates_per_op") == {"plain": 2, "coalescing": 16 / 65536}
 
 
-def test_elision_and_anchoring_each_save_updates(barrierbench):
-    rows = barrierbench.rows("--barrier rc-plain,rc-elided,rc-baker --workload tree --epoch 4096")
-    updates = by_scheme(rows, "count_updates_per_op")
-    assert updates["plain"] > updates["elided"] > updates["baker"]
+def test_moves_borrows_and_anchors_each_save_their_own_updates(barrierbench):
+    rows = barrierbench.rows("--barrier rc-* --workload tree --epoch 4096 --cycles none")
+    # An update of the tree makes 15 stores. It moves the new root into the global, borrows 7
+    # siblings, and has 9 locals that an anchor keeps: the old path, and a copy of the new root.
+    pairs = {name: 15 * rate / 2 for name, rate in by_scheme(rows, "count_updates_per_op").items()}
+    expected = {"atomic": 1, "cas": 1, "biased": 1, "elided": 1 + 7, "baker": 1 + 7 + 9}
+    saved = {name: pairs["plain"] - pairs[name] for name in expected}
+    assert saved == pytest.approx(expected, abs=0.01)
+
+
+def test_no_anchor_dies_within_its_scope(barrierbench):
+    elided, baker = barrierbench.rows("--barrier rc-elided,rc-baker --workload lru-cache")
+    # The cache is mutable, so nothing in it is anchored, and a zero has no local to look for.
+    assert exits(baker) == exits(elided)
+    assert baker["count_updates_per_op"] == elided["count_updates_per_op"]
+
+
+def test_the_atomic_barriers_are_credited_to_no_runtime(barrierbench):
+    summaries = {row["name"]: row["summary"] for row in barrierbench.table("list")}
+    for name in ("rc-atomic", "rc-cas"):
+        assert "Swift" not in summaries[name] and "Rust" not in summaries[name]
+
+
+def test_lxr_records_nothing_for_an_object_that_dies_young(barrierbench):
+    (row,) = barrierbench.rows("--barrier rc-lxr --workload tree --epoch 16384")
+    assert float(row["objects_freed_per_op"]) == pytest.approx(8 / 15, abs=1e-3)
+    # Only the global is logged, once an epoch. A log of the 8,738 new objects would fill buffers.
+    assert set(exits(row)) == {"logged-or-young", "first-write"}
+    assert exits(row)["first-write"] == pytest.approx(1 / 16384, rel=0.01)
 
 
 def test_only_exact_counts_append_in_place(barrierbench):
@@ -93,6 +120,9 @@ def test_concurrent_cycle_collection_frees_rings_beside_the_mutator(barrierbench
     assert plain["status"] == "skipped" and "sliding views" in plain["reason"]
     assert coalescing["collector"] == "concurrent"
     assert float(coalescing["objects_freed_per_op"]) == pytest.approx(0.74, abs=0.01)
+    assert coalescing["leaked_bytes_per_op"] == "0"
+    # To count the rings that die young would take 0.83 updates an operation.
+    assert float(coalescing["count_updates_per_op"]) < 0.1
 
 
 def test_a_workload_that_allocates_nothing_has_no_unreclaimed_figure(barrierbench):
@@ -108,3 +138,30 @@ def test_a_lagging_collector_does_not_change_the_counts(barrierbench, two_cpus):
     for row in rows:
         assert float(row["objects_freed_per_op"]) == pytest.approx(8 / 15, abs=1e-3)
         assert float(row["baseline_collector_ns_per_op"]) > 0
+
+
+# Code that these share with other barriers, and that they cannot run. Their queue sets have no
+# filter and no assist, and rc-buffered's decrement is a constant "not the last".
+NO_FILTER_OR_ASSIST = {"buffer-filtered", "buffer-assisted"}
+NOT_THEIRS = {
+    "deferred": NO_FILTER_OR_ASSIST,
+    "coalescing": NO_FILTER_OR_ASSIST,
+    "lxr": NO_FILTER_OR_ASSIST,
+    "buffered": {"old-zero"},
+}
+# It takes an object that one thread makes and another drops, which only `verify` has.
+UNREACHED = {"biased": {"merge-queued"}}
+
+
+def test_some_workload_reaches_each_exit(barrierbench, two_cpus):
+    selections = [
+        "--barrier rc-* --workload mixed,arraycopy,list-walk,tree --copy-length 64",
+        "--barrier rc-* --workload cycles --back-references strong --cycles trial",
+        f"--barrier rc-biased --workload shared-object {two_cpus}",
+        f"--barrier rc-coalescing --workload cycles --cycles concurrent {two_cpus}",
+        # Enough first writes to fill a buffer.
+        "--barrier rc-lxr --workload field --working-set 1M",
+    ]
+    rows = [row for each in selections for row in barrierbench.rows(f"{each} --epoch 16384")]
+    unreached = {name: unreached_exits(f"rc-{name}", rows) for name in SCHEMES}
+    assert {name: left for name, left in unreached.items() if left} == NOT_THEIRS | UNREACHED

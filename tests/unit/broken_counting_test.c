@@ -50,6 +50,43 @@ DEFINE_BROKEN_NAIVE(never_frees, store_without_freeing, release_without_freeing)
 /* Sound, but for its traits: it has no kernels that buffer candidates. */
 DEFINE_BROKEN_NAIVE(buffers_no_candidates, bb_counted_store, bb_counted_release);
 
+/* Naive counting with borrows, and with these further paths. */
+#define DEFINE_BROKEN_ELIDED(id, ...)                                                      \
+    DEFINE_BROKEN_COUNTS(id, 0, bb_immediate_counting, bb_immediate_collector,             \
+                         .copy = bb_counted_copy, .allocate = bb_counted_allocate,         \
+                         .acquire = bb_counted_acquire, .duplicate = bb_counted_duplicate, \
+                         .revive = bb_counted_revive, __VA_ARGS__)
+
+/* Harmless unless the value is borrowed from the very slot that it goes to. */
+BB_INLINE void store_with_late_increment(struct bb_context context, struct bb_write write) {
+    bb_counted_move(context, write);
+    if (write.value) {
+        bb_increment(context, write.value);
+    }
+}
+
+BB_INLINE void anchor(struct bb_context context, struct bb_local *local, struct bb_object *object) {
+    (void)context;
+    *local = (struct bb_local){object, object != NULL};
+}
+
+BB_INLINE void release_unless_anchored(struct bb_context context, struct bb_local dropped) {
+    if (!dropped.tag) {
+        bb_counted_release(context, dropped);
+    }
+}
+
+DEFINE_BROKEN_ELIDED(increments_late, .store = store_with_late_increment,
+                     .release = bb_counted_release, .move = bb_counted_move);
+DEFINE_BROKEN_ELIDED(counts_a_move, .store = bb_counted_store, .release = bb_counted_release,
+                     .move = bb_counted_store);
+/* An anchored local has no count to hand over, and its count says nothing of it. */
+DEFINE_BROKEN_ELIDED(moves_anchored, .store = bb_counted_store, .release = release_unless_anchored,
+                     .anchor = anchor, .move = bb_counted_move);
+DEFINE_BROKEN_ELIDED(anchored_is_unique, .store = bb_counted_store,
+                     .release = release_unless_anchored, .anchor = anchor,
+                     .is_unique = bb_counted_is_unique);
+
 BB_INLINE void allocate(struct bb_context context, struct bb_local *local) {
     local->object = bb_take_free_cell(context.thread);
     local->object->log_index = BB_LOGGED_AS_NEW;
@@ -87,24 +124,58 @@ TEST(it_catches_wrong_counts_and_wrong_frees) {
     bb_assert_caught(&bb_barrier_logs_late, alone, "the object at");
 }
 
+TEST(it_catches_wrong_moves_borrows_and_anchors) {
+    struct bb_settings alone = bb_settings_for(1, false);
+    bb_assert_caught(&bb_barrier_increments_late, alone, "freed as it was being stored");
+    bb_assert_caught(&bb_barrier_counts_a_move, alone, "but its references add up to");
+    bb_assert_caught(&bb_barrier_moves_anchored, alone, "the object at");
+    bb_assert_caught(&bb_barrier_anchored_is_unique, alone, "taken to be unique");
+}
+
 TEST(it_catches_a_cycle_collector_that_misses_cycles) {
     struct bb_settings settings = bb_settings_for(1, false);
     settings.cycles = BB_CYCLES_TRIAL;
     bb_assert_caught(&bb_barrier_buffers_no_candidates, settings, "the cycle collector left it");
 }
 
-TEST(it_catches_a_sliding_view_without_snooping) {
+static void assert_caught_without_snooping(enum bb_cycle_collection cycles) {
     struct bb_trial_plan plan = {
         &bb_barrier_does_not_snoop, {0}, bb_settings_for(1, false), true, true};
     struct bb_coverage coverage = {0};
     assert_string_equal(bb_run_trial(&plan, 1, &coverage).chars, "");
     plan.settings.concurrent = true;
+    plan.settings.cycles = cycles;
     struct bb_text complaint = {""};
     for (uint64_t seed = 1; seed < 2000 && !complaint.chars[0]; seed++) {
         complaint = bb_run_trial(&plan, seed, &coverage);
     }
     print_message("%s, in %d heaps\n", complaint.chars, (int)coverage.trials);
     assert_non_null(strstr(complaint.chars, "the object at"));
+}
+
+/* The second sweeps the young objects that its trace did not reach. */
+TEST(it_catches_a_sliding_view_without_snooping) {
+    assert_caught_without_snooping(BB_CYCLES_NONE);
+    assert_caught_without_snooping(BB_CYCLES_CONCURRENT);
+}
+
+BB_INLINE void store_unlogged(struct bb_context context, struct bb_write write) {
+    bb_store(context, write);
+}
+
+BB_INLINE void copy_unlogged(struct bb_context context, struct bb_copy range) {
+    bb_copy(context, range);
+}
+
+BB_DEFINE_BROKEN(logs_nothing, BB_HAS_NURSERY, NULL, .store = store_unlogged,
+                 .copy = copy_unlogged);
+
+TEST(it_catches_a_young_object_that_was_wrongly_taken_for_dead) {
+    const struct bb_barrier *lxr = bb_barrier_named("rc-lxr");
+    struct bb_barrier barrier = bb_barrier_logs_nothing;
+    barrier.counting = lxr->counting;
+    barrier.collectors[0] = lxr->collectors[0];
+    bb_assert_caught(&barrier, bb_settings_for(1, false), "it is reachable, but was freed");
 }
 
 TEST(it_catches_a_chain_that_is_not_freed_and_a_program_that_goes_wrong) {
@@ -173,8 +244,10 @@ TEST(a_biased_count_does_not_wrap) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(it_catches_wrong_counts_and_wrong_frees),
+        cmocka_unit_test(it_catches_wrong_moves_borrows_and_anchors),
         cmocka_unit_test(it_catches_a_cycle_collector_that_misses_cycles),
         cmocka_unit_test(it_catches_a_sliding_view_without_snooping),
+        cmocka_unit_test(it_catches_a_young_object_that_was_wrongly_taken_for_dead),
         cmocka_unit_test(it_catches_a_chain_that_is_not_freed_and_a_program_that_goes_wrong),
         cmocka_unit_test(cycles_leak_exactly_when_nothing_collects_them),
         cmocka_unit_test(a_biased_count_does_not_wrap),
