@@ -18,6 +18,22 @@
     each(rc_weighted) each(rc_buffered)
 // clang-format on
 
+static const struct bb_variant variants[] = {
+    {"satb-branchless", "satb",
+     "gains where nulls defeat the branch predictor, which the mixed workload is built to do"},
+    {"satb-hoisted", "satb",
+     "tests for marking once for a whole loop, which is possible only because our loop has no "
+     "safepoint poll or call in it"},
+    {"card-word", "card",
+     "avoids a stall that some processors have when a tight loop keeps storing to one byte, and "
+     "each mark gives the collector four cards"},
+    {"g1-post-branchless", "g1-post-jep522",
+     "gains where the filters defeat the branch predictor, which the mixed workload is built to do"},
+    {"rc-buffered", "rc-atomic",
+     "gains where a thread stores a reference that it has just dropped, as our loops over few "
+     "objects do, and it frees objects late"},
+};
+
 #define BB_DECLARE(id) extern const struct bb_barrier bb_barrier_##id;
 #define BB_ADDRESS(id) &bb_barrier_##id,
 
@@ -56,6 +72,15 @@ const char *bb_barrier_add(const struct bb_barrier *barrier, const char *path,
     copy->invariant = barrier->invariant ? barrier->invariant : "";
     copy->plug_in_path = path;
     copy->plug_in_compiler = compiler;
+    return NULL;
+}
+
+const struct bb_variant *bb_barrier_variant(const struct bb_barrier *barrier) {
+    for (size_t index = 0; index < BB_LENGTH(variants); index++) {
+        if (strcmp(variants[index].name, barrier->name) == 0) {
+            return &variants[index];
+        }
+    }
     return NULL;
 }
 

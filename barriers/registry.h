@@ -16,6 +16,17 @@ enum {
 const char *bb_barrier_add(const struct bb_barrier *barrier, const char *path,
                            const char *compiler);
 
+/* An experiment of ours on a production barrier. No runtime ships it and no paper describes it, so
+ * tables and rankings keep it apart. */
+struct bb_variant {
+    const char *name;
+    const char *production; /* the barrier that it tries to beat */
+    const char *caveat;     /* why a lower figure is no fair win: a sentence, less its subject */
+};
+
+/* Null for every other barrier. */
+const struct bb_variant *bb_barrier_variant(const struct bb_barrier *barrier);
+
 /* Null if there is none of that name. */
 const struct bb_barrier *bb_barrier_named(const char *name);
 

@@ -2,14 +2,16 @@
 #include "harness/output/result_table.h"
 #include "harness/support/memory.h"
 
-#include <math.h>
-
 enum {
-    MATRIX_COLUMNS = 12
+    MATRIX_COLUMNS = 5
 };
 
 static const struct bb_atomic_case *case_of(const struct bb_job *job) {
     return job->experiment->spec;
+}
+
+static bool was_measured(const struct bb_result *result) {
+    return result->status == BB_STATUS_OK || result->status == BB_STATUS_NOISY;
 }
 
 static void print_row(FILE *stream, const struct bb_job *job,
@@ -18,10 +20,9 @@ static void print_row(FILE *stream, const struct bb_job *job,
     const struct bb_result *result = &job->result;
     fprintf(stream, "%s%-22s%-11s", result->status == BB_STATUS_NOISY ? "~ " : "  ",
             item->operation->name, bb_atomic_pattern_names[item->pattern]);
-    if (!isnan(result->ns.difference)) {
-        fprintf(stream, "%s%s",
-                bb_interval_text(result->ns.difference, result->ns.half_width, 2).chars,
-                bb_interval_text(result->cycles.difference, result->cycles.half_width, 2).chars);
+    if (was_measured(result)) {
+        fprintf(stream, "%s%s", bb_interval_text(&result->ns).chars,
+                bb_interval_text(&result->cycles).chars);
     }
     fputc('\n', stream);
     bb_print_job_notes(stream, job, counters);
@@ -70,7 +71,7 @@ static size_t measured_cpus(struct bb_jobs jobs, int ids[CPU_SETSIZE]) {
     for (size_t index = 0; index < jobs.count; index++) {
         const struct bb_job *job = &jobs.items[index];
         for (size_t end = 0; !case_of(job)->operation && end < 2; end++) {
-            measured[job->experiment->topology->cpus[end].id] |= !isnan(job->result.ns.difference);
+            measured[job->experiment->topology->cpus[end].id] |= was_measured(&job->result);
         }
     }
     size_t count = 0;
@@ -81,6 +82,18 @@ static size_t measured_cpus(struct bb_jobs jobs, int ids[CPU_SETSIZE]) {
     return count;
 }
 
+/* In 17 columns. */
+static struct bb_text trip_text(const struct bb_result *result) {
+    if (!result || !was_measured(result)) {
+        return bb_format("%9s%8s", "-", "");
+    }
+    struct bb_text text = bb_format(" %s", bb_interval_text(&result->ns).chars);
+    if (result->status == BB_STATUS_NOISY) {
+        text.chars[strspn(text.chars, " ") - 1] = '~';
+    }
+    return text;
+}
+
 static void print_matrix(FILE *stream, struct bb_jobs jobs) {
     int ids[CPU_SETSIZE];
     size_t count = measured_cpus(jobs, ids);
@@ -88,19 +101,25 @@ static void print_matrix(FILE *stream, struct bb_jobs jobs) {
         size_t end = bb_min(first + MATRIX_COLUMNS, count);
         fprintf(stream, "\ncore to core: ns for a written line to reach the other CPU\n%6s", "CPU");
         for (size_t column = first; column < end; column++) {
-            fprintf(stream, "%7d", ids[column]);
+            fprintf(stream, "%*d", column == first ? 9 : 17, ids[column]);
         }
         for (size_t row = 0; row < count; row++) {
             fprintf(stream, "\n%6d", ids[row]);
             for (size_t column = first; column < end; column++) {
-                const struct bb_result *result = trip_between(jobs, ids[row], ids[column]);
-                fprintf(stream, "%7s",
-                        bb_format("%s%s", result && result->status == BB_STATUS_NOISY ? "~" : "",
-                                  bb_figure_text(result ? result->ns.difference : NAN, 1).chars)
-                            .chars);
+                fputs(trip_text(trip_between(jobs, ids[row], ids[column])).chars, stream);
             }
         }
         fputc('\n', stream);
+    }
+    for (const struct bb_job *job = jobs.items; job < jobs.items + jobs.count; job++) {
+        const struct bb_cpu *cpus = job->experiment->topology->cpus;
+        if (!case_of(job)->operation && job->result.reason.chars[0]) {
+            bb_print_wrapped(stream,
+                             bb_format("  CPUs %d and %d, %s: ", cpus[0].id, cpus[1].id,
+                                       bb_status_name(job->result.status))
+                                 .chars,
+                             6, job->result.reason.chars);
+        }
     }
 }
 

@@ -65,13 +65,22 @@ void bb_print_bulk_table(FILE *stream, struct bb_jobs jobs,
         if (result->status == BB_STATUS_PENDING) {
             continue;
         }
-        fprintf(stream, "%s%-12s%-14s%-14s%10s%14s%9s  (%s to %s)\n",
-                result->status == BB_STATUS_NOISY ? "~ " : "  ", item->routine, item->setting,
-                item->reference, bb_figure_text(result->ns.means[BB_BARRIER], 2).chars,
-                bb_figure_text(result->ns.means[BB_BASELINE], 2).chars,
-                bb_figure_text(speedup(result, 0), 2).chars,
-                bb_figure_text(speedup(result, 1), 2).chars,
-                bb_figure_text(speedup(result, -1), 2).chars);
+        fprintf(stream, "%s%-12s%-14s%-14s", result->status == BB_STATUS_NOISY ? "~ " : "  ",
+                item->routine, item->setting, item->reference);
+        if (bb_has_figure(&result->ns)) {
+            /* An interval of the tuned time that reaches zero leaves the speedup unbounded. */
+            double highest = speedup(result, -1);
+            fprintf(stream, "%10s%14s%9s  (%s %s)",
+                    bb_figure_text(result->ns.means[BB_BARRIER], 2).chars,
+                    bb_figure_text(result->ns.means[BB_BASELINE], 2).chars,
+                    bb_figure_text(speedup(result, 0), 2).chars,
+                    bb_figure_text(speedup(result, 1), 2).chars,
+                    isnan(highest) ? "or more"
+                                   : bb_format("to %s", bb_figure_text(highest, 2).chars).chars);
+        } else if (result->status == BB_STATUS_NOISY) {
+            fprintf(stream, "%10s", bb_no_figure);
+        }
+        fputc('\n', stream);
         bb_print_job_notes(stream, job, provenance->counters);
     }
     fputc('\n', stream);

@@ -119,7 +119,7 @@ struct bb_text bb_case_conflict(const struct bb_case *item) {
         return bb_format("%s has no form for narrow references", barrier->name);
     }
     if (bb_case_mode(item).assembly && (barrier->traits & BB_C_ONLY)) {
-        return bb_format("%s has no assembly", barrier->name);
+        return bb_format("%s has no assembly; select --impl c", barrier->name);
     }
     return (struct bb_text){""};
 }
@@ -139,10 +139,10 @@ struct bb_text bb_case_obstacle(const struct bb_case *item, const struct bb_topo
         threads *
         bb_workload_smallest_bytes(item->workload, (size_t)item->values[BB_AXIS_COPY_LENGTH]);
     if ((size_t)item->values[BB_AXIS_WORKING_SET] < smallest_bytes) {
-        return bb_format("needs a working set of at least %zu bytes", smallest_bytes);
+        return bb_format("needs a --working-set of at least %zu bytes", smallest_bytes);
     }
     if (item->values[BB_AXIS_BULK] == BB_BULK_VECTOR && !bb_has_vectors()) {
-        return bb_format("this CPU has no AVX2");
+        return bb_format("this CPU has no AVX2; select --bulk scalar");
     }
     if (item->values[BB_AXIS_PAGES] == BB_PAGES_HUGE && bb_huge_page_bytes() == 0) {
         return bb_format("transparent huge pages are turned off on this machine");

@@ -18,6 +18,13 @@ struct bb_text bb_case_name(const struct bb_case *item);
 /* The mutators, and one more for a concurrent collector. */
 unsigned bb_case_cpu_count(const struct bb_case *item);
 
+/* Whether nothing on this axis keeps the two from being compared. */
+static inline bool bb_cases_agree(const struct bb_case *left, const struct bb_case *right,
+                                  enum bb_axis axis) {
+    return left->values[axis] == right->values[axis] || left->values[axis] == BB_NOT_APPLICABLE ||
+           right->values[axis] == BB_NOT_APPLICABLE;
+}
+
 int64_t bb_case_value_or_usual(const struct bb_case *item, enum bb_axis axis);
 struct bb_mode bb_case_mode(const struct bb_case *item);
 

@@ -9,10 +9,18 @@ enum {
     LARGE_WORKING_SET_BYTES = 16 << 20
 };
 
-/* One of each kind. With no --barrier these run on every workload, and the rest on `field` and
- * `old-to-young` only, which keeps the run under a minute. */
+/* With no --barrier, the core barriers run on every workload, the other main ones on the summary's
+ * usual workloads, and the rest on `field` and `old-to-young` only. That keeps it under a minute.
+ */
 static const char *const core_barriers[] = {"none",      "satb",     "card",
                                             "card-cond", "rc-plain", "rc-atomic"};
+static const char *const other_main_barriers[] = {"g1-post", "g1-post-jep522", "object-log",
+                                                  "zgc",     "rc-biased",      "rc-coalescing"};
+
+/* A mix of paths comes first, since a loop of one path can show a quirk of the processor. */
+const char *const bb_telling_workloads[BB_TELLING_WORKLOADS] = {
+    "mixed", "field", "random", "shared-card", "shared-object", "old-to-young", "young"};
+static const size_t usual_telling_workloads = 5;
 
 struct expansion {
     const struct bb_selection *selection;
@@ -48,13 +56,22 @@ bool bb_selection_is_empty(const struct bb_selection *selection) {
     return count == 0;
 }
 
-static bool is_core(const struct bb_barrier *barrier) {
-    for (size_t index = 0; index < BB_LENGTH(core_barriers); index++) {
-        if (strcmp(core_barriers[index], barrier->name) == 0) {
+static bool is_among(const char *name, const char *const *names, size_t count) {
+    for (size_t index = 0; index < count; index++) {
+        if (strcmp(names[index], name) == 0) {
             return true;
         }
     }
     return false;
+}
+
+static bool is_core(const struct bb_barrier *barrier) {
+    return is_among(barrier->name, core_barriers, BB_LENGTH(core_barriers));
+}
+
+bool bb_barrier_is_main(const struct bb_barrier *barrier) {
+    return is_core(barrier) ||
+           is_among(barrier->name, other_main_barriers, BB_LENGTH(other_main_barriers));
 }
 
 static bool is_named(const struct bb_workload *workload, const char *name) {
@@ -74,6 +91,10 @@ static bool is_paired(const struct bb_selection *selection, const struct bb_case
                selection->axes[BB_AXIS_CYCLES].count +
                        selection->axes[BB_AXIS_BACK_REFERENCES].count >
                    0;
+    }
+    if (bb_barrier_is_main(item->barrier) &&
+        is_among(workload->name, bb_telling_workloads, usual_telling_workloads)) {
+        return true;
     }
     return selection->barriers.count > 0 || is_core(item->barrier) || is_named(workload, "field") ||
            (is_named(workload, "old-to-young") && !item->barrier->counting);

@@ -26,6 +26,14 @@ bool bb_value_list_add(struct bb_value_list *list, int64_t value);
 
 bool bb_selection_is_empty(const struct bb_selection *selection);
 
+/* What the summary shows when it cannot show everything. The run with no selection has every main
+ * barrier on the first few of these workloads; the others stand in for any that cannot run. */
+enum {
+    BB_TELLING_WORKLOADS = 7
+};
+extern const char *const bb_telling_workloads[BB_TELLING_WORKLOADS];
+bool bb_barrier_is_main(const struct bb_barrier *barrier);
+
 struct bb_cases {
     struct bb_case *items; /* the caller frees them */
     size_t count;

@@ -54,7 +54,8 @@ static const struct page pages[] = {
      .usage = "[run] [SELECT] [HOW] [OUTPUT]",
      .purpose = "Times each barrier against the same loop with no barrier. With no selection it "
                 "takes under a minute.",
-     .examples = {"--csv out.csv", "--barrier 'card*' --workload field,shared-card --threads 1,2",
+     .examples = {"--csv out.csv", "--barrier 'rc-*' --table summary",
+                  "--barrier 'card*' --workload field,shared-card --threads 1,2",
                   "--barrier satb --workload field --marking on --impl c,asm",
                   "--barrier g1,g1-jep522 --workload random --working-set 0.5xL2,4xL2"},
      .exit_status = measuring_status},

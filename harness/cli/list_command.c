@@ -1,13 +1,31 @@
 #include "barriers/registry.h"
 #include "harness/cli/commands.h"
+#include "harness/output/terminal.h"
 #include "harness/support/memory.h"
+
+enum {
+    SUMMARY_INDENT = 31
+};
+
+static void print_barriers(bool of_variants) {
+    for (size_t index = 0; index < bb_barrier_count(); index++) {
+        const struct bb_barrier *barrier = bb_barrier_at(index);
+        const struct bb_variant *variant = bb_barrier_variant(barrier);
+        if ((variant != NULL) == of_variants) {
+            printf("  %-18s %-9s %s\n", barrier->name, barrier->family, barrier->summary);
+        }
+        if (variant && of_variants) {
+            bb_print_wrapped(stdout, bb_format("%*s", SUMMARY_INDENT, "").chars, SUMMARY_INDENT,
+                             bb_format("It %s.", variant->caveat).chars);
+        }
+    }
+}
 
 static void print_lists(void) {
     puts("Barriers");
-    for (size_t index = 0; index < bb_barrier_count(); index++) {
-        const struct bb_barrier *barrier = bb_barrier_at(index);
-        printf("  %-18s %-9s %s\n", barrier->name, barrier->family, barrier->summary);
-    }
+    print_barriers(false);
+    puts("\nExperimental variants, which no runtime ships and rankings keep apart");
+    print_barriers(true);
     puts("\nWorkloads, and what one operation is");
     for (size_t index = 0; index < bb_workload_count(); index++) {
         printf("  %-18s %s\n", bb_workload_at(index)->name, bb_workload_at(index)->summary);
@@ -21,6 +39,7 @@ struct item {
     const char *summary;
     const char *invariant;
     const char *column;
+    const struct bb_variant *variant;
 };
 
 static void write_item(struct bb_csv *csv, struct item item) {
@@ -32,6 +51,8 @@ static void write_item(struct bb_csv *csv, struct item item) {
         bb_csv_text(csv, "summary", item.summary);
         bb_csv_text(csv, "invariant", item.invariant);
         bb_csv_text(csv, "column", item.column);
+        bb_csv_text(csv, "variant_of", item.variant ? item.variant->production : "");
+        bb_csv_text(csv, "caveat", item.variant ? item.variant->caveat : "");
     } while (bb_csv_end_row(csv));
 }
 
@@ -41,15 +62,17 @@ static void write_lists(FILE *stream, const void *context) {
     for (size_t index = 0; index < bb_barrier_count(); index++) {
         const struct bb_barrier *barrier = bb_barrier_at(index);
         write_item(&csv, (struct item){"barrier", barrier->name, barrier->family, barrier->summary,
-                                       barrier->invariant, ""});
+                                       barrier->invariant, "", bb_barrier_variant(barrier)});
     }
     for (size_t index = 0; index < bb_workload_count(); index++) {
         const struct bb_workload *workload = bb_workload_at(index);
-        write_item(&csv, (struct item){"workload", workload->name, "", workload->summary, "", ""});
+        write_item(&csv,
+                   (struct item){"workload", workload->name, "", workload->summary, "", "", NULL});
     }
     for (enum bb_axis axis = 0; axis < BB_AXES; axis++) {
         const struct bb_axis_info *info = &bb_axes[axis];
-        write_item(&csv, (struct item){"option", info->option, "", info->help, "", info->column});
+        write_item(&csv,
+                   (struct item){"option", info->option, "", info->help, "", info->column, NULL});
     }
 }
 

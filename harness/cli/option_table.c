@@ -33,6 +33,8 @@ static const struct bb_option after_axes[] = {
     {"load", BB_OPTION_LOAD, SELECTING | BB_COMMAND_LIST | BB_COMMAND_DOCTOR, BB_GROUP_HOW,
      "PLUGIN.so", "add its barriers; with no --barrier, select them"},
 
+    {"table", BB_OPTION_TABLE, BB_COMMAND_RUN, BB_GROUP_OUTPUT, "summary|full",
+     "one screen, or every row (default: summary with no selection)"},
     {"csv", BB_OPTION_CSV, MEASURING | BB_COMMAND_DOCTOR | BB_COMMAND_LIST, BB_GROUP_OUTPUT, "FILE",
      "write every row as CSV; - is standard output, with no table"},
     {"slices", BB_OPTION_SLICES, MEASURING, BB_GROUP_OUTPUT, "FILE",

@@ -111,6 +111,10 @@ static void apply(struct bb_options *options, struct bb_option info, char *value
     case BB_OPTION_EVENTS:
         parse_events(value, &options->counters);
         break;
+    case BB_OPTION_TABLE:
+        options->table = BB_TABLE_SUMMARY +
+                         bb_parse_word(info.name, value, (const char *[]){"summary", "full", NULL});
+        break;
     case BB_OPTION_CSV:
         options->csv_path = value;
         break;

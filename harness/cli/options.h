@@ -19,6 +19,12 @@ enum {
     BB_BENCHMARK_FLAG_LIMIT = 32
 };
 
+enum bb_table {
+    BB_TABLE_UNCHOSEN,
+    BB_TABLE_SUMMARY,
+    BB_TABLE_FULL
+};
+
 struct bb_options {
     struct bb_selection selection;
     struct bb_topology topology;
@@ -27,6 +33,7 @@ struct bb_options {
     uint64_t seed;
     struct bb_counter_request counters;
     bool counters_required;
+    enum bb_table table;
     const char *csv_path;
     const char *slices_path;
     bool dry_run;

@@ -3,6 +3,7 @@
 #include "harness/cli/values.h"
 #include "harness/measure/barrier_subject.h"
 #include "harness/output/result_table.h"
+#include "harness/output/summary_table.h"
 #include "harness/support/memory.h"
 
 /* The run with no selection promises to end within a minute, however busy the machine. */
@@ -23,6 +24,20 @@ static void warn_of_idle_options(const struct bb_selection *selection,
     }
 }
 
+static bool wants_summary(const struct bb_options *options) {
+    if (options->table != BB_TABLE_UNCHOSEN) {
+        return options->table == BB_TABLE_SUMMARY;
+    }
+    /* A filter is a selection too. */
+    static const char filter[] = "--benchmark_filter=";
+    for (size_t index = 0; index < options->benchmark_flag_count; index++) {
+        if (strncmp(options->benchmark_flags[index], filter, strlen(filter)) == 0) {
+            return false;
+        }
+    }
+    return bb_selection_is_empty(&options->selection);
+}
+
 int bb_command_run(struct bb_options *options) {
     struct bb_cases cases = bb_expand_or_refuse(options);
     bb_require_memory(&cases);
@@ -36,13 +51,15 @@ int bb_command_run(struct bb_options *options) {
     if (is_default_run) {
         options->seconds = default_run_case_seconds;
     }
-    int status = bb_measure(options, &(struct bb_measurement){
-                                         .experiments = experiments,
-                                         .count = cases.count,
-                                         .limit_seconds = is_default_run ? default_run_seconds : 0,
-                                         .case_columns = bb_barrier_case_columns,
-                                         .print_table = bb_print_result_table,
-                                     });
+    int status =
+        bb_measure(options, &(struct bb_measurement){
+                                .experiments = experiments,
+                                .count = cases.count,
+                                .limit_seconds = is_default_run ? default_run_seconds : 0,
+                                .case_columns = bb_barrier_case_columns,
+                                .print_table = wants_summary(options) ? bb_print_summary_table
+                                                                      : bb_print_result_table,
+                            });
     free(experiments);
     free(cases.items);
     return status;

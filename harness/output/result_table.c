@@ -1,10 +1,10 @@
 #include "harness/output/result_table.h"
 
-#include "harness/cases/case.h"
+#include "barriers/registry.h"
+#include "harness/output/case_labels.h"
 #include "harness/output/result_csv.h"
 #include "harness/support/memory.h"
 
-#include <inttypes.h>
 #include <math.h>
 
 enum {
@@ -13,26 +13,22 @@ enum {
     NOTE_INDENT = 6
 };
 
-static const struct bb_case *case_of(const struct bb_job *job) {
-    return job->experiment->spec;
-}
-
 static int64_t workload_rank(const struct bb_job *job, const struct bb_jobs *jobs) {
     size_t index = 0;
-    while (case_of(&jobs->items[index])->workload != case_of(job)->workload) {
+    while (bb_case_of(&jobs->items[index])->workload != bb_case_of(job)->workload) {
         index++;
     }
     return (int64_t)index;
 }
 
 static int64_t value_of(const struct bb_job *job, enum bb_axis axis) {
-    return bb_case_value_or_usual(case_of(job), axis);
+    return bb_case_value_or_usual(bb_case_of(job), axis);
 }
 
 /* Zero when the two rows have the same baseline. */
 static int compare_baselines(const struct bb_job *left, const struct bb_job *right,
                              const struct bb_jobs *jobs) {
-    int64_t difference = case_of(left)->workload == case_of(right)->workload
+    int64_t difference = bb_case_of(left)->workload == bb_case_of(right)->workload
                              ? 0
                              : workload_rank(left, jobs) - workload_rank(right, jobs);
     for (enum bb_axis axis = 0; difference == 0 && axis < BB_AXES; axis++) {
@@ -43,33 +39,21 @@ static int compare_baselines(const struct bb_job *left, const struct bb_job *rig
     return (difference > 0) - (difference < 0);
 }
 
+static bool is_variant(const struct bb_job *job) {
+    return bb_barrier_variant(bb_case_of(job)->barrier) != NULL;
+}
+
 static int by_baseline(const void *left, const void *right, void *jobs) {
     const struct bb_job *first = *(const struct bb_job *const *)left;
     const struct bb_job *second = *(const struct bb_job *const *)right;
     int order = compare_baselines(first, second, jobs);
+    order = order != 0 ? order : is_variant(first) - is_variant(second);
     return order != 0 ? order : (first > second) - (first < second);
 }
 
-static bool is_worth_showing(const struct bb_case *item, enum bb_axis axis) {
-    return item->values[axis] != BB_NOT_APPLICABLE && item->values[axis] != bb_axes[axis].usual;
-}
-
-static void append_axis(struct bb_text *text, const struct bb_case *item, enum bb_axis axis) {
-    bb_append(text, ", %s %s", bb_axes[axis].option,
-              bb_axis_value_text(axis, item->values[axis]).chars);
-}
-
 static void print_heading(FILE *stream, const struct bb_job *const *rows, size_t count) {
-    const struct bb_case *item = case_of(rows[0]);
-    int64_t threads = item->values[BB_AXIS_THREADS];
-    struct bb_text facts =
-        bb_format("%" PRId64 " thread%s, %s", threads, threads == 1 ? "" : "s",
-                  bb_axis_value_text(BB_AXIS_WORKING_SET, item->values[BB_AXIS_WORKING_SET]).chars);
-    for (enum bb_axis axis = BB_AXIS_WORKING_SET + 1; axis < BB_AXES; axis++) {
-        if (bb_axes[axis].shapes_baseline && is_worth_showing(item, axis)) {
-            append_axis(&facts, item, axis);
-        }
-    }
+    const struct bb_case *item = bb_case_of(rows[0]);
+    struct bb_text facts = bb_baseline_label(item);
     double *ns = bb_allocate(3 * count, sizeof *ns);
     double *cycles = ns + count;
     double *collector_ns = cycles + count;
@@ -95,23 +79,6 @@ static void print_heading(FILE *stream, const struct bb_job *const *rows, size_t
     bb_print_wrapped(stream, "", 0, facts.chars);
     fprintf(stream, "  %-*s%8s%8s%8s%8s %6s %7s %6s %6s  %s\n", LABEL_COLUMNS - 2, "barrier", "+ns",
             "", "+cycles", "", "slow", "atomics", "fences", "GC ns", "usual exit");
-}
-
-static struct bb_text label_of(const struct bb_case *item) {
-    struct bb_text label = bb_format("%s", item->barrier->name);
-    for (enum bb_axis axis = 0; axis < BB_AXES; axis++) {
-        if (bb_axes[axis].shapes_baseline || !is_worth_showing(item, axis)) {
-            continue;
-        }
-        if (axis == BB_AXIS_IMPL) {
-            bb_append(&label, " (C)");
-        } else if (axis == BB_AXIS_MARKING) {
-            bb_append(&label, "%s", item->values[axis] == BB_MARKING_ON ? ", marking" : "");
-        } else {
-            append_axis(&label, item, axis);
-        }
-    }
-    return label;
 }
 
 /* A count in at most five columns, which is "0" only if it never happened. */
@@ -183,20 +150,19 @@ static void print_reclamation(FILE *stream, const struct bb_result *result) {
 static void print_row(FILE *stream, const struct bb_job *job,
                       const struct bb_counter_plan *counters) {
     const struct bb_result *result = &job->result;
-    struct bb_text label = label_of(case_of(job));
+    struct bb_text label = bb_row_label(bb_case_of(job));
     const char *mark = result->status == BB_STATUS_NOISY ? "~ " : "  ";
-    bool has_figures = !isnan(result->ns.difference);
-    if (!has_figures || strlen(label.chars) > LABEL_COLUMNS - 1) {
+    bool was_measured = result->status == BB_STATUS_OK || result->status == BB_STATUS_NOISY;
+    if (!was_measured || strlen(label.chars) > LABEL_COLUMNS - 1) {
         bb_print_wrapped(stream, mark, 4, label.chars);
         label.chars[0] = '\0';
     }
-    if (has_figures) {
-        struct bb_text figures = bb_interval_text(result->ns.difference, result->ns.half_width, 2);
+    if (was_measured) {
+        struct bb_text figures = bb_interval_text(&result->ns);
         /* The first figure has room to spare, which a long label may use. */
         int spare = (int)bb_min(strspn(figures.chars, " "), 2);
         fprintf(stream, "%s%-*s%s%s %6s %7s %6s %6s  %s\n", mark, LABEL_COLUMNS - 2 + spare,
-                label.chars, figures.chars + spare,
-                bb_interval_text(result->cycles.difference, result->cycles.half_width, 2).chars,
+                label.chars, figures.chars + spare, bb_interval_text(&result->cycles).chars,
                 rate_text(bb_events_per_operation(result, BB_SLOW_PATHS)).chars,
                 rate_text(bb_events_per_operation(result, BB_ATOMICS)).chars,
                 rate_text(bb_events_per_operation(result, BB_FENCES)).chars,
@@ -224,9 +190,13 @@ void bb_print_result_table(FILE *stream, struct bb_jobs jobs,
         }
         print_heading(stream, rows + first, end - first);
         for (size_t index = first; index < end; index++) {
+            if (is_variant(rows[index]) && (index == first || !is_variant(rows[index - 1]))) {
+                bb_print_variants_heading(stream);
+            }
             print_row(stream, rows[index], provenance->counters);
         }
     }
+    bb_print_variant_caveats(stream, rows, count);
     free(rows);
     fputc('\n', stream);
     bb_print_wrapped(stream, "", 0,

@@ -37,10 +37,18 @@ struct bb_text bb_figure_text(double number, int decimals) {
     return bb_format("%.*f", decimals, round(number * scale) / scale + 0.0);
 }
 
-struct bb_text bb_interval_text(double value, double half_width, int decimals) {
-    double rounded = bb_rounded_half_width(half_width, decimals);
-    return bb_format("%8s ±%-6s", bb_figure_text(value, decimals).chars,
-                     isnan(half_width) ? "?" : bb_figure_text(rounded, decimals).chars);
+const char bb_no_figure[] = "no figure";
+
+bool bb_has_figure(const struct bb_estimate *estimate) {
+    return isfinite(estimate->difference) && isfinite(estimate->half_width);
+}
+
+struct bb_text bb_interval_text(const struct bb_estimate *estimate) {
+    if (!bb_has_figure(estimate)) {
+        return bb_format("%13s%3s", bb_no_figure, "");
+    }
+    return bb_format("%8s ±%-6s", bb_figure_text(estimate->difference, 2).chars,
+                     bb_figure_text(bb_rounded_half_width(estimate->half_width, 2), 2).chars);
 }
 
 void bb_print_provenance(FILE *stream, const struct bb_provenance *provenance) {

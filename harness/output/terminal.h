@@ -15,8 +15,12 @@ void bb_print_wrapped(FILE *stream, const char *lead, int indent, const char *te
 /* `decimals` places, fewer for a large number; "-" for NaN. */
 struct bb_text bb_figure_text(double number, int decimals);
 
-/* "1.23 ±0.04" in 16 columns. */
-struct bb_text bb_interval_text(double value, double half_width, int decimals);
+/* A difference with no interval is never shown. A table has these words in its place. */
+bool bb_has_figure(const struct bb_estimate *estimate);
+extern const char bb_no_figure[];
+
+/* "1.23 ±0.04", or those words, in 16 columns. */
+struct bb_text bb_interval_text(const struct bb_estimate *estimate);
 
 void bb_print_provenance(FILE *stream, const struct bb_provenance *provenance);
 

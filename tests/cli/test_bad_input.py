@@ -41,6 +41,8 @@ import pytest
         ("--benchmark_filtre=card", "did you mean '--benchmark_filter'"),
         ("verify --sede 1", "did you mean '--seed'? (see 'barrierbench verify --help')"),
         ("help docter", "did you mean 'doctor'"),
+        ("--table ful", "did you mean 'full'"),
+        ("atomics --table full", "not an option of 'atomics'"),
         ("--threads 0", "not between 1 and 1024"),
         ("--threads 1.5", "not a whole number"),
         ("--threads 99999999999999999999", "not between"),

@@ -153,6 +153,7 @@ def test_fetch_content_builds_a_plug_in(url, workplace):
         ("help doc", "doctor"),
         ("explain --working", "--working-set"),
         ("--working-set LL", "LLC"),
+        ("--table s", "summary"),
         ("--oops n", "narrow"),
         ("explain --bri", "--brief"),
         ("sweep card-", "card-marks"),
