@@ -24,7 +24,7 @@ def find(rows: Sequence[Row], barrier: str, workload: str, threads: int) -> Row:
 
 def cell(row: Row, in_per_cent: bool) -> str:
     if not row["overhead_ns_high"]:
-        return row["status"]
+        return "no figure" if row["status"] == "noisy" else row["status"]
     scale, decimals = (100 / float(row["baseline_ns_per_op"]), 0) if in_per_cent else (1, 2)
     mean, high = (scale * float(row[column]) for column in ("overhead_ns", "overhead_ns_high"))
     return f"{mean:.{decimals}f} ± {high - mean:.{decimals}f}" + " ~" * (row["status"] == "noisy")
@@ -34,12 +34,15 @@ def page(rows: Sequence[Row]) -> str:
     lines = []
     for barrier, (theirs, mean, half_width) in CONTENTION.items():
         shared, apart = (cell(find(rows, barrier, w, 2), True) for w in ("shared-card", "field"))
-        lines.append(f"| {theirs} | {mean} ± {half_width} | `{barrier}` | {shared} | {apart} |")
-    card, atomic, biased = (
-        cell(find(rows, barrier, "field", 1), False)
+        is_variant = find(rows, barrier, "field", 2).get("variant_of")
+        ours = f"`{barrier}`" + ", an experimental variant" * bool(is_variant)
+        lines.append(f"| {theirs} | {mean} ± {half_width} | {ours} | {shared} | {apart} |")
+    singles = {
+        f"{barrier.removeprefix('rc-')}_{workload}": cell(find(rows, barrier, workload, 1), False)
         for barrier in ("card", "rc-atomic", "rc-biased")
-    )
-    return PAGE.format(contention="\n".join(lines), card=card, atomic=atomic, biased=biased)
+        for workload in ("mixed", "field")
+    }
+    return PAGE.format(contention="\n".join(lines), processor=rows[0]["cpu_model"], **singles)
 
 
 if __name__ == "__main__":

@@ -13,7 +13,13 @@ from pathlib import Path
 from barrierbench.errors import EXIT_FAILED, EXIT_OK, Refusal, say
 from barrierbench.files import number_cell, write_csv
 from barrierbench.program import SCHEMA_VERSION, Program
-from barrierbench.results.labels import axes_text, estimate_text, number_text, system_labels
+from barrierbench.results.labels import (
+    NO_FIGURE,
+    axes_text,
+    estimate_text,
+    number_text,
+    system_labels,
+)
 from barrierbench.results.reader import System, read_results
 from barrierbench.results.summary import (
     ERROR_RATE,
@@ -101,7 +107,8 @@ def change_of(label: str, old: Summary, new: Summary, with_collector: bool, test
     before, after = (case.total if with_collector else case.overhead for case in (old, new))
     now_fails = "failed" in new.row_counts and "failed" not in old.row_counts
     if before is None or after is None or not old.means.get("ns_per_op", 0) > 0:
-        return Change(label, "now fails" if now_fails else "not measured")
+        is_noisy = "noisy" in (statuses := {old.status, new.status}) and statuses <= {"ok", "noisy"}
+        return Change(label, "now fails" if now_fails else "noisy" if is_noisy else "not measured")
     time_ns = old.means["ns_per_op"] + with_collector * old.means.get("collector_ns_per_op", 0)
     sides = ((before, old.processes), (after, new.processes))
     freedom = old.processes + new.processes - 2
@@ -186,7 +193,7 @@ def paired(program: Program, old: Path, new: Path) -> list[tuple[str, Summary, S
 def print_changes(changes: Sequence[Change]) -> None:
     print(f"{'':12}{'old ns':>8}{'new ns':>8}{'change, ns':>19}{'change, %':>16}  case")
     for change in changes:
-        figures = " " * 51
+        figures = f"{NO_FIGURE if change.verdict == 'noisy' else '':>35}{'':16}"
         if change.ns and change.percent:
             figures = (
                 f"{number_text(change.old_ns):>8}{number_text(change.new_ns):>8}"
@@ -247,7 +254,10 @@ def run(program: Program, arguments: argparse.Namespace) -> int:
         for change in changes
     )
     if not regressions and not tests:
-        raise Refusal("no case is ok on both sides, so --fail-above has nothing to judge")
+        raise Refusal(
+            "no case is ok on both sides, so --fail-above has nothing to judge; measure again, "
+            "with a longer time"
+        )
     unjudged = sum(change.verdict in ("noisy", "not measured") for change in changes)
     print(
         f"{counted(regressions, 'regression') if regressions else 'No regression'} above {limit:g}%"

@@ -7,6 +7,7 @@ import subprocess
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
 from barrierbench.errors import Refusal
 from barrierbench.files import unguarded
@@ -18,6 +19,13 @@ EXPLAIN_VERSION = 1
 DATA_FOLDER = Path(__file__).parent.parent
 
 Row = dict[str, str]
+
+
+class Variant(NamedTuple):
+    """An experimental barrier, which rankings keep apart from production and published ones."""
+
+    production: str  # the barrier that it tries to beat
+    caveat: str  # a sentence, less its subject
 
 
 def parse_rows(text: str) -> list[Row]:
@@ -74,6 +82,12 @@ class Program:
         """Each SELECT option, with its column in the results."""
         listed = {row["name"]: row["column"] for row in self._listing if row["kind"] == "option"}
         return {"barrier": "barrier", "workload": "workload", **listed}
+
+    @cached_property
+    def variants(self) -> dict[str, Variant]:
+        """By name, which is all that a result file of any release has."""
+        rows = (row for row in self._listing if row.get("variant_of"))
+        return {row["name"]: Variant(row["variant_of"], row["caveat"]) for row in rows}
 
     def doctor(self, arguments: Sequence[str]) -> dict[str, str]:
         return {row["key"]: row["value"] for row in self.table(["doctor", *arguments])}

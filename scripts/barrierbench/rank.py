@@ -2,6 +2,7 @@
 results, and ends with an answer for them all."""
 
 import argparse
+import itertools
 import textwrap
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
@@ -10,9 +11,15 @@ from pathlib import Path
 
 from barrierbench.errors import EXIT_OK, Refusal, say
 from barrierbench.program import Program
-from barrierbench.report.findings import listed, spoken
-from barrierbench.report.views import BASELINE, Views, grouped, overhead, total, varying
-from barrierbench.results.labels import axes_text, estimate_text, number_text
+from barrierbench.report.findings import listed, spoken, variant_findings
+from barrierbench.report.views import BASELINE, Views, grouped, overhead, processors, total, varying
+from barrierbench.results.labels import (
+    NO_FIGURE,
+    VARIANTS_HEADING,
+    axes_text,
+    estimate_text,
+    number_text,
+)
 from barrierbench.results.reader import read_results
 from barrierbench.results.summary import Estimate, Summary, summarise, value_order
 from barrierbench.units import counted, parse_words
@@ -27,6 +34,7 @@ class Contest:
 
     title: str
     cases: dict[str, Summary]
+    variants: dict[str, Summary]  # shown under the others, and not ranked with them
 
     @property
     def is_judged(self) -> bool:
@@ -71,13 +79,19 @@ def contests_of(views: Views, ranked: str) -> Iterator[Contest]:
                 continue
             own = grouped(group, lambda case: case.axes[ranked])
             named = {
-                spoken(axes_text(case.axes, [ranked, *varying(own[value], others)])): case
+                spoken(
+                    axes_text(views.marked_axes(case), [ranked, *varying(own[value], others)])
+                ): case
                 for value in sorted(own, key=value_order)
                 for case in own[value]
             }
             shown = ["barrier"] * (ranked != "barrier") + [o for o in shared if o in views.varied]
-            parts = views.title(group[0], list(free)), axes_text(group[0].axes, shown)
-            yield Contest(", ".join(filter(None, parts)), named)
+            parts = views.title(group[0], list(free)), axes_text(views.marked_axes(group[0]), shown)
+            variants = {name: case for name, case in named.items() if views.is_variant(case)}
+            # With nothing else there, they may be ranked among themselves.
+            variants = variants if len(variants) < len(named) else {}
+            rivals = {name: case for name, case in named.items() if name not in variants}
+            yield Contest(", ".join(filter(None, parts)), rivals, variants)
 
 
 def winners_text(names: Sequence[str]) -> str:
@@ -88,25 +102,35 @@ def collector_ns(case: Summary) -> float:
     return total(case).mean - overhead(case).mean
 
 
+def verdict(contest: Contest) -> str:
+    if not contest.is_judged:
+        return "not judged"
+    alone, together = contest.cheapest(overhead), contest.cheapest(total)
+    change = f"; with the collector, {winners_text(together)}" * (alone != together)
+    return f"cheapest: {winners_text(alone)}{change}"
+
+
 def contest_lines(contest: Contest) -> Iterator[str]:
-    width = max(map(len, contest.cases))
-    impls_differ = bool(varying(list(contest.cases.values()), ["impl"]))
-    yield contest.title
-    for name, case in contest.cases.items():
-        figures = f"{case.status}: {case.reason}"
+    everyone = contest.cases | contest.variants
+    width = max(map(len, everyone))
+    impls_differ = bool(varying(list(everyone.values()), ["impl"]))
+
+    def line(name: str, case: Summary) -> str:
+        figures = f"{NO_FIGURE}, " * (case.status == "noisy") + f"{case.status}: {case.reason}"
         if case.overhead:
             has_half = "collector_ns_per_op" in case.means
             collector = f"{number_text(collector_ns(case))} ns" if has_half else "none"
             figures = f"{estimate_text(case.overhead):>16} ns   collector {collector}"
             figures += f"   impl {case.axes.get('impl')}" * impls_differ
             figures += "   noisy" * (case.status == "noisy")
-        yield f"  {name:{width}} {figures}"
-    if not contest.is_judged:
-        yield "  not judged"
-        return
-    alone, together = contest.cheapest(overhead), contest.cheapest(total)
-    change = f"; with the collector, {winners_text(together)}" * (alone != together)
-    yield f"  cheapest: {winners_text(alone)}{change}"
+        return f"  {name:{width}} {figures}"
+
+    yield contest.title
+    yield from itertools.starmap(line, contest.cases.items())
+    yield f"  {verdict(contest)}"
+    if contest.variants:
+        yield f"  {VARIANTS_HEADING}"
+        yield from itertools.starmap(line, contest.variants.items())
 
 
 def standing(contests: Sequence[Contest], cost: Cost) -> str:
@@ -156,6 +180,9 @@ def changes(contests: Sequence[Contest], before: str, after: str) -> Iterator[st
 
 def answer(contests: Sequence[Contest]) -> Iterator[str]:
     judged = [contest for contest in contests if contest.is_judged]
+    if all(len(contest.cases) == 1 for contest in contests):
+        yield "No ranking: there is only one barrier in each setting, apart from the variants."
+        return
     if not judged:
         yield "No answer: no setting has all of its cases ok. Measure again, with a longer time."
         return
@@ -177,7 +204,7 @@ def run(program: Program, arguments: argparse.Namespace) -> int:
     results = read_results(arguments.inputs, program.axes)
     for warning in results.warnings:
         say(warning)
-    views = Views(summarise(results), program.axes)
+    views = Views(summarise(results), program)
     contests = list(contests_of(views, ranked))
     if not contests:
         hint = f"; these results vary {listed(sorted(views.varied))}" if views.varied else ""
@@ -186,6 +213,9 @@ def run(program: Program, arguments: argparse.Namespace) -> int:
         print(textwrap.fill(question, WIDTH_CHARACTERS), end="\n\n")
     for contest in sorted(contests, key=lambda contest: contest.title.split(",")[0]):
         print(*contest_lines(contest), "", sep="\n")
-    for sentence in answer(contests):
+    sentences = [*answer(contests), f"Measured on {listed(processors(views.cases))}."]
+    for sentence in sentences:
         print(textwrap.fill(sentence, WIDTH_CHARACTERS, break_on_hyphens=False))
+    for sentence in variant_findings(views):
+        print("\n" + textwrap.fill(sentence, WIDTH_CHARACTERS, break_on_hyphens=False))
     return EXIT_OK

@@ -50,6 +50,14 @@ def test_a_side_that_was_never_quiet_is_noisy():
     assert compared({G1: (4, 0, 4)}, model_status="noisy")[0].status == "noisy"
 
 
+def test_a_model_with_no_figure_neither_agrees_nor_disagrees():
+    found = compared({G1: (4, 0, ""), PARALLEL: (2, 0, 2)}, model_status="noisy")
+    cells = output.csv_row(found[0])
+    assert (cells["status"], cells["model_overhead_ns"], cells["agrees"]) == ("noisy", "", "")
+    said = " ".join(output.table_lines(found))
+    assert "no figure" in said and "in 1 of 1 cases" in said and "nan" not in said
+
+
 def test_a_misplaced_heap_gives_no_figure():
     (found,) = compared({G1: (4, 0, 4)}, faults={(G1.baseline(), FIELD): "an old object is young"})
     cells = output.csv_row(found)

@@ -5,6 +5,7 @@ import math
 
 import pytest
 
+from barrierbench.program import Variant
 from barrierbench.tuning import checks
 
 
@@ -41,7 +42,7 @@ def test_a_kernel_that_gains_by_moving_is_as_sensitive_as_one_that_loses():
 def test_a_variant_is_paired_with_production_in_the_same_setting():
     rows = [row("satb", 8, marking="on"), row("satb", 0.005, marking="off")]
     rows += [row("satb-hoisted", 4, marking="on"), row("satb-hoisted", 0, marking="off")]
-    on, off = checks.variant_savings(rows)
+    on, off = checks.variant_savings(rows, {"satb-hoisted": Variant("satb", "")})
     assert (on.figure, on.verdict) == (0.5, "met")
     assert math.isnan(off.figure) and off.verdict == "undecided"
 
@@ -60,6 +61,7 @@ def test_every_part_runs(barrierbench, tmp_path):
         parts = [each["part"] for each in csv.DictReader(stream)]
     assert [parts.count(part) for part in ("assembly", "placement", "variants")] == [2, 1, 7]
     assert "bulk" in parts
+    assert "no safepoint poll or call" in " ".join(done.stdout.split())
 
 
 @pytest.mark.parametrize(

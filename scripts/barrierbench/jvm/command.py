@@ -1,4 +1,4 @@
-"""Runs Java twins of the workloads on a real HotSpot, and prints what each collector's barrier adds
+"""Runs the workloads, written in Java, on a real HotSpot. Prints what each collector's barrier adds
 to Epsilon's loop, beside what our model of that barrier adds to ours."""
 
 import argparse

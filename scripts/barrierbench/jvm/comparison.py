@@ -40,6 +40,11 @@ class Comparison:
         return self.status in ("ok", "noisy")
 
     @property
+    def has_both_figures(self) -> bool:
+        """The model's rows may all be noisy ones with no figure."""
+        return not math.isnan(self.difference_ns)
+
+    @property
     def difference_ns(self) -> float:
         return self.model_ns.mean - self.hotspot_ns.mean
 
@@ -59,7 +64,7 @@ def across_processes(values: Sequence[float]) -> Estimate:
     count, cut = len(values), len(values) // 5
     kept = sorted(values)[cut : count - cut]
     if count < 2:
-        return Estimate(kept[0], math.nan, math.nan)
+        return Estimate(kept[0] if kept else math.nan, math.nan, math.nan)
     deviation = statistics.stdev([*[kept[0]] * cut, *kept, *[kept[-1]] * cut])
     half_width = t_factor(len(kept) - 1) * deviation * math.sqrt(count) / len(kept)
     return Estimate(statistics.fmean(kept), half_width, deviation)
@@ -94,10 +99,11 @@ def compare_case(
         quiet = list(readings)
     if len(quiet_rows) < LEAST_QUIET_ROUNDS:
         reasons.append(f"the model's row was ok in {len(quiet_rows)} {lack}")
-        quiet_rows = rows
+        quiet_rows = [row for row in rows if row["overhead_cycles"] != ""]
     loads = [overhead_cycles(each, control) if len(kinds) > 1 else 0 for each in quiet]
     stores = [overhead_cycles(each, loop) - load for each, load in zip(quiet, loads)]
     baselines = (each[Loop(sides[1], case)].cycles_per_operation for each in quiet)
+    model_baselines = [float(row["baseline_cycles_per_op"]) for row in quiet_rows]
     return Comparison(
         machine,
         case,
@@ -108,7 +114,7 @@ def compare_case(
         across_processes(loads).mean * cycle_ns if len(kinds) > 1 else math.nan,
         across_processes([float(row["overhead_cycles"]) * cycle_ns for row in quiet_rows]),
         across_processes(list(baselines)).mean * cycle_ns,
-        statistics.fmean(float(row["baseline_cycles_per_op"]) for row in quiet_rows) * cycle_ns,
+        statistics.fmean(model_baselines or [math.nan]) * cycle_ns,
         sum(each[loop].slices_timed for each in readings),
         sum(each[loop].slices_kept for each in readings),
     )

@@ -115,7 +115,9 @@ class Jdk:
         self.release = properties["java.runtime.version"]
         self.version = int(properties["java.specification.version"].removeprefix("1."))
         if self.version < OLDEST_VERSION:
-            raise Refusal(f"'{self.java}' is JDK {self.version}; 'jvm' needs {OLDEST_VERSION}")
+            raise Refusal(
+                f"'{self.java}' is JDK {self.version}; 'jvm' needs {OLDEST_VERSION} or later"
+            )
         self.aligns_loops = self._run(*SHARED_FLAGS, *ALIGNING_FLAGS, "-version").returncode == 0
         self.flags = (*SHARED_FLAGS, *ALIGNING_FLAGS * self.aligns_loops)
 

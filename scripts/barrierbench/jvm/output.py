@@ -13,6 +13,7 @@ from barrierbench.jvm.comparison import (
     ordered_pairs,
 )
 from barrierbench.program import Row
+from barrierbench.results.labels import NO_FIGURE
 from barrierbench.results.summary import Estimate
 
 LINE = "  {:14} {:18} {:>15} {:>15} {:>10}  {}"
@@ -37,7 +38,7 @@ def csv_row(each: Comparison) -> Row:
         **interval_cells("hotspot", each.hotspot_ns),
         **interval_cells("model", each.model_ns),
         "difference_ns": number_cell(each.difference_ns),
-        "agrees": ("yes" if each.agrees else "no") if measured else "",
+        "agrees": ("yes" if each.agrees else "no") if each.has_both_figures else "",
         "load_barriers_ns": number_cell(each.load_barriers_ns),
         "hotspot_baseline_ns": number_cell(each.hotspot_baseline_ns),
         "model_baseline_ns": number_cell(each.model_baseline_ns),
@@ -57,6 +58,8 @@ def comparison_line(each: Comparison) -> str:
     names = collector.name, f"{collector.model}, {each.machine.oops}"
     if not each.is_measured:
         return f"  {names[0]:14} {names[1]:18} {each.status}: {each.reason}"
+    if not each.has_both_figures:
+        return LINE.format(*names, estimate_text(each.hotspot_ns), NO_FIGURE, "", "~")
     remarks = ["yes" if each.agrees else "NO", *["~"] * (each.status == "noisy")]
     if not math.isnan(each.load_barriers_ns):
         remarks.append(f"(loads {each.load_barriers_ns:z.2f})")
@@ -65,7 +68,7 @@ def comparison_line(each: Comparison) -> str:
 
 
 def summary_lines(comparisons: Sequence[Comparison]) -> Iterator[str]:
-    measured = [each for each in comparisons if each.is_measured]
+    measured = [each for each in comparisons if each.has_both_figures]
     if not measured:
         return
     agreeing = sum(each.agrees for each in measured)
@@ -91,8 +94,6 @@ def summary_lines(comparisons: Sequence[Comparison]) -> Iterator[str]:
                 " ".join((c.machine.collector.name, c.machine.oops)) for c in (cheaper, dearer)
             )
             yield f"  {cheaper.case}: only HotSpot has {first} cheaper than {second}"
-    for reason in dict.fromkeys(each.reason for each in measured if each.status == "noisy"):
-        yield f"~ noisy: {reason}"
 
 
 def table_lines(comparisons: Sequence[Comparison]) -> Iterator[str]:
@@ -104,3 +105,5 @@ def table_lines(comparisons: Sequence[Comparison]) -> Iterator[str]:
         yield from map(comparison_line, group)
     yield ""
     yield from summary_lines(comparisons)
+    for reason in dict.fromkeys(each.reason for each in comparisons if each.status == "noisy"):
+        yield f"~ noisy: {reason}"

@@ -1,5 +1,5 @@
 """A round has one fresh process of each JVM and of the binary. The JVMs take short turns in a
-random order, so that each meets every quiet spell."""
+random order, so that each meets every quiet moment."""
 
 import itertools
 import random

@@ -71,7 +71,7 @@ def run(program: Program, arguments: argparse.Namespace) -> int:
     make_folder(folder / "plots")
     for warning in results.warnings:
         say(warning)
-    views = Views(summarise(results), program.axes)
+    views = Views(summarise(results), program)
     rankings = views.rankings()
     trends = {o: views.trends(o) for o in views.options if o not in ("barrier", "workload")}
     sections = make_sections(views, results, rankings, trends)

@@ -3,8 +3,18 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from barrierbench.report.views import BASELINE, Panel, Trend, Views, grouped, overhead, total
-from barrierbench.results.labels import axis_text, estimate_text, number_text
+from barrierbench.report.views import (
+    BASELINE,
+    Panel,
+    Trend,
+    Views,
+    grouped,
+    overhead,
+    processors,
+    total,
+    values_of,
+)
+from barrierbench.results.labels import VARIANT_MARK, axis_text, estimate_text, number_text
 from barrierbench.results.summary import Summary, value_order
 from barrierbench.units import counted
 
@@ -23,7 +33,7 @@ def listed(names: Sequence[str]) -> str:
 
 
 def spoken(label: str) -> str:
-    """A variant's commas would run into those of a list."""
+    """A form's commas would run into those of a list."""
     barrier, _, options = label.partition(", ")
     return f"{barrier} ({options})" if options else barrier
 
@@ -37,12 +47,12 @@ def contenders(cases: Sequence[Summary]) -> list[Summary]:
 
 
 def ranking(views: Views, panel: Panel) -> str | None:
-    cases = contenders(panel.cases)
+    cases = [case for case in contenders(panel.cases) if not views.is_variant(case)]
     if not cases:
         return None
-    names = dict(zip(cases, map(spoken, views.variant_labels(cases))))
+    names = dict(zip(cases, map(spoken, views.form_labels(cases))))
     best, worst = cases[0], cases[-1]
-    start = f"{panel.title}: "
+    start = f"{panel.title}, on {processors(cases)[0]}: "
     if len(cases) == 1:
         return f"{start}{names[best]} adds {cost(best)} to an operation."
     tied = [case for case in cases if overhead(case).ties(overhead(best))]
@@ -72,21 +82,26 @@ def contrast(views: Views, pairs: Sequence[Pair], before: str, after: str, optio
     """How the second of each pair compares with the first."""
     apart = [(a, b) for a, b in pairs if not overhead(a).ties(overhead(b))]
     start = f"{after} against {before}: "
+    measured_on = f" Measured on {listed(processors(case for pair in pairs for case in pair))}."
     if not apart:
-        return (
-            f"{start}a tie in {'the one case' if len(pairs) == 1 else f'all {len(pairs):,} cases'}."
-        )
+        cases = "the one case" if len(pairs) == 1 else f"all {len(pairs):,} cases"
+        return f"{start}a tie in {cases}.{measured_on}"
     dearer = sum(overhead(b).mean > overhead(a).mean for a, b in apart)
     counts = {"dearer": dearer, "cheaper": len(apart) - dearer, "a tie": len(pairs) - len(apart)}
     first, second = max(apart, key=lambda p: abs(overhead(p[1]).mean - overhead(p[0]).mean))
     where = f" on {views.systems[first.system]}" if option and len(views.systems) > 1 else ""
     without = [option, "working-set"] if option == "threads" else [option]
+    scenario = views.scenario_label(first, without)
+    form = views.form_labels([first], option)[0]
+    if option == "barrier":
+        case = ", ".join(filter(None, [scenario, form]))
+    else:
+        case = f"{spoken(form)} on {scenario}"
     return (
         start
         + listed([f"{word} in {counted(count, 'case')}" for word, count in counts.items() if count])
-        + ". The largest change is for "
-        + f"{spoken(views.variant_labels([first], option)[0])} on "
-        + f"{views.scenario_label(first, without)}{where}: from {cost(first)} to {cost(second)}."
+        + f". The largest change is for {case}{where}: from {cost(first)} to {cost(second)}."
+        + measured_on
     )
 
 
@@ -106,8 +121,24 @@ def option_effects(views: Views, option: str, trends: Sequence[Trend]) -> Iterat
         yield contrast(views, groups[ends], before, after, option)
 
 
+def variant_findings(views: Views) -> Iterator[str]:
+    """Each variant against the barrier that it tries to beat, and never without its caveat."""
+    options = [option for option in views.options if option != "barrier"]
+    by_barrier = grouped(contenders(views.cases), lambda case: case.axes["barrier"])
+    for name, variant in views.variants.items():
+        theirs = {(c.system, values_of(c, options)): c for c in by_barrier[variant.production]}
+        keyed = (((c.system, values_of(c, options)), c) for c in by_barrier[name])
+        label = f"{name} {VARIANT_MARK}"
+        start = f"{label}:"
+        if pairs := [(theirs[key], case) for key, case in keyed if key in theirs]:
+            start = contrast(views, pairs, variant.production, label, "barrier")
+        yield f"{start} No runtime ships it, so it is not ranked. It {variant.caveat}."
+
+
 def findings(views: Views, rankings: list[Panel], trends: dict[str, list[Trend]]) -> list[str]:
-    sentences = [text for panel in rankings[:RANKING_LIMIT] if (text := ranking(views, panel))]
+    # A loop of one path can show a quirk of the processor, so a mix of paths leads if there is one.
+    panels = sorted(rankings[:RANKING_LIMIT], key=lambda p: p.cases[0].axes["workload"] != "mixed")
+    sentences = [text for panel in panels if (text := ranking(views, panel))]
     for option, found in trends.items():
         sentences += option_effects(views, option, found)
     for (first, second, pairs), _ in zip(views.system_pairs(), range(SYSTEM_LIMIT)):
@@ -115,6 +146,7 @@ def findings(views: Views, rankings: list[Panel], trends: dict[str, list[Trend]]
             sentences.append(
                 contrast(views, sound, views.systems[first], views.systems[second], "")
             )
+    sentences += variant_findings(views)
     return sentences or ["No barrier has a result that is ok, so there is nothing to conclude."]
 
 
@@ -125,6 +157,10 @@ def caveats(views: Views) -> Iterator[str]:
         f"Of {counted(len(views.cases), 'case')}: "
         + ", ".join(f"{count:,} {status}" for status, count in statuses.most_common())
         + (". The findings use only those that are ok." if set(statuses) != {"ok"} else ".")
+    )
+    yield (
+        "Each figure is of one tight loop on one processor. The order can differ on another "
+        "workload or processor, and none of them is a program's slowdown."
     )
     sound = [case for case in views.cases if case.status == "ok"]
     if single := sum(case.processes == 1 for case in sound):

@@ -15,7 +15,13 @@ from matplotlib.patches import Rectangle
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from barrierbench.report.views import BASELINE, overhead, total
-from barrierbench.results.labels import estimate_text, number_text, value_text
+from barrierbench.results.labels import (
+    NO_FIGURE,
+    VARIANT_MARK,
+    estimate_text,
+    number_text,
+    value_text,
+)
 from barrierbench.results.summary import Summary
 
 # Okabe and Ito's palette, which colour-blind readers can tell apart.
@@ -56,7 +62,8 @@ def wrapped(label: str, width: int = LABEL_CHARACTERS, lines: int = 3) -> str:
 
 
 def finish(figure: Any, title: str) -> str:
-    figure.suptitle(wrapped(title, 62), x=0.015, ha="left", fontsize=10, fontweight="bold")
+    lines = "\n".join(wrapped(line, 62) for line in title.split("\n"))
+    figure.suptitle(lines, x=0.015, ha="left", fontsize=10, fontweight="bold")
     stream = io.StringIO()
     # savefig would draw everything a second time, only to lay it out.
     canvas = FigureCanvasSVG(figure)
@@ -68,7 +75,7 @@ def row_chart(labels: Sequence[str], row_lines: float = 1) -> Any:
     """Axes with a row for each label, from the top down."""
     labels = [wrapped(label) for label in labels]
     lines = max(row_lines, *(0.7 * label.count("\n") + 1 for label in labels))
-    height = 1.1 + ROW_INCHES * lines * len(labels)
+    height = 1.27 + ROW_INCHES * lines * len(labels)
     axes = Figure((WIDTH_INCHES, height), layout="constrained").add_subplot()
     axes.set_yticks(range(len(labels)), labels)
     axes.set_ylim(len(labels) - 0.4, -0.6)
@@ -108,17 +115,21 @@ def mark(case: Summary) -> str:
     return f"{NOISY_MARK} " if case.status == "noisy" else ""
 
 
-def bar_style(case: Summary, colour: int) -> dict[str, Any]:
-    return {"color": COLOURS[colour], "alpha": 0.35 if case.status == "noisy" else 1}
+def bar_style(case: Summary, label: str, colour: int) -> dict[str, Any]:
+    style = {"facecolor": COLOURS[colour], "alpha": 0.35 if case.status == "noisy" else 1}
+    if VARIANT_MARK in label:
+        style |= {"hatch": "////", "edgecolor": "white", "linewidth": 0}
+    return style
 
 
 def ranking(title: str, cases: Sequence[Summary], labels: Sequence[str]) -> str:
     axes = row_chart(labels)
     for row, case in enumerate(cases):
         if cost := case.overhead:
-            axes.barh(row, cost.mean, 0.7, **bar_style(case, 5))
+            axes.barh(row, cost.mean, 0.7, **bar_style(case, labels[row], 5))
             axes.plot([cost.low, cost.high], [row, row], "|-", color="black", linewidth=1, ms=5)
-        text = mark(case) + estimate_text(cost) if cost else case.status
+        absence = NO_FIGURE if case.status == "noisy" else case.status
+        text = mark(case) + estimate_text(cost) if cost else absence
         write_in_margin(axes, row, text, case.status == "ok")
     axes.axvline(0, color="black", linewidth=0.6)
     axes.set_xlabel(OVERHEAD_AXIS)
@@ -136,10 +147,10 @@ def stacked(title: str, cases: Sequence[Summary], labels: Sequence[str]) -> str:
     axes = row_chart(labels)
     for row, case in enumerate(cases):
         mutator = overhead(case).mean
-        axes.barh(row, mutator, 0.7, **bar_style(case, 5))
+        axes.barh(row, mutator, 0.7, **bar_style(case, labels[row], 5))
         collector = case.means.get("collector_ns_per_op")
         if collector is not None:
-            axes.barh(row, collector, 0.7, left=max(mutator, 0), **bar_style(case, 1))
+            axes.barh(row, collector, 0.7, left=max(mutator, 0), **bar_style(case, labels[row], 1))
         text = f"{number_text(mutator)} + {'n/a' if collector is None else number_text(collector)}"
         write_in_margin(axes, row, mark(case) + text, case.status == "ok")
     axes.set_xlim(right=1.03 * max(0.01, *(total(case).mean for case in cases)))
@@ -232,7 +243,7 @@ def trend(
     labels: Sequence[str],
     caches: Mapping[str, int],
 ) -> str:
-    axes = Figure((WIDTH_INCHES, 3.3), layout="constrained").add_subplot()
+    axes = Figure((WIDTH_INCHES, 3.47), layout="constrained").add_subplot()
     cases = [case for line in lines for case in line]
     values = sorted({int(case.axes[option]) for case in cases})
     is_logarithmic = values[0] > 0 and values[-1] >= 8 * values[0]
@@ -294,13 +305,13 @@ def heat_map(
     cells: Mapping[tuple[int, int], Summary],
 ) -> str:
     rows = [wrapped(label, 44, 2) for label in rows]
-    size = (max(WIDTH_INCHES, 2.8 + 0.56 * len(columns)), 1.7 + 0.29 * len(rows))
+    size = (max(WIDTH_INCHES, 2.8 + 0.56 * len(columns)), 1.87 + 0.29 * len(rows))
     axes = Figure(size, layout="constrained").add_subplot()
     highest = max([1, *(case.overhead.mean for case in cells.values() if case.overhead)])
     scale = SymLogNorm(0.3, vmin=0, vmax=highest, clip=True)
     shades = [[math.nan] * len(columns) for _ in rows]
     for (row, column), case in cells.items():
-        text, colour = {"skipped": "skip", "failed": "fail"}.get(case.status, "?"), FAINT
+        text, colour = {"skipped": "skip", "failed": "fail"}.get(case.status, "no\nfigure"), FAINT
         if case.overhead:
             shades[row][column] = float(scale(case.overhead.mean))
             text = mark(case).strip() + number_text(case.overhead.mean)

@@ -76,9 +76,12 @@ def section(slug: str, heading: str, text: str, sketches: Sequence[Sketch], limi
     return Section(slug, heading, text, drawn)
 
 
-def with_collector(rankings: Sequence[Panel]) -> list[Panel]:
+def with_collector(views: Views, rankings: Sequence[Panel]) -> list[Panel]:
+    def place(case: Summary) -> tuple[bool, float]:
+        return views.is_variant(case), total(case).mean
+
     return [
-        Panel(panel.title, sorted((c for c in panel.cases if c.total), key=lambda c: total(c).mean))
+        Panel(panel.title, sorted((c for c in panel.cases if c.total), key=place))
         for panel in rankings
         if any(case.means.get("collector_ns_per_op") for case in panel.cases)
     ]
@@ -166,7 +169,9 @@ def make_sections(
             "ranking",
             "Barriers ranked",
             "The time that a barrier adds to one operation of one thread, with its 95% interval. "
-            "Pale bars marked ~ are noisy.",
+            "Pale bars marked ~ are noisy."
+            + " Hatched bars are experimental variants, whose caveats are in the findings."
+            * bool(views.variants),
             row_sketches(views, rankings, plots.ranking),
             8,
         ),
@@ -175,7 +180,7 @@ def make_sections(
             "Mutator and collector",
             "A barrier may be cheap because it leaves work to the collector. n/a: the barrier has "
             "no collector half.",
-            row_sketches(views, with_collector(rankings), plots.stacked),
+            row_sketches(views, with_collector(views, rankings), plots.stacked),
             4,
         ),
         section(

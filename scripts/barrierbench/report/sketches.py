@@ -1,11 +1,21 @@
 """From groups of cases to figures that are ready to draw."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 
 from barrierbench.report import plots
-from barrierbench.report.views import Item, Panel, Trend, Views, grouped, in_turn, overhead
+from barrierbench.report.findings import listed
+from barrierbench.report.views import (
+    Item,
+    Panel,
+    Trend,
+    Views,
+    grouped,
+    in_turn,
+    overhead,
+    processors,
+)
 from barrierbench.results.labels import axes_text
 from barrierbench.results.reader import Results
 from barrierbench.results.summary import Summary, value_order
@@ -27,13 +37,18 @@ def parts(title: str, items: Sequence[Item], size: int) -> Iterator[tuple[str, S
         yield (f"{title} ({index + 1} of {count})" if count > 1 else title), part
 
 
+def with_processor(title: str, cases: Iterable[Summary]) -> str:
+    """A plot is often shown away from its report."""
+    return f"{title}\non {listed(processors(cases))}"
+
+
 def row_sketches(
     views: Views,
     panels: Sequence[Panel],
     draw: Callable[[str, Sequence[Summary], Sequence[str]], str],
 ) -> list[Sketch]:
     def labelled(title: str, cases: Sequence[Summary]) -> str:
-        return draw(title, cases, views.variant_labels(cases))
+        return draw(with_processor(title, cases), cases, views.form_labels(cases))
 
     return [
         (title, partial(labelled, title, cases))
@@ -86,7 +101,8 @@ def trend_sketches(views: Views, results: Results, trends: Sequence[Trend]) -> l
             title += f" (one point in {step})"
             ordered = [[*line[:-1:step], line[-1]] for line in ordered]
         caches = results.caches[firsts[0].system] if option == "working-set" else {}
-        return plots.trend(title, option, ordered, views.variant_labels(firsts, option), caches)
+        title = with_processor(title, firsts)
+        return plots.trend(title, option, ordered, views.form_labels(firsts, option), caches)
 
     return [
         (title, partial(draw, title, trend.option, lines))
@@ -117,19 +133,21 @@ def heat_map_sketches(views: Views, rankings: Sequence[Panel]) -> list[Sketch]:
             for index, row in enumerate(rows)
             for case in row
         }
-        return plots.heat_map(title, views.variant_labels([row[0] for row in rows]), columns, cells)
+        title = with_processor(title, samples)
+        return plots.heat_map(title, views.form_labels([row[0] for row in rows]), columns, cells)
 
     by_system = []
     for system, panels in grouped(rankings, lambda panel: panel.cases[0].system).items():
         # Each workload's fullest scenario comes first.
         by_workload = grouped(panels, lambda panel: panel.cases[0].axes["workload"])
         chosen = [group[0] for group in by_workload.values()][:COLUMN_LIMIT]
-        variants = grouped((case for panel in chosen for case in panel.cases), views.variant)
-        # A barrier's variants that only one workload has would bury the rest.
+        forms = grouped((case for panel in chosen for case in panel.cases), views.form)
+        # A barrier's forms that only one workload has would bury the rest.
         rows = []
-        for own in grouped(variants.values(), lambda row: row[0].axes["barrier"]).values():
+        for own in grouped(forms.values(), lambda row: row[0].axes["barrier"]).values():
             rows += [row for row in own if len(row) > 1] or own
-        rows.sort(key=lambda row: [value_order(v or "") for v in views.variant(row[0])])
+        rows.sort(key=lambda row: [value_order(v or "") for v in views.form(row[0])])
+        rows.sort(key=lambda row: views.is_variant(row[0]))
         if len(chosen) > 1:
             split = parts(views.systems[system], rows, ROW_LIMIT)
             by_system.append([(title, partial(draw, title, chosen, part)) for title, part in split])
@@ -142,7 +160,8 @@ def system_sketches(views: Views) -> list[Sketch]:
         for index, row in enumerate(rows):
             for case in row:
                 series.get(views.systems[case.system], {})[index] = case
-        labels = views.variant_labels([row[0] for row in rows])
+        labels = views.form_labels([row[0] for row in rows])
+        title = with_processor(title, (case for row in rows for case in row))
         return plots.side_by_side(title, labels, {k: cases for k, cases in series.items() if cases})
 
     sketches: list[Sketch] = []
@@ -150,7 +169,8 @@ def system_sketches(views: Views) -> list[Sketch]:
         systems = grouped(panel.cases, lambda case: views.systems[case.system])
         for heading, labels in parts(panel.title, list(systems), SERIES_LIMIT):
             cases = [case for label in labels for case in systems[label]]
-            rows = sorted(grouped(cases, views.variant).values(), key=lambda r: overhead(r[0]).mean)
+            rows = sorted(grouped(cases, views.form).values(), key=lambda r: overhead(r[0]).mean)
+            rows.sort(key=lambda row: views.is_variant(row[0]))
             for title, part in parts(heading, rows, ROW_LIMIT):
                 sketches.append((title, partial(draw, title, part, labels)))
     return sketches

@@ -34,6 +34,12 @@ TABLE_FIGURES = {
 }
 
 
+def production_of(views: Views, case: Summary) -> str:
+    """Empty unless the case is of a variant."""
+    variant = views.variants.get(str(case.axes["barrier"]))
+    return variant.production if variant else ""
+
+
 def write_summary(path: Path, views: Views, results: Results) -> None:
     options = list(dict.fromkeys([*results.columns, *views.options]))
     intervals = [f"{name}{end}" for name in ESTIMATES for end in ("", "_low", "_high")]
@@ -58,6 +64,7 @@ def write_summary(path: Path, views: Views, results: Results) -> None:
             case.cycles_source,
             case.name,
             *(case.explain_remarks.get(column, "") for column in remarks),
+            production_of(views, case),
         ]
 
     header = [
@@ -71,6 +78,7 @@ def write_summary(path: Path, views: Views, results: Results) -> None:
         *figures,
         *("cycles_source", "name"),
         *remarks,
+        "variant_of",
     ]
     write_csv(path, header, map(cells, views.cases))
 
@@ -100,6 +108,8 @@ def table_json(views: Views) -> str:
     cases = views.cases
     # What a narrow screen shows without scrolling comes first.
     add_option("barrier")
+    if views.variants:
+        add_labels("variant of", [production_of(views, case) for case in cases])
     add_option("workload")
     add_numbers("overhead ns", [case.overhead.mean if case.overhead else None for case in cases])
     add_numbers("± ns", [case.overhead.half_width if case.overhead else None for case in cases])

@@ -1,19 +1,21 @@
 """Groups of cases that can fairly be compared, and the names that they go by.
 
-A variant is a barrier with its own options. A scenario is everything else: the workload, its
-threads, its memory. Variants are ranked only within one scenario on one system.
+A form is a barrier with its own options. A scenario is everything else: the workload, its
+threads, its memory. Forms are ranked only within one scenario on one system.
 """
 
+import math
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
-from barrierbench.results.labels import axes_text, system_labels
+from barrierbench.program import Program
+from barrierbench.results.labels import VARIANT_MARK, axes_text, system_labels
 from barrierbench.results.reader import System, Value
 from barrierbench.results.summary import Estimate, Summary, value_order
 
-VARIANT_OPTIONS = (
+FORM_OPTIONS = (
     *"barrier impl marking collector card-size region-size".split(),
     *"satb-buffer satb-threshold cycles".split(),
 )
@@ -57,6 +59,10 @@ def values_of(case: Summary, options: Sequence[str]) -> tuple[Value | None, ...]
     return tuple(map(case.axes.get, options))
 
 
+def processors(cases: Iterable[Summary]) -> list[str]:
+    return list(dict.fromkeys(case.system.cpu_model or "an unnamed processor" for case in cases))
+
+
 def varying(cases: Sequence[Summary], options: Iterable[str]) -> list[str]:
     """Not applying is no value."""
     return [o for o in options if len({case.axes.get(o) for case in cases} - {None}) > 1]
@@ -85,17 +91,19 @@ class Trend:
 
 
 class Views:
-    def __init__(self, cases: list[Summary], known_options: Iterable[str]) -> None:
+    def __init__(self, cases: list[Summary], program: Program) -> None:
         self.cases = cases
         self.measured = [case for case in cases if case.overhead]
+        barriers = {case.axes["barrier"] for case in cases}
+        self.variants = {name: each for name, each in program.variants.items() if name in barriers}
         self.systems = system_labels(dict.fromkeys(case.system for case in cases))
         present = {option for case in cases for option in case.axes}
-        ordered = dict.fromkeys([*known_options, *sorted(present)])
+        ordered = dict.fromkeys([*program.axes, *sorted(present)])
         self.options = [option for option in ordered if option in present]
 
-        others = [o for o in self.options if o not in (*VARIANT_OPTIONS, *SCENARIO_OPTIONS)]
+        others = [o for o in self.options if o not in (*FORM_OPTIONS, *SCENARIO_OPTIONS)]
         own = [option for option in others if self._depends_on_barrier(option)]
-        self.variant_options = [*VARIANT_OPTIONS, *own]
+        self.form_options = [*FORM_OPTIONS, *own]
         self.scenario_options = [*SCENARIO_OPTIONS, *(o for o in others if o not in own)]
         self._implied = {
             (system, option): implied_value(group, option)
@@ -117,25 +125,35 @@ class Views:
         kinds = {(case.axes["workload"], option in case.axes) for case in self.cases}
         return len(kinds) > len({workload for workload, _ in kinds})
 
+    def is_variant(self, case: Summary) -> bool:
+        return case.axes["barrier"] in self.variants
+
+    def marked_axes(self, case: Summary) -> dict[str, Value]:
+        """For a label, which never shows a variant as if it were a production barrier."""
+        if not self.is_variant(case):
+            return case.axes
+        return case.axes | {"barrier": f"{case.axes['barrier']} {VARIANT_MARK}"}
+
     def conditions(self, case: Summary, options: Sequence[str]) -> tuple[Value | None, ...]:
         return tuple(case.axes.get(o, self._implied.get((case.system, o))) for o in options)
 
     def scenario(self, case: Summary) -> tuple[Value | None, ...]:
         return self.conditions(case, self.scenario_options)
 
-    def variant(self, case: Summary) -> tuple[Value | None, ...]:
-        return values_of(case, self.variant_options)
+    def form(self, case: Summary) -> tuple[Value | None, ...]:
+        return values_of(case, self.form_options)
 
-    def variant_labels(self, cases: Sequence[Summary], without: str = "") -> list[str]:
+    def form_labels(self, cases: Sequence[Summary], without: str = "") -> list[str]:
         """Each names the options in which its barrier's cases differ, and any that is unusual."""
         differing = {
-            barrier: {"barrier", "marking", *varying(group, self.variant_options)}
+            barrier: {"barrier", "marking", *varying(group, self.form_options)}
             for barrier, group in grouped(cases, lambda case: case.axes["barrier"]).items()
         }
 
         def label(case: Summary) -> str:
             shown = differing[case.axes["barrier"]].union(self.unusual(case))
-            return axes_text(case.axes, (o for o in self.variant_options if o in shown - {without}))
+            options = (o for o in self.form_options if o in shown - {without})
+            return axes_text(self.marked_axes(case), options)
 
         return [label(case) for case in cases]
 
@@ -168,14 +186,18 @@ class Views:
         )
 
     def rankings(self) -> list[Panel]:
-        """Each scenario's variants, the cheapest first and the unmeasured last."""
+        """Each scenario's forms, the cheapest first and the unmeasured last; then its variants."""
+
+        def place(case: Summary) -> tuple[bool, float]:
+            return self.is_variant(case), case.overhead.mean if case.overhead else math.inf
+
         groups = grouped(self.cases, lambda case: (case.system, self.scenario(case))).values()
         measured = [group for group in groups if any(case.overhead for case in group)]
         contests = [group for group in measured if len(group) > 1] or measured
         return [
             Panel(
                 self.title(group[0]),
-                sorted(group, key=lambda c: (0, c.overhead.mean) if c.overhead else (1, 0)),
+                sorted(group, key=place),
             )
             for group in self._spread(contests, lambda case: case)
         ]

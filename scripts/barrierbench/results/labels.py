@@ -8,6 +8,10 @@ from barrierbench.results.reader import System, Value
 from barrierbench.results.summary import Estimate
 from barrierbench.units import counted, size_text
 
+NO_FIGURE = "no figure"
+VARIANT_MARK = "[variant]"
+VARIANTS_HEADING = "-- experimental variants, with caveats below --"
+
 
 def system_labels(systems: Collection[System]) -> dict[System, str]:
     """The machine's name, and as much more as it takes to tell the systems apart."""
@@ -56,7 +60,7 @@ def number_text(number: float) -> str:
 def estimate_text(estimate: Estimate, sign: str = "") -> str:
     """With the decimals that the interval supports."""
     if not estimate.half_width > 0:
-        return f"{estimate.mean:{sign}z.2f}"
+        return f"{estimate.mean:{sign}z.2f}" + " (no interval)" * math.isnan(estimate.half_width)
     decimals = min(3, max(0, -math.floor(math.log10(estimate.half_width / 3))))
     half_width = max(estimate.half_width, 0.001)
     return f"{estimate.mean:{sign}z,.{decimals}f} ± {half_width:,.{decimals}f}"

@@ -65,6 +65,11 @@ class Sample(NamedTuple):
     figures: "array[float]"  # NaN where a cell is empty
     explain_remarks: tuple[str, ...]  # a cell for each of EXPLAIN_REMARKS
 
+    @property
+    def has_figure(self) -> bool:
+        """A noisy row may have none."""
+        return not math.isnan(self.figures[REQUIRED_FIGURES.index("overhead_ns")])
+
 
 @dataclass
 class Results:
@@ -186,7 +191,11 @@ class FileReader:
             raise ValueError(f"schema_version is {version}; this one reads {SCHEMA_VERSION}")
         status = self._text(cells[self._index["status"]].lower())
         if status not in STATUSES:
-            hint = "is a dry run's" if status == "pending" else f"is none of {', '.join(STATUSES)}"
+            hint = (
+                "is a dry run's; measure without --dry-run"
+                if status == "pending"
+                else f"is none of {', '.join(STATUSES)}"
+            )
             raise ValueError(f"the status {status!r:.40} {hint}")
         system = self._system(self._system_cells(cells))
         case = system, self._case(cells, name)
@@ -235,7 +244,7 @@ def read_results(inputs: Sequence[Path], axes: Mapping[str, str]) -> Results:
     """`axes` gives the column of each SELECT option."""
     files = [path / RESULTS_NAME if path.is_dir() else path for path in inputs]
     if sum(path.stat().st_size for path in files if path.exists()) > INPUT_LIMIT_BYTES:
-        raise Refusal("the results come to more than 1 GiB, which is the limit")
+        raise Refusal("the results come to more than 1 GiB, which is the limit; give fewer at once")
     results = Results()
     seen = set()
     copies = 0
@@ -254,7 +263,7 @@ def read_results(inputs: Sequence[Path], axes: Mapping[str, str]) -> Results:
                 figures = array("f", sample.figures[: len(REQUIRED_FIGURES)])
                 mark = case, sample.status, sample.process[:2], figures.tobytes()
                 if mark in seen:
-                    copies += sample.status in ("ok", "noisy")
+                    copies += sample.has_figure
                     continue
                 seen.add(mark)
                 results.samples[case].append(sample._replace(process=(number, *sample.process)))

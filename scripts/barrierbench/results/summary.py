@@ -113,7 +113,9 @@ def summarise_case(system: System, axes: Axes, samples: Sequence[Sample]) -> Sum
     failures = [sample for sample in samples if sample.status == "failed"]
     if status == "ok" and process_count(used) == 1 < process_count(used + noisy):
         status, used = "noisy", used + noisy
-    processes = figures_by_process(used) if status in ("ok", "noisy") else []
+    # A row with no figure is behind no mean, unless its counts are all that there is.
+    with_figures = [sample for sample in used if sample.has_figure]
+    processes = figures_by_process(with_figures or used) if status in ("ok", "noisy") else []
     return Summary(
         system=system,
         axes=dict(axes),
@@ -121,7 +123,7 @@ def summarise_case(system: System, axes: Axes, samples: Sequence[Sample]) -> Sum
         status=status,
         reason=min(sample.reason for sample in failures or (s for s in used if s.status == status)),
         row_counts=counts,
-        processes=len(processes),
+        processes=process_count(with_figures),
         means=averaged(processes),
         overhead=estimate(processes, "overhead_ns"),
         overhead_cycles=estimate(processes, "overhead_cycles"),

@@ -37,7 +37,9 @@ def check_recipes(recipes: Sequence[BuildRecipe]) -> None:
             if recipe.compiler and not shutil.which(recipe.compiler):
                 raise Refusal(f"key 'compiler': '{recipe.compiler}' is not on PATH")
             if not shutil.which("cmake"):
-                raise Refusal("compiling it needs cmake, which is not on PATH")
+                raise Refusal(
+                    "compiling it needs cmake, which is not on PATH; on Debian, install cmake"
+                )
 
 
 def matching_cxx(compiler: str) -> str | None:

@@ -31,7 +31,9 @@ def locked(folder: Path) -> Iterator[None]:
         try:
             fcntl.flock(stream, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError as error:
-            raise Refusal(f"another sweep is writing to '{folder}'") from error
+            raise Refusal(
+                f"another sweep is writing to '{folder}'; wait for it, or give another --out"
+            ) from error
         yield
 
 

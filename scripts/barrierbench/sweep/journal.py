@@ -27,6 +27,7 @@ class Entry(NamedTuple):
     status: str
     attempts: int
     line: int
+    rank: tuple[int, bool]  # of two noisy rows, one with a figure is the better
 
     def is_due(self, retries: int, retry_failed: bool) -> bool:
         """Whether it is to be measured again."""
@@ -81,9 +82,10 @@ class Journal:
 
     def _note(self, row: Row) -> None:
         key = key_of(row)
-        entry = Entry(row["status"], 1, self._line_count)
+        rank = RANKS[row["status"]], bool(row.get("overhead_ns"))
+        entry = Entry(row["status"], 1, self._line_count, rank)
         if earlier := self.entries.get(key):
-            better = entry if RANKS[entry.status] >= RANKS[earlier.status] else earlier
+            better = entry if entry.rank >= earlier.rank else earlier
             entry = better._replace(attempts=earlier.attempts + 1)
         self.entries[key] = entry
         if not row.keys() <= self.columns.keys():

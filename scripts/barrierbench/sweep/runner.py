@@ -144,7 +144,7 @@ class Runner:
         stamp, digest = self._versions[build]
         if program.stamp() != stamp and program.digest() != digest:
             files = f"'{program.path}'" + " or a plug-in" * bool(program.plug_ins)
-            raise Failure(f"{files} was replaced while the sweep ran; it stops here")
+            raise Failure(f"{files} was replaced while the sweep ran; restore it to resume")
 
     def _record(self, rows: Sequence[Row], build: str, repeat: int) -> None:
         added = {**self._machine_cells, "build": build, "repeat": str(repeat)}

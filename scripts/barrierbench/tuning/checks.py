@@ -2,10 +2,10 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
-from barrierbench.program import Row
+from barrierbench.program import Row, Variant
 
 TOLERATED_SHARE = 0.03
 TOLERATED_CYCLES = 0.1
@@ -15,14 +15,6 @@ WANTED_SPEEDUPS = {
     ("card-scan", "memchr"): 0.8,
     ("satb-range", "element-loop"): 3.0,
     ("satb-drain", "plain-loop"): 1.5,
-}
-# Each variant, with the production sequence that it tries to beat.
-PRODUCTION = {
-    "satb-branchless": "satb",
-    "satb-hoisted": "satb",
-    "card-word": "card",
-    "g1-post-branchless": "g1-post-jep522",
-    "rc-buffered": "rc-atomic",
 }
 
 
@@ -98,7 +90,8 @@ def moved_against_unmoved(rows: list[Row]) -> Iterator[Check]:
     for case, others in moved.items():
         home = unmoved[case]
         cycles = number(home, "cycles_per_op")
-        usable = [row for row in others if row["status"] == "ok"] or others
+        with_figures = [row for row in others if row["cycles_per_op"]] or others
+        usable = [row for row in with_figures if row["status"] == "ok"] or with_figures
         farthest = max(usable, key=lambda row: abs(number(row, "cycles_per_op") - cycles))
         offset = farthest["code_offset_bytes"]
         if number(farthest, "cycles_per_op") < cycles:
@@ -117,12 +110,12 @@ def bulk_speedups(rows: Iterable[Row]) -> Iterator[Check]:
             yield Check("bulk", case, row["reference"], *times, speedup, low, high, target, outcome)
 
 
-def variant_savings(rows: list[Row]) -> Iterator[Check]:
+def variant_savings(rows: list[Row], variants: Mapping[str, Variant]) -> Iterator[Check]:
     by_case = {(row["barrier"], setting(row)): row for row in rows}
     for row in rows:
-        if row["barrier"] not in PRODUCTION:
+        if row["barrier"] not in variants:
             continue
-        production = by_case[PRODUCTION[row["barrier"]], setting(row)]
+        production = by_case[variants[row["barrier"]].production, setting(row)]
         ours, theirs = (number(each, "overhead_cycles") for each in (row, production))
         saving = low = high = math.nan
         # A share of a cost that may be nothing has no meaning.

@@ -3,14 +3,16 @@ the effect of moving a kernel, the bulk routines, and the variants against produ
 
 import argparse
 import math
+import sys
+import textwrap
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 
 from barrierbench.errors import EXIT_OK, say
 from barrierbench.files import number_cell, require_writable, save_rows
-from barrierbench.program import Program, Row
-from barrierbench.results.labels import number_text
+from barrierbench.program import Program, Row, Variant
+from barrierbench.results.labels import NO_FIGURE, VARIANTS_HEADING, number_text
 from barrierbench.tuning import checks
 from barrierbench.tuning.checks import Check
 from barrierbench.units import parse_words
@@ -24,7 +26,7 @@ HEADINGS = {
     "assembly": "cycles by which an assembly kernel is slower than the C; at most the target",
     "placement": "cycles by which moving a kernel changes it the most; at most the target",
     "bulk": "times as fast as the reference; at least the target",
-    "variants": "share of the production barrier's overhead saved; at least the target",
+    "variants": "share of production's overhead saved in our loops; at least the target",
 }
 # These have hundreds of rows, of which only the CSV has all.
 ONLY_MISSES_ARE_PRINTED = ("assembly", "placement")
@@ -72,11 +74,13 @@ class Bench:
         return checks.bulk_speedups(self._measure("bulk"))
 
     def variants(self) -> Iterable[Check]:
-        barriers = ",".join([*checks.PRODUCTION, *checks.PRODUCTION.values()])
-        return checks.variant_savings(self._measure(*self._select(barriers, VARIANT_WORKLOADS)))
+        variants = self._program.variants
+        barriers = ",".join([*variants, *(each.production for each in variants.values())])
+        rows = self._measure(*self._select(barriers, VARIANT_WORKLOADS))
+        return checks.variant_savings(rows, variants)
 
 
-def print_part(part: str, found: Sequence[Check]) -> None:
+def print_part(part: str, found: Sequence[Check], variants: Mapping[str, Variant]) -> None:
     counts = Counter(check.verdict for check in found)
     print(f"\n{part}: {HEADINGS[part]}")
     print(", ".join(f"{count} {verdict}" for verdict, count in counts.most_common()) or "no case")
@@ -84,10 +88,23 @@ def print_part(part: str, found: Sequence[Check]) -> None:
     line = "  {:38} {:18} {:>6} {:>6} {:>6} {:>6}  {}"
     if shown:
         print(line.format("case", "against", "ours", "theirs", "figure", "target", "verdict"))
-    for check in sorted(shown, key=lambda check: check.case.split()[0]):
-        numbers = (check.ours, check.theirs, check.figure, check.target)
-        figures = ("-" if math.isnan(number) else number_text(number) for number in numbers)
-        print(line.format(check.case, check.against[:18], *figures, check.verdict), flush=True)
+    barriers = sorted({check.case.split()[0] for check in shown})
+    experimental = [name for name in barriers if name in variants]
+    for barrier in sorted(barriers, key=lambda name: name in variants):
+        if [barrier] == experimental[:1]:
+            print(f"  {VARIANTS_HEADING}")
+        for check in (each for each in shown if each.case.split()[0] == barrier):
+            numbers = (check.ours, check.theirs, check.figure, check.target)
+            figures = ("-" if math.isnan(number) else number_text(number) for number in numbers)
+            is_empty = check.verdict == "noisy" and math.isnan(check.ours + check.theirs)
+            verdict = NO_FIGURE if is_empty else check.verdict
+            print(line.format(check.case, check.against[:18], *figures, verdict))
+    if experimental:
+        print("No runtime ships the experimental variants, and our loops can flatter them:")
+    for name in experimental:
+        caveat = f"  {name} {variants[name].caveat}."
+        print(textwrap.fill(caveat, 100, subsequent_indent="    ", break_on_hyphens=False))
+    sys.stdout.flush()
 
 
 def csv_row(check: Check) -> Row:
@@ -116,7 +133,7 @@ def run(program: Program, options: argparse.Namespace) -> int:
             found = list(measurers[part]())
             rows += [bench.identity | csv_row(check) for check in found]
             if options.csv != "-":
-                print_part(part, found)
+                print_part(part, found, program.variants)
     finally:
         save_rows(options.csv, rows)
     return EXIT_OK
