@@ -28,7 +28,8 @@ static const struct bb_variant variants[] = {
      "avoids a stall that some processors have when a tight loop keeps storing to one byte, and "
      "each mark gives the collector four cards"},
     {"g1-post-branchless", "g1-post-jep522",
-     "gains where the filters defeat the branch predictor, which the mixed workload is built to do"},
+     "gains where the filters defeat the branch predictor, which the mixed workload is built to "
+     "do"},
     {"rc-buffered", "rc-atomic",
      "gains where a thread stores a reference that it has just dropped, as our loops over few "
      "objects do, and it frees objects late"},

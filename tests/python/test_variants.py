@@ -37,7 +37,9 @@ def test_rank_answers_without_them_and_then_gives_each_its_caveat(rank):
 
 def test_a_noisy_variant_leaves_the_others_judged(rank):
     said = rank(near("card", 1) + near("satb", 2) + near("card-word", 0.1, status="noisy"))
-    assert "card is the cheapest here" in said and "card-word [variant]: No runtime ships it" in said
+    assert (
+        "card is the cheapest here" in said and "card-word [variant]: No runtime ships it" in said
+    )
 
 
 def test_a_variant_beside_only_its_production_barrier_does_not_win(rank):
