@@ -24,9 +24,8 @@ BB_INLINE bool bb_is_only_reference(struct bb_context context, const struct bb_o
 static const struct bb_fast_paths paths = {
     BB_COUNTED_PATHS_WITH_MOVES, .allocate = bb_counted_allocate, .exchanges_slots = true};
 
-BB_DEFINE_BARRIER(
-    rc_atomic, paths, BB_USES_ATOMICS | BB_BUFFERS_CANDIDATES, .name = "rc-atomic",
-    .family = "counting",
-    .summary = "atomic counts and an atomic exchange of the slot; a move is not counted",
-    .invariant = BB_EXACT_COUNTS, .counting = &bb_immediate_counting,
-    .collectors = {&bb_immediate_collector});
+BB_DEFINE_BARRIER(rc_atomic, paths, BB_USES_ATOMICS | BB_BUFFERS_CANDIDATES, .name = "rc-atomic",
+                  .family = "counting",
+                  .summary = "atomic counts and an atomic exchange of the slot; moves are free",
+                  .invariant = BB_EXACT_COUNTS, .counting = &bb_immediate_counting,
+                  .collectors = {&bb_immediate_collector});

@@ -66,7 +66,6 @@ static const struct bb_fast_paths paths = {
 
 BB_DEFINE_BARRIER(
     rc_baker, paths, BB_THREAD_CONFINED | BB_BUFFERS_CANDIDATES, .name = "rc-baker",
-    .family = "counting",
-    .summary = "as rc-elided, and a local that a scope anchors is not counted (Baker)",
+    .family = "counting", .summary = "as rc-elided, less the locals that a scope anchors (Baker)",
     .invariant = "each count equals the slots and the counted locals that refer to it",
     .counting = &bb_immediate_counting, .collectors = {&bb_immediate_collector});

@@ -24,8 +24,7 @@ BB_DEFINE_BARRIER(rc_plain, paths, TRAITS, .name = "rc-plain", .family = "counti
                   .invariant = BB_EXACT_COUNTS, .counting = &bb_immediate_counting,
                   .collectors = {&bb_immediate_collector});
 
-BB_DEFINE_BARRIER(
-    rc_elided, elided_paths, TRAITS, .name = "rc-elided", .family = "counting",
-    .summary = "as rc-plain, less the moves and borrows that a compiler would not count",
-    .invariant = BB_EXACT_COUNTS, .counting = &bb_immediate_counting,
-    .collectors = {&bb_immediate_collector});
+BB_DEFINE_BARRIER(rc_elided, elided_paths, TRAITS, .name = "rc-elided", .family = "counting",
+                  .summary = "as rc-plain, less the moves and borrows that a compiler would elide",
+                  .invariant = BB_EXACT_COUNTS, .counting = &bb_immediate_counting,
+                  .collectors = {&bb_immediate_collector});
