@@ -42,6 +42,9 @@ struct bb_heap {
     size_t bytes;
     unsigned region_shift;
     struct bb_slot_format format;
+    /* Set by a collector half whose fresh objects hold untagged nulls, and whose old ones do not.
+     */
+    bool has_raw_nulls;
     struct bb_region *regions;
     size_t region_count;
     size_t next_region[BB_GENERATIONS];
@@ -104,10 +107,15 @@ BB_INLINE struct bb_object *bb_heap_load(const struct bb_heap *heap, const struc
     return bb_heap_decode(heap, bb_slot_load_bits(slot, heap->format.narrow));
 }
 
-/* The collector's store, at a safepoint. The slot keeps its low tag. */
+/* The collector's store, at a safepoint. The slot keeps its low tag, unless it is a young one
+ * that is being cleared for reuse, in a heap with raw nulls. */
 BB_INLINE void bb_heap_store(const struct bb_heap *heap, struct bb_slot *slot,
                              struct bb_object *object) {
     struct bb_slot_format format = heap->format;
+    if (heap->has_raw_nulls && !object && bb_heap_is_young(heap, slot)) {
+        bb_slot_store_bits(slot, 0, format.narrow);
+        return;
+    }
     uint64_t tag =
         bb_slot_load_bits(slot, format.narrow) & ((UINT64_C(1) << format.low_tag_bits) - 1);
     bb_slot_store_bits(slot, bb_encode(object, format.narrow) << format.low_tag_bits | tag,

@@ -1,7 +1,8 @@
 /* Generational ZGC's store barrier. Its load barrier is no part of this model.
  *
  * Invariant: the first store to a slot since the colours flipped records the slot and its old
- * value. That serves both as the snapshot's log and as the remembered set.
+ * value. That serves both as the snapshot's log and as the remembered set. A raw null has no bad
+ * bit, so a store over one records nothing; no old slot holds one.
  * Source: JEP 439; HotSpot's Z barrier set.
  * Fast path: a test of the slot's old colour; then a shift and an OR to colour the new value. */
 #include "barriers/kernels.h"

@@ -4,7 +4,8 @@
 
 #include "barriers/heap/object.h"
 
-/* A slot holds the address shifted left, with the colour in the low bits. Null is coloured too. */
+/* A slot holds the address shifted left, with the colour in the low bits. A null that is stored
+ * is coloured too, but a fresh object holds raw nulls: plain zeros. */
 enum {
     BB_ZGC_COLOUR_BITS = 16,
     BB_ZGC_BUFFER_ENTRIES = 32

@@ -1,9 +1,13 @@
-/* What ZGC does with its store buffers. A flush, on the mutator, marks each old value and sets the
- * slot's bit in the current one of two bitmaps. Each epoch flips the colours and the bitmaps.
+/* What ZGC does with its store buffers. A flush, on the mutator, marks each old value and, if the
+ * slot is old, sets its bit in the current one of two bitmaps. Each epoch flips the bitmaps and the
+ * remembered colour. Each marking flips the marked colour.
  *
- * There are only two colours, so a slot left alone for two flips would look good again. The scan
- * of the previous bitmap therefore sets both remembered bits in its slots, which is never good. */
+ * A colour has only two values, so a slot left alone for two flips would look good again. The
+ * collector therefore gives a slot both remembered bits, which is never good, before that can do
+ * harm: an old slot when it scans the previous bitmap, and a young one when it marks or promotes
+ * the object. */
 #include "barriers/logging/zgc_buffer.h"
+#include "barriers/nursery.h"
 #include "barriers/satb/marker.h"
 
 enum {
@@ -21,7 +25,8 @@ struct bb_zgc_collector {
     struct bb_marker *marker;
     struct bb_zgc_buffer *buffers; /* by thread */
     struct bb_side_table written[2];
-    unsigned flip;                             /* the colour, and the index of the current bitmap */
+    unsigned flip;         /* the remembered colour, and the index of the current bitmap */
+    unsigned marking_flip; /* the marked colour */
     _Alignas(BB_SEPARATE_BYTES) size_t region; /* where the scan of the previous bitmap stands */
     size_t byte_in_region;
 };
@@ -31,12 +36,17 @@ static void flush(struct bb_zgc_buffer *buffer, struct bb_tally *tally) {
     struct bb_side_table written = collector->written[collector->flip];
     void *old_values[BB_ZGC_BUFFER_ENTRIES];
     size_t count = 0;
+    size_t remembered = 0;
     for (size_t index = buffer->index_bytes / sizeof(struct bb_zgc_entry);
          index < BB_ZGC_BUFFER_ENTRIES; index++) {
-        old_values[count++] = (void *)(buffer->entries[index].old_bits >> BB_ZGC_COLOUR_BITS);
-        bb_bitmap_set(written, buffer->entries[index].slot);
+        struct bb_zgc_entry entry = buffer->entries[index];
+        old_values[count++] = (void *)(entry.old_bits >> BB_ZGC_COLOUR_BITS);
+        if (!bb_heap_is_young(&collector->runtime->heap, entry.slot)) {
+            bb_bitmap_set(written, entry.slot);
+            remembered++;
+        }
     }
-    bb_tally_event(tally, BB_ATOMICS, count);
+    bb_tally_event(tally, BB_ATOMICS, remembered);
     bb_marker_shade_from_mutator(collector->marker, old_values, count, tally);
     buffer->index_bytes = sizeof buffer->entries;
 }
@@ -48,20 +58,54 @@ void bb_zgc_record_slow(struct bb_thread *thread, struct bb_slot *slot) {
     bb_zgc_try_record(thread->own, slot);
 }
 
-static void forget_every_slot(const struct bb_heap *heap) {
-    for (size_t index = 0; index < heap->region_count; index++) {
-        const struct bb_region *region = &heap->regions[index];
+/* At a safepoint, for an object that has become old. Its raw nulls are coloured too. */
+static void forget_slots(struct bb_object *object, size_t slot_count) {
+    for (size_t index = 0; index < slot_count; index++) {
+        struct bb_slot *slot = bb_slot_at(object, index, false);
+        bb_slot_store_bits(slot, bb_slot_load_bits(slot, false) | FORGOTTEN, false);
+    }
+}
+
+static void forget_old_generation(const struct bb_heap *heap) {
+    for (const struct bb_region *region = heap->regions; !bb_heap_is_young(heap, region->bottom);
+         region++) {
         for (char *object = region->bottom; object < region->end; object += region->object_bytes) {
-            for (size_t slot = 0; slot < region->shape.slot_count; slot++) {
-                bb_slot_store_bits(bb_slot_at((struct bb_object *)object, slot, false), FORGOTTEN,
-                                   false);
-            }
+            forget_slots((struct bb_object *)object, region->shape.slot_count);
+        }
+    }
+}
+
+/* The runtime would do this next, but would copy the young objects' colours as they are. */
+static void finish_promotion(struct bb_runtime *runtime) {
+    struct bb_object_list *promoted = &runtime->cells->promoted;
+    bb_nursery_finish(runtime);
+    while (promoted->count > 0) {
+        struct bb_object *copy = promoted->objects[--promoted->count];
+        forget_slots(copy, copy->slot_count);
+    }
+}
+
+/* Beside running mutators. If one has stored to the slot since `bits` was read, its colour stays.
+ */
+static void forget_unless_changed(struct bb_slot *slot, uint64_t bits) {
+    __atomic_compare_exchange_n((uint64_t *)slot, &bits, bits | FORGOTTEN, false, __ATOMIC_RELAXED,
+                                __ATOMIC_RELAXED);
+}
+
+/* No bitmap leads to a young slot, but every marking reaches it while its object lives. */
+static void forget_stale_young_slots(const struct bb_runtime *runtime, struct bb_object *object) {
+    uint64_t stale_mark = runtime->constants.store_bad & 3 * MARKED_YOUNG_BIT;
+    for (size_t index = 0; index < object->slot_count; index++) {
+        struct bb_slot *slot = bb_slot_at(object, index, false);
+        uint64_t bits = bb_slot_load_bits(slot, false);
+        if ((bits & stale_mark) && (bits & FORGOTTEN) != FORGOTTEN) {
+            forget_unless_changed(slot, bits);
         }
     }
 }
 
 static void *create(struct bb_runtime *runtime) {
-    const struct bb_heap *heap = &runtime->heap;
+    struct bb_heap *heap = &runtime->heap;
     unsigned threads = runtime->settings.threads;
     struct bb_zgc_collector *collector =
         bb_runtime_allocate(runtime, sizeof *collector + threads * sizeof(struct bb_zgc_buffer));
@@ -72,12 +116,17 @@ static void *create(struct bb_runtime *runtime) {
     collector->runtime = runtime;
     collector->buffers = (struct bb_zgc_buffer *)(collector + 1);
     collector->marker = bb_marker_create(runtime, false);
+    if (!collector->marker) {
+        return NULL;
+    }
+    collector->marker->visit_young = forget_stale_young_slots;
     for (unsigned index = 0; index < threads; index++) {
         collector->buffers[index].collector = collector;
         collector->buffers[index].index_bytes = sizeof collector->buffers[index].entries;
     }
-    forget_every_slot(heap);
-    return collector->marker ? collector : NULL;
+    heap->has_raw_nulls = true;
+    forget_old_generation(heap);
+    return collector;
 }
 
 static void attach(void *state, struct bb_thread *thread) {
@@ -94,10 +143,16 @@ static void visit_written_slot(struct bb_runtime *runtime, struct bb_slot *slot,
     /* A slot that a mutator has since given the new colour is in the current bitmap as well. */
     uint64_t bits = bb_slot_load_bits(slot, false);
     if ((bits & FORGOTTEN) == stale) {
-        __atomic_compare_exchange_n((uint64_t *)slot, &bits, bits | FORGOTTEN, false,
-                                    __ATOMIC_RELAXED, __ATOMIC_RELAXED);
+        forget_unless_changed(slot, bits);
     }
-    bb_remembered_set_scan(runtime->remembered, slot, 1);
+    /* In a program, every scan is in the pause that empties the nursery. */
+    if (runtime->cells) {
+        const struct bb_region *region = bb_heap_region(&runtime->heap, slot);
+        size_t offset_bytes = (size_t)((char *)slot - region->bottom) % region->object_bytes;
+        bb_nursery_forward_slots(runtime, (struct bb_object *)((char *)slot - offset_bytes));
+    } else {
+        bb_remembered_set_scan(runtime->remembered, slot, 1);
+    }
 }
 
 /* Clears up to `byte_limit` marked bytes of the previous bitmap. False if it was already done. */
@@ -105,8 +160,9 @@ static bool scan_previous(struct bb_zgc_collector *collector, size_t byte_limit)
     const struct bb_heap *heap = &collector->runtime->heap;
     unsigned previous = collector->flip ^ 1;
     struct bb_side_table written = collector->written[previous];
-    bool had_work = collector->region < heap->region_count;
-    while (collector->region < heap->region_count && byte_limit > 0) {
+    size_t old_regions = bb_heap_region_index(heap, heap->young_base);
+    bool had_work = collector->region < old_regions;
+    while (collector->region < old_regions && byte_limit > 0) {
         const struct bb_region *region = &heap->regions[collector->region];
         uint8_t *first = bb_side_table_byte(written, region->bottom);
         uint8_t *end = bb_side_table_end(written, region);
@@ -133,11 +189,13 @@ static bool scan_previous(struct bb_zgc_collector *collector, size_t byte_limit)
 static void start_epoch(void *state) {
     struct bb_zgc_collector *collector = state;
     struct bb_constants *constants = &collector->runtime->constants;
-    constants->store_good = STEADY_BITS | (REMEMBERED_BIT | MARKED_YOUNG_BIT) << collector->flip;
-    constants->store_bad = constants->store_good ^ STORE_CHECK_BITS;
     if (!collector->marker->marking) {
+        collector->marking_flip ^= 1;
         bb_marker_start(collector->marker);
     }
+    constants->store_good = STEADY_BITS | REMEMBERED_BIT << collector->flip |
+                            MARKED_YOUNG_BIT << collector->marking_flip;
+    constants->store_bad = constants->store_good ^ STORE_CHECK_BITS;
 }
 
 static bool work(void *state) {
@@ -154,14 +212,17 @@ static void end_epoch(void *state, bool thorough) {
             flush(&collector->buffers[index], &runtime->collector_tally);
         }
     }
+    if (thorough || bb_marker_is_ready_for_remark(collector->marker)) {
+        bb_marker_finish(collector->marker);
+    }
     scan_previous(collector, SIZE_MAX);
     collector->flip ^= 1;
     collector->region = 0;
     if (thorough || !runtime->settings.concurrent) {
         scan_previous(collector, SIZE_MAX);
     }
-    if (thorough || bb_marker_is_ready_for_remark(collector->marker)) {
-        bb_marker_finish(collector->marker);
+    if (runtime->cells) {
+        finish_promotion(runtime);
     }
 }
 

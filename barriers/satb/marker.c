@@ -158,6 +158,9 @@ static size_t scan(struct bb_marker *marker, struct bb_object *object) {
     for (size_t index = 0; index < slot_count; index++) {
         shade(marker, bb_heap_load(heap, bb_slot_at(object, index, heap->format.narrow)));
     }
+    if (marker->visit_young && bb_heap_is_young(heap, object)) {
+        marker->visit_young(marker->runtime, object);
+    }
     return slot_count;
 }
 

@@ -25,6 +25,8 @@ struct bb_marker {
     char **root_limit; /* by region: the objects below it are roots */
     bool young_are_roots;
     bool marking;
+    /* Optional: called for each young object that the marking scans. */
+    void (*visit_young)(const struct bb_runtime *, struct bb_object *);
     /* The rest changes during a marking, and mutators' filters read the above. */
     _Alignas(BB_SEPARATE_BYTES) struct bb_object_list grey;
     size_t root_region;

@@ -194,6 +194,20 @@ static void check_counts(struct auditor *auditor, struct bb_coverage *coverage) 
     coverage->counted_objects += auditor->object_count;
 }
 
+/* A barrier takes a raw null for a sign of a fresh object, and records no store over it. */
+static void check_raw_nulls(struct auditor *auditor) {
+    for (size_t next = 0; next < auditor->object_count; next++) {
+        const struct bb_object *object = auditor->objects[next];
+        bool is_old = (const char *)object < auditor->runtime->heap.young_base;
+        for (size_t index = 0; is_old && index < object->slot_count; index++) {
+            if (((const uint64_t *)(object + 1))[index] == 0) {
+                complain(auditor, object,
+                         bb_format("it is old, but slot %zu is a raw null", index));
+            }
+        }
+    }
+}
+
 struct bb_audit bb_audit_heap(struct bb_runtime *runtime, bool is_quiescent,
                               struct bb_coverage *coverage) {
     size_t capacity = bb_heap_object_capacity(&runtime->heap);
@@ -210,6 +224,9 @@ struct bb_audit bb_audit_heap(struct bb_runtime *runtime, bool is_quiescent,
         auditor.object_count - bb_min(auditor.reached_count, auditor.object_count);
     if (runtime->cells->plan.has_weak_references) {
         check_weak_references(&auditor, coverage);
+    }
+    if (runtime->heap.has_raw_nulls) {
+        check_raw_nulls(&auditor);
     }
     if (is_quiescent && runtime->barrier->counting) {
         check_counts(&auditor, coverage);

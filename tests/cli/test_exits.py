@@ -106,6 +106,23 @@ def test_each_epoch_rearms_the_barrier(barrierbench):
         assert exits(row)[name] == pytest.approx(count / int(row["epoch_ops"]), rel=1e-4)
 
 
+def test_zgc_passes_over_the_raw_nulls_of_fresh_objects(barrierbench):
+    (row,) = barrierbench.rows("--barrier zgc --workload tree")
+    # The only slot that is not fresh is the global that holds the root.
+    assert exits(row)["first-write"] == pytest.approx(1 / int(row["epoch_ops"]), rel=0.01)
+    assert row["slow_path_per_op"] == "0"
+
+
+def test_zgc_buffers_young_slots_but_does_not_remember_them(barrierbench):
+    old, young = barrierbench.rows("--barrier zgc --workload null,young --epoch 4096")
+    assert exits(young)["first-write"] == exits(old)["first-write"] > 0
+    # Remembering a slot is one atomic, and marking its old value another. `null` has no old values,
+    # and the slots of `young` share theirs eight to one.
+    for row, least, most in (old, 1, 1), (young, 0.01, 0.25):
+        flushed = exits(row)["buffer-flushed"] * 32
+        assert least <= round(float(row["atomics_per_op"]) / flushed, 3) <= most
+
+
 def test_the_card_size_reaches_the_code(barrierbench):
     rows = barrierbench.rows(
         "--barrier card-cond --workload field --card-size 128,512,1K --working-set 18K"

@@ -1,6 +1,8 @@
 /* The verifier must be able to fail. Each barrier here has one fault. */
 #include "barriers/card/g1_post.h"
 #include "barriers/logging/log.h"
+#include "barriers/registry.h"
+#include "barriers/satb/marker.h"
 #include "barriers/satb/pre_barrier.h"
 #include "harness/verify/queue_check.h"
 #include "tests/unit/broken.h"
@@ -148,6 +150,71 @@ TEST(it_catches_a_store_that_was_not_made) {
                      "does not hold what was last stored");
 }
 
+/* The real zgc, but for its collector half. */
+static const struct bb_barrier *zgc_with(struct bb_collector half) {
+    static struct bb_collector collector;
+    static struct bb_barrier barrier;
+    collector = half;
+    barrier = *bb_barrier_named("zgc");
+    barrier.collectors[0] = &collector;
+    return &barrier;
+}
+
+static void *create_without_young_recolouring(struct bb_runtime *runtime) {
+    void *state = bb_zgc_collector.create(runtime);
+    runtime->marker->visit_young = NULL;
+    return state;
+}
+
+TEST(it_catches_young_slots_whose_colour_comes_round_again) {
+    struct bb_collector half = bb_zgc_collector;
+    half.create = create_without_young_recolouring;
+    bb_assert_caught(zgc_with(half), bb_settings_for(3, false),
+                     "reachable at the snapshot, but is not marked");
+}
+
+static struct bb_runtime *zgc_runtime;
+
+static void *create_and_note_runtime(struct bb_runtime *runtime) {
+    zgc_runtime = runtime;
+    return bb_zgc_collector.create(runtime);
+}
+
+static void end_with_raw_old_nulls(void *state, bool thorough) {
+    bb_zgc_collector.end_epoch(state, thorough);
+    const struct bb_heap *heap = &zgc_runtime->heap;
+    for (const struct bb_region *region = heap->regions; !bb_heap_is_young(heap, region->bottom);
+         region++) {
+        for (char *object = region->bottom; object < region->end; object += region->object_bytes) {
+            for (size_t index = 0; index < region->shape.slot_count; index++) {
+                struct bb_slot *slot = bb_slot_at((struct bb_object *)object, index, false);
+                if (!bb_heap_load(heap, slot)) {
+                    bb_slot_store_bits(slot, 0, false);
+                }
+            }
+        }
+    }
+}
+
+static const struct bb_barrier *zgc_with_raw_old_nulls(void) {
+    struct bb_collector half = bb_zgc_collector;
+    half.create = create_and_note_runtime;
+    half.end_epoch = end_with_raw_old_nulls;
+    return zgc_with(half);
+}
+
+/* Either promise may be the first to be broken. */
+TEST(it_catches_a_store_over_a_raw_null_in_an_old_object) {
+    bb_assert_caught(zgc_with_raw_old_nulls(), bb_settings_for(3, false), ", but ");
+}
+
+TEST(it_catches_a_promotion_that_leaves_raw_nulls) {
+    struct bb_trial_plan plan = {.barrier = zgc_with_raw_old_nulls(),
+                                 .settings = bb_settings_for(1, false)};
+    struct bb_coverage coverage = {0};
+    assert_non_null(strstr(bb_check_programs(&plan, 1, &coverage).chars, "is a raw null"));
+}
+
 static void publish_without_newest(struct bb_buffer_lists *lists, struct bb_reader *reader,
                                    struct bb_buffer *buffer) {
     buffer->first++;
@@ -166,6 +233,9 @@ int main(void) {
         cmocka_unit_test(it_catches_a_broken_snapshot),
         cmocka_unit_test(it_catches_a_missed_card_or_log_entry),
         cmocka_unit_test(it_catches_a_store_that_was_not_made),
+        cmocka_unit_test(it_catches_young_slots_whose_colour_comes_round_again),
+        cmocka_unit_test(it_catches_a_store_over_a_raw_null_in_an_old_object),
+        cmocka_unit_test(it_catches_a_promotion_that_leaves_raw_nulls),
         cmocka_unit_test(it_catches_a_queue_that_loses_an_entry),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
