@@ -1,5 +1,6 @@
 """The timed kernels of a barrierbench binary, as objdump shows them, and the paths through them."""
 
+import itertools
 import os
 import re
 import subprocess
@@ -11,6 +12,7 @@ from barrierbench.explain.disassembly import (
     CALL,
     Code,
     architecture_of,
+    branch_target,
     listing_options,
     parse_functions,
     successors,
@@ -61,6 +63,48 @@ class Kernel:
 
     def shortest_turn(self):
         return self.best_turn(lambda text: 0)
+
+    def straight_lines(self):
+        """For each loop, the addresses of the way round it that takes the fewest jumps."""
+        sizes_bytes = {first: second - first for first, second in itertools.pairwise(self.code)}
+        code = Code(self.architecture, self.code, {**sizes_bytes, max(self.code): 0})
+        return [sorted(flow.straight_turn(code, loop)) for loop in flow.loops(code)]
+
+    def layout(self, line, name_of):
+        """A straight line in words: what `name_of` calls each instruction, if anything, and where
+        each branch goes if it is taken. `skip(...)` jumps over those words. `stub(...)` leaves the
+        line for a block in which `back` is a branch that rejoins it, and `call` one to a call."""
+        edges = successors(self.code)
+        loop = flow.cycle_through(Code(self.architecture, self.code, {}), line[0])
+
+        def words_of_stub(address):
+            while address not in line:
+                text, (following, *taken) = self.code[address], edges[address]
+                if CALL.match(text):
+                    yield "call"
+                    return
+                yield from filter(None, [name_of(text)])
+                for target in taken:
+                    words = " ".join(words_of_stub(target))
+                    yield {"": "back", "call": "call"}.get(words, f"stub({words})")
+                address = following
+
+        words, open_skips = [], []
+        for address in line:
+            words += [")"] * open_skips.count(address)
+            text = self.code[address]
+            words += filter(None, [name_of(text)])
+            target = branch_target(text)
+            if target not in loop or (address, target) == (line[-1], line[0]):
+                continue
+            if len(edges[address]) == 1:
+                words.append("jump")
+            elif target in line:
+                words.append("skip(")
+                open_skips.append(target)
+            else:
+                words.append(f"stub({' '.join(words_of_stub(target))})")
+        return " ".join(words).replace("( ", "(").replace(" )", ")")
 
 
 def objdump(*arguments):

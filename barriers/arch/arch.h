@@ -1,9 +1,9 @@
 /* The fast paths' inline assembly, for the architecture being compiled.
  *
- * No statement clobbers "memory". Each names the slot, queue, card or count that it touches, so
- * the compiler keeps the loop's operands in registers as it does for the C. Two kinds of memory
- * go unnamed: a queue entry and a card whose address is formed inside the statement. Statements
- * that write them are volatile, and C reads them only beyond a call that it cannot see into. */
+ * A statement names the slot, queue, card or count that it touches as a memory operand. It clobbers
+ * "memory" if it forms an address itself, or if other accesses must stay on their own side of it:
+ * a card mark, a fence or an atomic. That costs a loop nothing, since its operands are locals whose
+ * addresses never escape. tests/binary/test_inline_assembly.py holds each statement to this. */
 #ifndef BB_BARRIERS_ARCH_ARCH_H
 #define BB_BARRIERS_ARCH_ARCH_H
 

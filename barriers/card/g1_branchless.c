@@ -2,7 +2,7 @@
  *
  * Invariant and ordering: those of g1-post-jep522, whose cards it marks exactly.
  * Fast path: a filtered store is sent to a stand-in card that is never clean. One branch is left,
- * and it is taken once for each card in an epoch. */
+ * which jumps over the mark for all but a card's first store in an epoch. */
 #include "barriers/card/g1_post.h"
 #include "barriers/kernels.h"
 

@@ -76,7 +76,12 @@ BB_INLINE void bb_g1_copy(struct bb_context context, struct bb_copy copy) {
 
 /* JEP 522 asks "is it clean", not "is it dirty", so that it never overwrites BB_CARD_TO_YOUNG. */
 BB_INLINE void bb_jep522_mark(struct bb_context context, uint8_t *card) {
-    if (BB_LIKELY(bb_card_load(card) != BB_CARD_CLEAN)) {
+    if (context.mode.assembly) {
+        bb_asm_mark_if_clean(card);
+        return;
+    }
+    /* No hint, since HotSpot too leaves the store in line. */
+    if (bb_card_load(card) != BB_CARD_CLEAN) {
         bb_count_exit(context, "not-clean");
         return;
     }
@@ -89,18 +94,16 @@ BB_INLINE uintptr_t bb_jep522_card_base(struct bb_context context) {
     return __atomic_load_n(&context.thread->constants.card_base, __ATOMIC_RELAXED);
 }
 
-/* No fence, queue, call or young test. */
+/* No fence, queue, call or young test, and no cold block: each exit is a branch to the end. */
 BB_INLINE void bb_jep522_store(struct bb_context context, struct bb_write write) {
     bb_store(context, write);
     if (bb_g1_is_filtered(context, write)) {
         return;
     }
-    if (context.mode.assembly) {
-        bb_asm_mark_if_clean(
-            bb_asm_card_in_table(&context.thread->constants.card_base, (uintptr_t)write.slot));
-    } else {
-        bb_jep522_mark(context, bb_card_for(bb_jep522_card_base(context), write.slot));
-    }
+    bb_jep522_mark(context, context.mode.assembly
+                                ? bb_asm_card_in_table(&context.thread->constants.card_base,
+                                                       (uintptr_t)write.slot)
+                                : bb_card_for(bb_jep522_card_base(context), write.slot));
 }
 
 BB_INLINE void bb_jep522_copy(struct bb_context context, struct bb_copy copy) {

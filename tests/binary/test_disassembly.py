@@ -44,7 +44,7 @@ CARD = Counter(card_shift=1, card_store=1)
 G1_POST = Counter(region_shift=1, byte_load=2, fence=1) + CARD + ENQUEUE
 JEP522 = Counter(region_shift=1, byte_load=1) + CARD
 LOG_BIT = Counter(bitmap_shift=1, byte_load=1)
-ZGC = Counter(zgc_queue_step=1, colour_shift=1, store=2)
+ZGC = Counter(zgc_queue_step=1, colour_shift=1, store=3)
 BOUNDARY = Counter(unsigned_test=2) + ENQUEUE
 COUNTS = Counter(increment=1, decrement=1)
 
@@ -88,6 +88,34 @@ EXPECTED = {
     "rc_lxr": (STORE + LOG_BIT, [*MOVE, *LOG_BIT, "log_slot"]),
     # The top-up, the exchange and the subtraction.
     "rc_weighted": (Counter(atomic=3), ["atomic"]),
+}
+
+# What is in line in a lane of the assembly, what is in a stub, and where a taken branch goes, in
+# the words of Kernel.layout. HotSpot's barriers are as C2 lays them out since JEP 475.
+WORDS = {"store": "store", "card_store": "mark", "fence": "fence"}
+PUSH = "call store store"  # unless the buffer is full: the index, then the entry
+PRE_LAYOUT = f"stub(back {PUSH})"
+POST_LAYOUT = f"skip(skip(stub(fence back mark {PUSH})))"
+JEP522_LAYOUT = "skip(skip(skip(mark)))"
+# barrier: a lane of each of its loops
+LAYOUTS = {
+    "none": ["store"],
+    "satb": [f"{PRE_LAYOUT} store"],
+    "satb_jdk8": [f"{PRE_LAYOUT} store"],
+    "satb_branchless": ["stub(stub(back call) store store) store"],
+    "satb_hoisted": ["store", "skip(stub(call) store store) store"],
+    "card": ["store mark"],
+    "card_cond": ["store skip(mark)"],
+    "card_word": ["store store"],
+    "g1_post": [f"store {POST_LAYOUT}"],
+    "g1_post_jep522": [f"store {JEP522_LAYOUT}"],
+    "g1_post_branchless": ["store skip(mark)"],
+    "g1": [f"{PRE_LAYOUT} store {POST_LAYOUT}"],
+    "g1_jep522": [f"{PRE_LAYOUT} store {JEP522_LAYOUT}"],
+    "boundary": [f"store skip(stub({PUSH}))"],
+    "object_log": ["store stub(call)"],
+    "field_log": ["stub(call) store"],
+    "zgc": [f"stub({PUSH} store) store"],
 }
 
 # A fast path that was not inlined would be a call to something else.
@@ -179,6 +207,35 @@ def faults(kernel):
 @pytest.mark.parametrize("symbol", KERNELS)
 def test_kernel(symbol):
     assert list(faults(KERNELS[symbol])) == []
+
+
+def layouts_of(kernel):
+    def name_of(text):
+        return next((word for step, word in WORDS.items() if is_step(kernel, step, text)), None)
+
+    return {kernel.layout(line, name_of) for line in kernel.straight_lines()}
+
+
+def store_loops(build):
+    return [
+        symbol
+        for symbol, kernel in KERNELS.items()
+        if kernel.loop in ("field", "array") and kernel.variant.split("_")[0] == build
+    ]
+
+
+@pytest.mark.parametrize("symbol", [each for each in store_loops("asm") if "_rc_" not in each])
+def test_layout(symbol):
+    kernel = KERNELS[symbol]
+    assert layouts_of(kernel) == {" ".join([lane] * LANES) for lane in LAYOUTS[kernel.barrier]}
+
+
+@pytest.mark.parametrize("symbol", [each for each in store_loops("c") if "post_jep522" in each])
+def test_jep522_in_c_marks_in_line_too(symbol):
+    kernel = KERNELS[symbol]
+    (line,) = kernel.straight_lines()
+    # Clang makes the last lane's exit the loop's own branch, which leaves that mark beyond it.
+    assert count(kernel, "card_store", map(kernel.code.get, line)) >= LANES - 1
 
 
 def test_every_barrier_has_its_kernels():

@@ -32,7 +32,7 @@ BB_INLINE uint64_t bb_atomic_plain_increment(uint64_t *word) {
 }
 
 BB_INLINE uint64_t bb_atomic_add_lse(uint64_t *word) {
-    __asm__ volatile("stadd %1, %0" : "+Q"(*word) : "r"(UINT64_C(1)));
+    __asm__ volatile("stadd %1, %0" : "+Q"(*word) : "r"(UINT64_C(1)) : "memory");
     return 0;
 }
 
@@ -43,7 +43,7 @@ BB_INLINE uint64_t bb_atomic_add_llsc(uint64_t *word) {
 
 BB_INLINE uint64_t bb_atomic_fetch_add_lse(uint64_t *word) {
     uint64_t old;
-    __asm__ volatile("ldaddal %2, %1, %0" : "+Q"(*word), "=r"(old) : "r"(UINT64_C(1)));
+    __asm__ volatile("ldaddal %2, %1, %0" : "+Q"(*word), "=r"(old) : "r"(UINT64_C(1)) : "memory");
     return old;
 }
 
@@ -56,12 +56,14 @@ BB_INLINE uint64_t bb_atomic_fetch_add_llsc(uint64_t *word) {
         "add %[sum], %[old], #1\n\t"
         "stlxr %w[failed], %[sum], %[word]\n\t"
         "cbnz %w[failed], 1b"
-        : [word] "+Q"(*word), [old] "=&r"(old), [sum] "=&r"(sum), [failed] "=&r"(failed));
+        : [word] "+Q"(*word), [old] "=&r"(old), [sum] "=&r"(sum), [failed] "=&r"(failed)
+        :
+        : "memory");
     return old;
 }
 
 BB_INLINE uint64_t bb_atomic_cas_lse(uint64_t *word, uint64_t expected) {
-    __asm__ volatile("casal %1, xzr, %0" : "+Q"(*word), "+&r"(expected));
+    __asm__ volatile("casal %1, xzr, %0" : "+Q"(*word), "+&r"(expected) : : "memory");
     return expected;
 }
 
@@ -76,7 +78,7 @@ BB_INLINE uint64_t bb_atomic_cas_llsc(uint64_t *word, uint64_t expected) {
                      "2:"
                      : [word] "+Q"(*word), [old] "=&r"(old), [failed] "=&r"(failed)
                      : [expected] "r"(expected)
-                     : "cc");
+                     : "cc", "memory");
     return old;
 }
 
@@ -105,24 +107,24 @@ BB_INLINE uint64_t bb_atomic_exchange_llsc(uint64_t *word) {
 }
 
 BB_INLINE uint64_t bb_atomic_release_store(uint64_t *word) {
-    __asm__ volatile("stlr xzr, %0" : "=Q"(*word));
+    __asm__ volatile("stlr xzr, %0" : "=Q"(*word) : : "memory");
     return 0;
 }
 
 /* A fence follows a store to the word, as it does in a barrier. */
 
 BB_INLINE uint64_t bb_atomic_dmb_ish(uint64_t *word) {
-    __asm__ volatile("str xzr, %0\n\tdmb ish" : "=m"(*word));
+    __asm__ volatile("str xzr, %0\n\tdmb ish" : "=m"(*word) : : "memory");
     return 0;
 }
 
 BB_INLINE uint64_t bb_atomic_dmb_ishst(uint64_t *word) {
-    __asm__ volatile("str xzr, %0\n\tdmb ishst" : "=m"(*word));
+    __asm__ volatile("str xzr, %0\n\tdmb ishst" : "=m"(*word) : : "memory");
     return 0;
 }
 
 BB_INLINE uint64_t bb_atomic_dmb_ishld(uint64_t *word) {
-    __asm__ volatile("str xzr, %0\n\tdmb ishld" : "=m"(*word));
+    __asm__ volatile("str xzr, %0\n\tdmb ishld" : "=m"(*word) : : "memory");
     return 0;
 }
 

@@ -12,11 +12,12 @@ BB_INLINE void bb_asm_card_mark(uintptr_t base, uintptr_t address) {
     uintptr_t index;
     __asm__ volatile(BB_ASM_CARD_SHIFT("%[index]", "%[address]") "strb wzr, [%[base], %[index]]"
                      : [index] "=&r"(index)
-                     : [base] "r"(base), [address] "r"(address));
+                     : [base] "r"(base), [address] "r"(address)
+                     : "memory");
 }
 
 BB_INLINE void bb_asm_card_dirty_four(uint32_t *cards) {
-    __asm__ volatile("str wzr, %[cards]" : [cards] "=m"(*cards));
+    __asm__ volatile("str wzr, %[cards]" : [cards] "=m"(*cards) : : "memory");
 }
 
 /* The same fence as in the fast path, for the bulk barrier. */
@@ -25,7 +26,7 @@ BB_INLINE void bb_asm_store_load_fence(void) {
 }
 
 BB_INLINE void bb_asm_card_dirty(uint8_t *card) {
-    __asm__ volatile("strb wzr, %[card]" : [card] "=m"(*card));
+    __asm__ volatile("strb wzr, %[card]" : [card] "=m"(*card) : : "memory");
 }
 
 /* The store is in line, and a dirty card jumps over it. */
@@ -36,7 +37,9 @@ BB_INLINE void bb_asm_card_mark_conditionally(uintptr_t base, uintptr_t address)
                      "cbz %w[value], 1f\n\t"
                      "strb wzr, %[card]\n"
                      "1:"
-                     : [value] "=&r"(value), [card] "+m"(*card));
+                     : [value] "=&r"(value), [card] "+m"(*card)
+                     :
+                     : "memory");
 }
 
 /* True when the store stays in its region or stores null. */
@@ -82,15 +85,14 @@ BB_INLINE bool bb_asm_fence_then_card_is_dirty(const uint8_t *card) {
     uint32_t value;
     __asm__ volatile goto("dmb ish\n\t"
                           "ldrb %w[value], %[card]\n\t"
-                          "cbnz %w[value], %l[clean]"
+                          "cbz %w[value], %l[is_dirty]"
                           : [value] "=&r"(value)
                           : [card] "m"(*card)
-                          :
-                          : clean);
-    return true;
-clean:
-    BB_COLD_LABEL
+                          : "memory"
+                          : is_dirty);
     return false;
+is_dirty:
+    return true;
 }
 
 /* JEP 522: the table's base comes from the thread. */
@@ -118,18 +120,16 @@ BB_INLINE uint8_t *bb_asm_g1_card_or(const uintptr_t *base, struct bb_slot *slot
     return card;
 }
 
+/* As HotSpot lays it out: the store is in line, and a card that is not clean jumps over it. */
 BB_INLINE void bb_asm_mark_if_clean(uint8_t *card) {
     uint32_t value;
-    __asm__ volatile goto("ldrb %w[value], %[card]\n\t"
-                          "tbnz %w[value], #0, %l[clean]"
-                          : [value] "=&r"(value)
-                          : [card] "m"(*card)
-                          :
-                          : clean);
-    return;
-clean:
-    BB_COLD_LABEL
-    bb_asm_card_dirty(card);
+    __asm__ volatile("ldrb %w[value], %[card]\n\t"
+                     "tbz %w[value], #0, 1f\n\t"
+                     "strb wzr, %[card]\n"
+                     "1:"
+                     : [value] "=&r"(value), [card] "+m"(*card)
+                     :
+                     : "memory");
 }
 
 #endif

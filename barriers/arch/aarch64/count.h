@@ -39,14 +39,16 @@ BB_INLINE void bb_asm_add_atomically(uint64_t *count, uint64_t amount, bool lse)
     if (lse) {
         __asm__ volatile(BB_ASM_LSE "ldadd %[amount], %[value], %[count]"
                          : [value] "=r"(value), [count] "+Q"(*count)
-                         : [amount] "r"(amount));
+                         : [amount] "r"(amount)
+                         : "memory");
     } else {
         __asm__ volatile("1: ldxr %[value], %[count]\n\t"
                          "add %[value], %[value], %[amount]\n\t"
                          "stxr %w[failed], %[value], %[count]\n\t"
                          "cbnz %w[failed], 1b"
                          : [value] "=&r"(value), [failed] "=&r"(failed), [count] "+Q"(*count)
-                         : [amount] "rI"(amount));
+                         : [amount] "rI"(amount)
+                         : "memory");
     }
 }
 
@@ -59,7 +61,7 @@ BB_INLINE bool bb_asm_subtract_atomically(uint64_t *count, uint64_t amount, bool
                                          "b.eq %l[zero]"
                               : [value] "=&r"(value), [count] "+Q"(*count)
                               : [negated] "r"(-amount), [amount] "rI"(amount)
-                              : "cc"
+                              : "cc", "memory"
                               : zero);
     } else {
         __asm__ volatile goto("1: ldxr %[value], %[count]\n\t"
@@ -69,7 +71,7 @@ BB_INLINE bool bb_asm_subtract_atomically(uint64_t *count, uint64_t amount, bool
                               "cbz %[value], %l[zero]"
                               : [value] "=&r"(value), [failed] "=&r"(failed), [count] "+Q"(*count)
                               : [amount] "rI"(amount)
-                              :
+                              : "memory"
                               : zero);
     }
     return false;
@@ -82,7 +84,8 @@ zero:
     if (lse) {                                                                                \
         __asm__ volatile(BB_ASM_LSE cas " %[seen], %[desired], %[word]"                       \
                          : [seen] "+&r"(seen), [word] "+Q"(*word)                             \
-                         : [desired] "r"(desired));                                           \
+                         : [desired] "r"(desired)                                             \
+                         : "memory");                                                         \
     } else {                                                                                  \
         __asm__ volatile("1: ldxr %[seen], %[word]\n\t"                                       \
                          "cmp %[seen], %[expected]\n\t"                                       \
@@ -91,7 +94,7 @@ zero:
                          "2:"                                                                 \
                          : [seen] "=&r"(seen), [failed] "=&r"(failed), [word] "+Q"(*word)     \
                          : [expected] "r"(*expected), [desired] "r"(desired)                  \
-                         : "cc");                                                             \
+                         : "cc", "memory");                                                   \
     }
 
 /* On failure, leaves what the word held in `expected`. */
@@ -180,13 +183,15 @@ BB_INLINE struct bb_object *bb_asm_exchange(struct bb_slot *slot, struct bb_obje
     if (lse) {
         __asm__ volatile(BB_ASM_LSE "swpal %[value], %[old], %[slot]"
                          : [old] "=r"(old), [slot] "+Q"(*(uint64_t *)slot)
-                         : [value] "r"(value));
+                         : [value] "r"(value)
+                         : "memory");
     } else {
         __asm__ volatile("1: ldaxr %[old], %[slot]\n\t"
                          "stlxr %w[failed], %[value], %[slot]\n\t"
                          "cbnz %w[failed], 1b"
                          : [old] "=&r"(old), [failed] "=&r"(failed), [slot] "+Q"(*(uint64_t *)slot)
-                         : [value] "r"(value));
+                         : [value] "r"(value)
+                         : "memory");
     }
     return old;
 }

@@ -34,7 +34,7 @@ BB_INLINE bool bb_asm_is_unlogged(uintptr_t base, const void *address) {
                           "tbnz %w[byte], #0, %l[unlogged]"
                           : [byte] "=&r"(byte), [bit] "=&r"(bit)
                           : [base] "r"(base), [address] "r"(address)
-                          :
+                          : "memory"
                           : unlogged);
     return false;
 unlogged:
@@ -66,8 +66,9 @@ BB_INLINE bool bb_asm_zgc_try_record(struct bb_zgc_buffer *buffer, struct bb_slo
         "sub %[cursor], %[cursor], #16\n\t"
         "str %[cursor], [%[buffer], %[index]]\n\t"
         "add %[cursor], %[buffer], %[cursor]\n\t"
+        "str %[slot], [%[cursor]]\n\t"
         "ldr %[old], [%[slot]]\n\t"
-        "stp %[slot], %[old], [%[cursor]]"
+        "str %[old], [%[cursor], #8]"
         : [cursor] "=&r"(cursor), [old] "=&r"(old), "+m"(*buffer)
         : [buffer] "r"(buffer), [slot] "r"(slot),
           "m"(*(uint64_t *)slot), [index] "i"(offsetof(struct bb_zgc_buffer, index_bytes))

@@ -25,13 +25,13 @@ BB_INLINE uint64_t bb_atomic_plain_increment(uint64_t *word) {
 }
 
 BB_INLINE uint64_t bb_atomic_locked_add(uint64_t *word) {
-    __asm__ volatile("lock addq $1, %0" : "+m"(*word) : : "cc");
+    __asm__ volatile("lock addq $1, %0" : "+m"(*word) : : "cc", "memory");
     return 0;
 }
 
 BB_INLINE uint64_t bb_atomic_fetch_add(uint64_t *word) {
     uint64_t value = 1;
-    __asm__ volatile("lock xadd %1, %0" : "+m"(*word), "+&r"(value) : : "cc");
+    __asm__ volatile("lock xadd %1, %0" : "+m"(*word), "+&r"(value) : : "cc", "memory");
     return value;
 }
 
@@ -39,7 +39,7 @@ BB_INLINE uint64_t bb_atomic_cas(uint64_t *word, uint64_t expected) {
     __asm__ volatile("lock cmpxchg %2, %0"
                      : "+m"(*word), "+&a"(expected)
                      : "r"(UINT64_C(0))
-                     : "cc");
+                     : "cc", "memory");
     return expected;
 }
 
@@ -53,24 +53,24 @@ BB_INLINE uint64_t bb_atomic_cas_failing(uint64_t *word) {
 
 BB_INLINE uint64_t bb_atomic_exchange(uint64_t *word) {
     uint64_t value = 0;
-    __asm__ volatile("xchg %1, %0" : "+m"(*word), "+&r"(value));
+    __asm__ volatile("xchg %1, %0" : "+m"(*word), "+&r"(value) : : "memory");
     return value;
 }
 
 BB_INLINE uint64_t bb_atomic_release_store(uint64_t *word) {
-    __asm__ volatile("movq $0, %0" : "=m"(*word));
+    __asm__ volatile("movq $0, %0" : "=m"(*word) : : "memory");
     return 0;
 }
 
 /* A fence follows a store to the word, as it does in a barrier. */
 
 BB_INLINE uint64_t bb_atomic_mfence(uint64_t *word) {
-    __asm__ volatile("movq $0, %0\n\tmfence" : "=m"(*word));
+    __asm__ volatile("movq $0, %0\n\tmfence" : "=m"(*word) : : "memory");
     return 0;
 }
 
 BB_INLINE uint64_t bb_atomic_locked_stack_add(uint64_t *word) {
-    __asm__ volatile("movq $0, %0\n\tlock addl $0, -64(%%rsp)" : "=m"(*word) : : "cc");
+    __asm__ volatile("movq $0, %0\n\tlock addl $0, -64(%%rsp)" : "=m"(*word) : : "cc", "memory");
     return 0;
 }
 

@@ -9,11 +9,11 @@ BB_INLINE void bb_asm_card_mark(uintptr_t base, uintptr_t address) {
     __asm__ volatile(BB_ASM_CARD_SHIFT("%[address]") "movb %[dirty], (%[base], %[address])"
                      : [address] "+&r"(address)
                      : [base] "r"(base), [dirty] "i"(BB_CARD_DIRTY)
-                     : "cc");
+                     : "cc", "memory");
 }
 
 BB_INLINE void bb_asm_card_dirty_four(uint32_t *cards) {
-    __asm__ volatile("movl $0, %[cards]" : [cards] "=m"(*cards));
+    __asm__ volatile("movl $0, %[cards]" : [cards] "=m"(*cards) : : "memory");
 }
 
 /* The same fence as in the fast path, for the bulk barrier. */
@@ -22,7 +22,10 @@ BB_INLINE void bb_asm_store_load_fence(void) {
 }
 
 BB_INLINE void bb_asm_card_dirty(uint8_t *card) {
-    __asm__ volatile("movb %[dirty], %[card]" : [card] "=m"(*card) : [dirty] "i"(BB_CARD_DIRTY));
+    __asm__ volatile("movb %[dirty], %[card]"
+                     : [card] "=m"(*card)
+                     : [dirty] "i"(BB_CARD_DIRTY)
+                     : "memory");
 }
 
 /* As C2 lays it out: the store is in line, and a dirty card jumps over it. */
@@ -34,7 +37,7 @@ BB_INLINE void bb_asm_card_mark_conditionally(uintptr_t base, uintptr_t address)
                      "1:"
                      : "+m"(*card)
                      : [card] "r"(card), [dirty] "i"(BB_CARD_DIRTY)
-                     : "cc");
+                     : "cc", "memory");
 }
 
 /* True when the store stays in its region or stores null. */
@@ -83,7 +86,7 @@ BB_INLINE bool bb_asm_fence_then_card_is_dirty(const uint8_t *card) {
                  "je %l[is_dirty]"
                  :
                  : [card] "m"(*card), [dirty] "i"(BB_CARD_DIRTY)
-                 : "cc"
+                 : "cc", "memory"
                  : is_dirty);
     return false;
 is_dirty:
@@ -113,17 +116,15 @@ BB_INLINE uint8_t *bb_asm_g1_card_or(const uintptr_t *base, struct bb_slot *slot
     return card;
 }
 
+/* As HotSpot lays it out: the store is in line, and a card that is not clean jumps over it. */
 BB_INLINE void bb_asm_mark_if_clean(uint8_t *card) {
-    __asm__ goto("cmpb %[clean_value], %[card]\n\t"
-                 "je %l[clean]"
-                 :
-                 : [card] "m"(*card), [clean_value] "i"(BB_CARD_CLEAN)
-                 : "cc"
-                 : clean);
-    return;
-clean:
-    BB_COLD_LABEL
-    bb_asm_card_dirty(card);
+    __asm__ volatile("cmpb %[clean], (%[card])\n\t"
+                     "jne 1f\n\t"
+                     "movb %[dirty], (%[card])\n"
+                     "1:"
+                     : "+m"(*card)
+                     : [card] "r"(card), [clean] "i"(BB_CARD_CLEAN), [dirty] "i"(BB_CARD_DIRTY)
+                     : "cc", "memory");
 }
 
 #endif

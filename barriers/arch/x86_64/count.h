@@ -27,7 +27,7 @@ BB_INLINE void bb_asm_add_atomically(uint64_t *count, uint64_t amount, bool lse)
     __asm__ volatile("lock addq %[amount], %[count]"
                      : [count] "+m"(*count)
                      : [amount] "er"(amount)
-                     : "cc");
+                     : "cc", "memory");
 }
 
 BB_INLINE bool bb_asm_subtract_atomically(uint64_t *count, uint64_t amount, bool lse) {
@@ -36,7 +36,7 @@ BB_INLINE bool bb_asm_subtract_atomically(uint64_t *count, uint64_t amount, bool
                           "jz %l[zero]"
                           : [count] "+m"(*count)
                           : [amount] "er"(amount)
-                          : "cc"
+                          : "cc", "memory"
                           : zero);
     return false;
 zero:
@@ -52,7 +52,8 @@ BB_INLINE bool bb_asm_compare_and_swap(uint64_t *word, uint64_t *expected, uint6
     bool swapped;
     __asm__ volatile("lock cmpxchg %[desired], %[word]"
                      : [word] "+m"(*word), "+&a"(*expected), "=@ccz"(swapped)
-                     : [desired] "r"(desired));
+                     : [desired] "r"(desired)
+                     : "memory");
     return swapped;
 }
 
@@ -117,7 +118,9 @@ BB_INLINE struct bb_object *bb_asm_exchange(struct bb_slot *slot, struct bb_obje
                                             bool lse) {
     (void)lse;
     __asm__ volatile("xchg %[value], %[slot]"
-                     : [value] "+&r"(value), [slot] "+m"(*(uint64_t *)slot));
+                     : [value] "+&r"(value), [slot] "+m"(*(uint64_t *)slot)
+                     :
+                     : "memory");
     return value;
 }
 

@@ -34,7 +34,7 @@ BB_INLINE bool bb_asm_is_unlogged(uintptr_t base, const void *address) {
                           "jc %l[unlogged]"
                           : [byte] "=&r"(byte)
                           : [base] "r"(base), [index] "r"(index), [bit] "r"(bit)
-                          : "cc"
+                          : "cc", "memory"
                           : unlogged);
     return false;
 unlogged:

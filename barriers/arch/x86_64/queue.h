@@ -30,7 +30,7 @@ BB_INLINE bool bb_asm_queue_try_push(struct bb_queue *queue, void *entry) {
                           "mov %[entry], (%[cursor])"
                           : [cursor] "=&r"(cursor), [index] "+m"(queue->index_bytes)
                           : [entries] "m"(queue->entries), [entry] "r"(entry)
-                          : "cc"
+                          : "cc", "memory"
                           : full);
     return true;
 full:
@@ -55,7 +55,7 @@ BB_INLINE bool bb_asm_queue_try_push_unless_null(struct bb_queue *queue, void *e
                           : [cursor] "=&r"(cursor), [lower] "=&r"(lower), [buffer] "=&r"(buffer),
                             [index] "+m"(queue->index_bytes)
                           : [entries] "m"(queue->entries), [entry] "r"(entry)
-                          : "cc"
+                          : "cc", "memory"
                           : full);
     return true;
 full:
