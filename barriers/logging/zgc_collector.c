@@ -147,9 +147,7 @@ static void visit_written_slot(struct bb_runtime *runtime, struct bb_slot *slot,
     }
     /* In a program, every scan is in the pause that empties the nursery. */
     if (runtime->cells) {
-        const struct bb_region *region = bb_heap_region(&runtime->heap, slot);
-        size_t offset_bytes = (size_t)((char *)slot - region->bottom) % region->object_bytes;
-        bb_nursery_forward_slots(runtime, (struct bb_object *)((char *)slot - offset_bytes));
+        bb_nursery_forward_slot(runtime, slot);
     } else {
         bb_remembered_set_scan(runtime->remembered, slot, 1);
     }
