@@ -39,9 +39,9 @@ static void allocate_cold_lines(struct bench *bench, const struct bb_topology *t
     bench->operands[0].cold_line_mask = bytes / BB_LINE_BYTES - 1;
 }
 
-static void *open_bench(const void *spec, const struct bb_topology *topology, uint64_t seed,
+static void *open_bench(const void *spec, const struct bb_topology *topology, struct bb_draw draw,
                         struct bb_pace *pace, struct bb_text *obstacle) {
-    (void)seed;
+    (void)draw;
     struct bench *bench = bb_allocate(1, sizeof *bench);
     const struct bb_atomic_case *item = bench->item = spec;
     bool can_bind = !bb_placement_obstacle(topology, BB_PLACE_LOCAL, 1).chars[0];
@@ -63,6 +63,7 @@ static void *open_bench(const void *spec, const struct bb_topology *topology, ui
         (struct bb_pace){.slice_operations = item->operation ? SLICE_OPERATIONS : TRIPS_PER_SLICE,
                          .slices_per_epoch = 1,
                          .pass_operations = BB_ATOMIC_LINES,
+                         .never_negative = true,
                          .core_bound = item->setting == BB_PRIVATE};
     return bench;
 }
@@ -89,10 +90,21 @@ static size_t pass_line(void *state, enum bb_side side, unsigned thread, size_t 
     return trips;
 }
 
-static const struct bb_subject operation_subject = {
-    .open = open_bench, .run = run_operation, .close = close_bench};
-static const struct bb_subject line_subject = {
-    .open = open_bench, .run = pass_line, .close = close_bench};
+static void move_case(void *spec, ptrdiff_t shift_bytes) {
+    struct bb_atomic_case *item = spec;
+    item->operation = bb_shifted(item->operation, shift_bytes);
+}
+
+static const struct bb_subject operation_subject = {.spec_bytes = sizeof(struct bb_atomic_case),
+                                                    .move_spec = move_case,
+                                                    .open = open_bench,
+                                                    .run = run_operation,
+                                                    .close = close_bench};
+static const struct bb_subject line_subject = {.spec_bytes = sizeof(struct bb_atomic_case),
+                                               .move_spec = move_case,
+                                               .open = open_bench,
+                                               .run = pass_line,
+                                               .close = close_bench};
 
 struct bb_experiment bb_atomic_experiment(const struct bb_atomic_case *item,
                                           const struct bb_topology *topology) {

@@ -20,7 +20,7 @@ struct scan {
     size_t found;
 };
 
-static void *open_scan(const void *spec, const struct bb_topology *topology, uint64_t seed,
+static void *open_scan(const void *spec, const struct bb_topology *topology, struct bb_draw draw,
                        struct bb_pace *pace, struct bb_text *obstacle) {
     (void)topology;
     (void)obstacle;
@@ -28,7 +28,7 @@ static void *open_scan(const void *spec, const struct bb_topology *topology, uin
     struct scan *scan = bb_allocate(1, sizeof *scan);
     *scan = (struct scan){.item = item, .cards = bb_allocate(item->table_bytes, 1)};
     memset(scan->cards, BB_CARD_CLEAN, item->table_bytes);
-    struct bb_random random = bb_random_for(seed, 0);
+    struct bb_random random = bb_random_for(draw.seed, 0);
     for (size_t first = 0; first < item->table_bytes; first += CARDS_PER_DIRTY_CARD) {
         scan->cards[first + bb_random_below(&random, CARDS_PER_DIRTY_CARD)] = BB_CARD_DIRTY;
     }

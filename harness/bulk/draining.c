@@ -50,13 +50,13 @@ static void refill(void *state, enum bb_side side) {
     }
 }
 
-static void *open_draining(const void *spec, const struct bb_topology *topology, uint64_t seed,
-                           struct bb_pace *pace, struct bb_text *obstacle) {
+static void *open_draining(const void *spec, const struct bb_topology *topology,
+                           struct bb_draw draw, struct bb_pace *pace, struct bb_text *obstacle) {
     (void)topology;
     (void)obstacle;
     struct draining *draining = bb_allocate(1, sizeof *draining);
     draining->item = spec;
-    draining->random = bb_random_for(seed, 0);
+    draining->random = bb_random_for(draw.seed, 0);
     memset(draining->bitmap, draining->item->marks, sizeof draining->bitmap);
     for (size_t region = 0; region < REGIONS; region++) {
         draining->tops[region] = heap_base + ((region + 1) << BB_DEFAULT_REGION_SHIFT);

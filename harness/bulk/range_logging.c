@@ -44,10 +44,10 @@ static struct bb_slot *start_with_array(struct bb_runtime *runtime) {
     return bb_runtime_start(runtime) ? first : NULL;
 }
 
-static void *open_ranges(const void *spec, const struct bb_topology *topology, uint64_t seed,
+static void *open_ranges(const void *spec, const struct bb_topology *topology, struct bb_draw draw,
                          struct bb_pace *pace, struct bb_text *obstacle) {
     (void)topology;
-    (void)seed;
+    (void)draw;
     struct ranges *ranges = bb_allocate(1, sizeof *ranges);
     ranges->item = spec;
     struct bb_settings settings = bb_default_settings;

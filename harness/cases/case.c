@@ -156,5 +156,5 @@ struct bb_slicing bb_case_slicing(const struct bb_case *item) {
                                                        : BB_UNROLL;
     size_t steps = bb_divide_up(epoch, step);
     size_t slices = bb_divide_up(steps, bb_divide_up(SLICE_OPERATIONS, step));
-    return (struct bb_slicing){bb_divide_up(steps, slices) * step, slices};
+    return (struct bb_slicing){bb_divide_up(steps, slices) * step, slices, step};
 }

@@ -46,6 +46,7 @@ struct bb_text bb_case_obstacle(const struct bb_case *item, const struct bb_topo
 struct bb_slicing {
     size_t slice_operations;
     size_t slices_per_epoch;
+    size_t step_operations;
 };
 
 struct bb_slicing bb_case_slicing(const struct bb_case *item);

@@ -72,6 +72,11 @@ void bb_plan_counters(const struct bb_options *options, struct bb_counter_plan *
         bb_refuse("--events needs counters, but --counters is off; leave one of them out");
     }
     bb_counter_plan_init(plan, &options->counters, &options->topology);
+    if (plan->unknown_event.chars[0] && !bb_event_needs_papi(plan->unknown_event.chars)) {
+        bb_refuse("--events: '%.80s' is not one of the kernel's events in docs/counters.md, nor "
+                  "kernel::rHEX",
+                  plan->unknown_event.chars);
+    }
     if (plan->unknown_event.chars[0]) {
         bb_refuse("--events: PAPI knows no event '%.80s' here (papi_native_avail lists them)",
                   plan->unknown_event.chars);

@@ -46,6 +46,6 @@ struct bb_measurement {
     void (*print_table)(FILE *, struct bb_jobs, const struct bb_provenance *);
 };
 
-int bb_measure(const struct bb_options *options, const struct bb_measurement *measurement);
+int bb_measure(struct bb_options *options, const struct bb_measurement *measurement);
 
 #endif

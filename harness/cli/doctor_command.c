@@ -25,29 +25,27 @@ static void add_build(struct bb_findings *findings) {
 
 static void add_survey(struct bb_findings *findings, const struct bb_topology *topology,
                        double survey_seconds) {
-    struct bb_floor floor = {0};
     bb_pin_to_cpu(topology->cpus[0].id);
-    struct bb_prober prober = bb_prober_calibrate();
-    double quiet_share = bb_floor_survey(&floor, &prober, survey_seconds);
+    struct bb_core core = {.prober = bb_prober_calibrate()};
+    double quiet_share = bb_core_survey(&core, survey_seconds);
     struct bb_probe_state state = {0};
     double cycle_ns[101];
     for (size_t index = 0; index < BB_LENGTH(cycle_ns); index++) {
-        cycle_ns[index] = bb_take_reading(&prober, &state).chain_ns;
+        cycle_ns[index] = bb_take_reading(&core.prober, &state).chain_ns;
     }
     bb_unpin(topology);
 
-    bool credible = bb_floor_is_credible(&floor);
+    struct bb_diagnosis diagnosis = bb_core_diagnosis(&core);
+    bool is_comfortable = quiet_share >= comfortable_quiet_share;
     bb_findings_add(findings, "calibrated_clock",
                     bb_format("%.2f GHz", 1 / bb_median(cycle_ns, BB_LENGTH(cycle_ns))), NULL);
-    bb_findings_add(
-        findings, "quiet_core",
-        bb_format("%.0f%% of the last %g s on CPU %d; the probe's floor is %.2f cycles",
-                  credible ? 100 * quiet_share : 0, survey_seconds, topology->cpus[0].id,
-                  floor.level),
-        credible && quiet_share >= comfortable_quiet_share
-            ? NULL
-            : "something else uses this core, so rows may be noisy: try another with --cpus, a "
-              "longer --time, or a dedicated host");
+    bb_findings_add(findings, "quiet_core",
+                    bb_format("%.0f%% of the last %g s on CPU %d; the probe's floor is %.2f "
+                              "cycles%s%s",
+                              100 * quiet_share, survey_seconds, topology->cpus[0].id,
+                              core.floor.level, is_comfortable ? "" : "; ",
+                              is_comfortable ? "" : diagnosis.cause.chars),
+                    is_comfortable ? NULL : diagnosis.remedy);
 }
 
 static void add_counter(struct bb_findings *findings, const struct bb_counter *counter) {

@@ -1,7 +1,9 @@
 #include "harness/cli/commands.h"
 #include "harness/cli/help.h"
+#include "harness/cli/plug_ins.h"
 #include "harness/cli/python_commands.h"
 #include "harness/cli/values.h"
+#include "harness/measure/visit_process.h"
 #include "harness/support/memory.h"
 
 struct command {
@@ -56,10 +58,21 @@ static void redirect_help(int count, char **arguments) {
     arguments[2] = flag;
 }
 
+/* The engine starts this for each visit, so it skips the options and the survey of the machine. */
+static int serve_visit(int plug_in_count, char **plug_in_paths) {
+    for (int index = 0; index < plug_in_count; index++) {
+        bb_load_plug_in(plug_in_paths[index]);
+    }
+    return bb_serve_visit();
+}
+
 int main(int count, char **arguments) {
     static struct bb_options options;
     /* So that a file-size limit is a failed write, which leaves the old file in place. */
     signal(SIGXFSZ, SIG_IGN);
+    if (count > 1 && strcmp(arguments[1], "visit") == 0) {
+        return serve_visit(count - 2, arguments + 2);
+    }
     redirect_help(count, arguments);
     bool is_named = count > 1 && arguments[1][0] != '-';
     const struct command *command = is_named ? command_named(arguments[1]) : &commands[0];

@@ -162,13 +162,24 @@ static int run_jobs(const struct bb_options *options, const struct bb_measuremen
     return saved && count_jobs(jobs, BB_STATUS_FAILED) == 0 ? BB_EXIT_OK : BB_EXIT_FAILED;
 }
 
-int bb_measure(const struct bb_options *options, const struct bb_measurement *measurement) {
+static unsigned most_threads(struct bb_jobs jobs) {
+    size_t most = 1;
+    for (size_t index = 0; index < jobs.count; index++) {
+        if (jobs.items[index].result.status == BB_STATUS_PENDING) {
+            most = bb_max(most, jobs.items[index].experiment->threads);
+        }
+    }
+    return (unsigned)most;
+}
+
+int bb_measure(struct bb_options *options, const struct bb_measurement *measurement) {
     struct outputs outputs = {0};
     check_outputs(options, &outputs);
     struct bb_jobs jobs = select_jobs(options, measurement, &outputs);
     int status = BB_EXIT_OK;
     if (jobs.count > 0) {
         struct bb_counter_plan counters;
+        options->counters.threads = most_threads(jobs);
         bb_plan_counters(options, &counters);
         struct bb_provenance provenance = bb_provenance_here(options->seed, &counters);
         if (options->dry_run) {

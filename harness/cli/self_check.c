@@ -8,6 +8,7 @@
 #include "harness/measure/planted.h"
 #include "harness/support/clock.h"
 #include "harness/support/memory.h"
+#include "harness/support/random.h"
 
 #include <math.h>
 #include <sys/prctl.h>
@@ -15,7 +16,8 @@
 #include <unistd.h>
 
 enum {
-    PROCESSES = 10,
+    RUNS = 12,
+    COMPANIONS = 3, /* other cases, selected beside those that are judged */
     ROW_LIMIT = 128
 };
 
@@ -30,14 +32,20 @@ enum planted_row {
 struct row {
     struct bb_text name;
     bool ok;
-    double overhead_cycles;
-    double baseline_cycles;
+    struct bb_estimate ns;
+    struct bb_estimate cycles;
+};
+
+/* A case's median over the runs. */
+struct reference {
+    double ns;
+    double cycles;
 };
 
 struct part {
     struct row rows[ROW_LIMIT];
     size_t count;
-    double seconds;
+    double case_seconds;
 };
 
 static void print_rows(FILE *stream, struct bb_jobs jobs, const struct bb_provenance *provenance) {
@@ -45,33 +53,45 @@ static void print_rows(FILE *stream, struct bb_jobs jobs, const struct bb_proven
     for (size_t index = 0; index < jobs.count; index++) {
         const struct bb_result *result = &jobs.items[index].result;
         struct row row = {jobs.items[index].experiment->name, result->status == BB_STATUS_OK,
-                          result->cycles.difference, result->cycles.means[BB_BASELINE]};
+                          result->ns, result->cycles};
         fwrite(&row, sizeof row, 1, stream);
     }
 }
 
+static struct bb_cases select_cases(struct bb_options *options, const char *barriers,
+                                    const char *workloads) {
+    options->selection = (struct bb_selection){0};
+    bb_parse_barriers(bb_format("%s", barriers).chars, &options->selection.barriers);
+    bb_parse_workloads(bb_format("%s", workloads).chars, &options->selection.workloads);
+    return bb_expand_or_refuse(options);
+}
+
+/* The part is the seed of a run of real cases, or zero for the planted ones. */
 int bb_self_check_part(struct bb_options *options) {
-    bool planted = bb_parse_word("self-check-part", options->self_check_part,
-                                 (const char *[]){"real", "planted", NULL});
-    char barriers[] = "satb,card,card-cond,g1-post,g1-jep522,object-log,zgc,rc-plain,rc-atomic";
-    char workloads[] = "field,old-to-young,array";
-    char field[] = "field";
-    bb_parse_barriers(barriers, &options->selection.barriers);
-    bb_parse_workloads(planted ? field : workloads, &options->selection.workloads);
-    struct bb_cases cases = bb_expand_or_refuse(options);
+    uint64_t part = strtoull(options->self_check_part, NULL, 10);
+    struct bb_cases cases = select_cases(
+        options, "satb,card,card-cond,g1-post,g1-jep522,object-log,zgc,rc-plain,rc-atomic",
+        part == 0 ? "field" : "field,old-to-young,array");
+    struct bb_cases others = select_cases(options, "all", "mixed,hot-slot,null");
+    struct bb_random random = {part};
+    bb_random_shuffle(&random, others.items, others.count, sizeof *others.items);
 
     const struct bb_barrier *const known[PLANTED_ROWS] = {&bb_barrier_none, &bb_planted_chain,
                                                           &bb_planted_stall};
-    size_t count = planted ? PLANTED_ROWS : cases.count;
+    size_t count = part == 0 ? PLANTED_ROWS : cases.count + COMPANIONS;
     struct bb_experiment experiments[ROW_LIMIT];
     for (size_t index = 0; index < count; index++) {
-        cases.items[index].barrier = planted ? known[index] : cases.items[index].barrier;
-        experiments[index] = bb_case_experiment(&cases.items[index], &options->topology);
+        struct bb_case *item =
+            index < cases.count ? &cases.items[index] : &others.items[index - cases.count];
+        item->barrier = part == 0 ? known[index] : item->barrier;
+        experiments[index] = bb_case_experiment(item, &options->topology);
     }
+    options->seed = part;
     options->counters.enabled = false;
     int status = bb_measure(options, &(struct bb_measurement){.experiments = experiments,
                                                               .count = count,
                                                               .print_table = print_rows});
+    free(others.items);
     free(cases.items);
     return status;
 }
@@ -88,7 +108,7 @@ static pid_t start_child(void) {
     return child;
 }
 
-static void run_part(const char *name, int cpu, struct part *part) {
+static void run_part(size_t number, int cpu, struct part *part) {
     int ends[2];
     if (pipe(ends) != 0) {
         err(BB_EXIT_FAILED, "cannot make a pipe");
@@ -97,8 +117,8 @@ static void run_part(const char *name, int cpu, struct part *part) {
     pid_t child = start_child();
     if (child == 0) {
         dup2(ends[1], STDOUT_FILENO);
-        execl("/proc/self/exe", "barrierbench", "doctor", "--self-check-part", name, "--cpus",
-              bb_format("%d", cpu).chars, NULL);
+        execl("/proc/self/exe", "barrierbench", "doctor", "--self-check-part",
+              bb_format("%zu", number).chars, "--cpus", bb_format("%d", cpu).chars, NULL);
         _exit(BB_EXIT_FAILED);
     }
     close(ends[1]);
@@ -109,7 +129,8 @@ static void run_part(const char *name, int cpu, struct part *part) {
     if (waitpid(child, &status, 0) != child || status != 0 || part->count == 0) {
         errx(BB_EXIT_FAILED, "a measuring process failed");
     }
-    part->seconds = (double)(bb_now_ns() - start_ns) / 1e9;
+    part->case_seconds = (double)(bb_now_ns() - start_ns) / 1e9 / (double)part->count;
+    part->count -= number > 0 ? COMPANIONS : 0;
 }
 
 static bool report(bool met, const char *what, struct bb_text found, const char *target) {
@@ -118,25 +139,25 @@ static bool report(bool met, const char *what, struct bb_text found, const char 
 }
 
 static bool report_planted(const struct row *row, const char *what, double planted_cycles) {
-    double error = row->overhead_cycles / planted_cycles - 1;
+    double error = row->cycles.difference / planted_cycles - 1;
     return report(row->ok && fabs(error) <= 0.05, what,
-                  bb_format("%.2f of %.2f cycles%s", row->overhead_cycles, planted_cycles,
+                  bb_format("%.2f of %.2f cycles%s", row->cycles.difference, planted_cycles,
                             row->ok ? "" : ", noisy"),
                   "within 5%");
 }
 
 static bool check_planted(int cpu) {
     static struct part part;
-    run_part("planted", cpu, &part);
+    run_part(0, cpu, &part);
     const struct row *rows = part.rows;
-    bool met = report(rows[ROW_NONE].ok && fabs(rows[ROW_NONE].overhead_cycles) <= 0.05,
+    bool met = report(rows[ROW_NONE].ok && fabs(rows[ROW_NONE].cycles.difference) <= 0.05,
                       "none against itself",
-                      bb_format("%+.3f cycles%s", rows[ROW_NONE].overhead_cycles,
+                      bb_format("%+.3f cycles%s", rows[ROW_NONE].cycles.difference,
                                 rows[ROW_NONE].ok ? "" : ", noisy"),
                       "within 0.05 of zero");
     /* The store runs in the shadow of the chain, so the chain's length is the whole cost. */
     met &= report_planted(&rows[ROW_CHAIN], "a planted dependent chain",
-                          BB_PLANTED_CHAIN_CYCLES - rows[ROW_CHAIN].baseline_cycles);
+                          BB_PLANTED_CHAIN_CYCLES - rows[ROW_CHAIN].cycles.means[BB_BASELINE]);
     return report_planted(&rows[ROW_STALL], "a planted stall in 10,000 stores",
                           (double)BB_PLANTED_STALL_CYCLES / BB_PLANTED_STALL_PERIOD) &&
            met;
@@ -146,9 +167,10 @@ struct tally {
     size_t rows;
     size_t ok;
     size_t found[BB_AGREEMENTS]; /* of the ok rows */
+    size_t covering;             /* of them too: both of their intervals hold the median */
 };
 
-static void compare_with_medians(const struct part *part, const double *medians,
+static void compare_with_medians(const struct part *part, const struct reference *medians,
                                  struct tally *total) {
     for (size_t index = 0; index < part->count; index++) {
         const struct row *row = &part->rows[index];
@@ -156,12 +178,15 @@ static void compare_with_medians(const struct part *part, const double *medians,
         if (!row->ok) {
             continue;
         }
-        enum bb_agreement agreement = bb_agreement_with(medians[index], row->overhead_cycles);
+        enum bb_agreement agreement =
+            bb_agreement_with(medians[index].cycles, row->cycles.difference);
         total->ok++;
         total->found[agreement]++;
+        total->covering += bb_interval_holds(&row->ns, medians[index].ns) &&
+                           bb_interval_holds(&row->cycles, medians[index].cycles);
         if (agreement == BB_DISAGREES) {
             printf("       %s read %.2f cycles against a median of %.2f\n", row->name.chars,
-                   row->overhead_cycles, medians[index]);
+                   row->cycles.difference, medians[index].cycles);
         }
     }
 }
@@ -173,40 +198,52 @@ static void print_unjudged(const struct tally *total) {
     }
 }
 
-static bool check_fresh_processes(int cpu, double medians[ROW_LIMIT]) {
-    static struct part parts[PROCESSES];
+static struct reference median_of(const struct part parts[RUNS], size_t index) {
+    double ns[RUNS];
+    double cycles[RUNS];
+    size_t count = 0;
+    for (size_t run = 0; run < RUNS; run++) {
+        const struct row *row = &parts[run].rows[index];
+        ns[count] = row->ns.difference;
+        cycles[count] = row->cycles.difference;
+        count += row->ok;
+    }
+    return (struct reference){bb_reference_overhead(ns, count),
+                              bb_reference_overhead(cycles, count)};
+}
+
+static bool report_share(size_t count, size_t total, unsigned least_percent, const char *what,
+                         const char *how) {
+    return report(total > 0 && 100 * count >= least_percent * total, what,
+                  bb_format("%zu of %zu, in %d runs", count, total, RUNS),
+                  bb_format("%u%%%s", least_percent, how).chars);
+}
+
+static bool check_reruns(int cpu, struct reference medians[ROW_LIMIT]) {
+    static struct part parts[RUNS];
     double seconds = 0;
-    for (size_t process = 0; process < PROCESSES; process++) {
-        run_part("real", cpu, &parts[process]);
-        seconds += parts[process].seconds;
+    for (size_t run = 0; run < RUNS; run++) {
+        run_part(1 + run, cpu, &parts[run]);
+        seconds += parts[run].case_seconds / RUNS;
     }
     for (size_t index = 0; index < parts[0].count; index++) {
-        double overheads[PROCESSES];
-        size_t count = 0;
-        for (size_t process = 0; process < PROCESSES; process++) {
-            overheads[count] = parts[process].rows[index].overhead_cycles;
-            count += parts[process].rows[index].ok;
-        }
-        medians[index] = bb_reference_cycles(overheads, count);
+        medians[index] = median_of(parts, index);
     }
     struct tally total = {0};
-    for (size_t process = 0; process < PROCESSES; process++) {
-        compare_with_medians(&parts[process], medians, &total);
+    for (size_t run = 0; run < RUNS; run++) {
+        compare_with_medians(&parts[run], medians, &total);
     }
     print_unjudged(&total);
-    size_t near = total.found[BB_AGREES];
-    bool met = report(total.ok > 0 && near * 10 >= total.ok * 9, "ok rows near their case's median",
-                      bb_format("%zu of %zu, in %d processes", near, total.ok, PROCESSES),
-                      "90% within 3% or 0.1");
-    met &= report(total.ok * 10 >= total.rows * 7, "rows that are ok",
-                  bb_format("%zu of %zu", total.ok, total.rows), "70%");
-    seconds /= (double)total.rows;
+    bool met = report_share(total.covering, total.ok, 90, "ok intervals that hold the median", "");
+    met &= report_share(total.found[BB_AGREES], total.ok, 90, "ok rows near their case's median",
+                        " within 3% or 0.1");
+    met &= report_share(total.ok, total.rows, 80, "rows that are ok", "");
     return report(seconds <= 0.5, "time for a case", bb_format("%.2f s on average", seconds),
                   "0.5 s") &&
            met;
 }
 
-static bool check_beside_busy_process(int cpu, const double medians[ROW_LIMIT]) {
+static bool check_beside_busy_process(int cpu, const struct reference medians[ROW_LIMIT]) {
     static struct part part;
     pid_t busy = start_child();
     if (busy == 0) {
@@ -214,7 +251,7 @@ static bool check_beside_busy_process(int cpu, const double medians[ROW_LIMIT]) 
         for (volatile uint64_t spins = 0;; spins++) {
         }
     }
-    run_part("real", cpu, &part);
+    run_part(1 + RUNS, cpu, &part);
     kill(busy, SIGKILL);
     waitpid(busy, NULL, 0);
     struct tally total = {0};
@@ -228,12 +265,12 @@ static bool check_beside_busy_process(int cpu, const double medians[ROW_LIMIT]) 
 
 int bb_self_check(const struct bb_options *options) {
     int cpu = options->topology.cpus[0].id;
-    printf("Checking the method on CPU %d. This takes 2 to 6 minutes; run nothing else "
+    printf("Checking the method on CPU %d. This takes 3 to 8 minutes; run nothing else "
            "meanwhile.\n\n",
            cpu);
-    double medians[ROW_LIMIT];
+    struct reference medians[ROW_LIMIT];
     bool met = check_planted(cpu);
-    met &= check_fresh_processes(cpu, medians);
+    met &= check_reruns(cpu, medians);
     met &= check_beside_busy_process(cpu, medians);
     return met ? BB_EXIT_OK : BB_EXIT_FAILED;
 }

@@ -1,7 +1,5 @@
 #include "harness/measure/agreement.h"
 
-#include "harness/measure/statistics.h"
-
 #include <math.h>
 
 enum {
@@ -9,8 +7,12 @@ enum {
     FEWEST_OVERHEADS = 3
 };
 
-double bb_reference_cycles(double *overhead_cycles, size_t count) {
-    return count < FEWEST_OVERHEADS ? NAN : bb_median(overhead_cycles, count);
+double bb_reference_overhead(double *overheads, size_t count) {
+    return count < FEWEST_OVERHEADS ? NAN : bb_median(overheads, count);
+}
+
+bool bb_interval_holds(const struct bb_estimate *estimate, double reference) {
+    return fabs(estimate->difference - reference) <= estimate->half_width;
 }
 
 enum bb_agreement bb_agreement_with(double reference_cycles, double overhead_cycles) {

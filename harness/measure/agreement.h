@@ -2,7 +2,7 @@
 #ifndef BB_HARNESS_MEASURE_AGREEMENT_H
 #define BB_HARNESS_MEASURE_AGREEMENT_H
 
-#include "queues/compiler.h"
+#include "harness/measure/statistics.h"
 
 enum bb_agreement {
     BB_AGREES,
@@ -12,8 +12,11 @@ enum bb_agreement {
 };
 
 /* The median of a case's `ok` overheads, which it sorts. NaN if they are too few. */
-double bb_reference_cycles(double *overhead_cycles, size_t count);
+double bb_reference_overhead(double *overheads, size_t count);
 
 enum bb_agreement bb_agreement_with(double reference_cycles, double overhead_cycles);
+
+/* Whether the estimate's interval holds the reference. False if there is none. */
+bool bb_interval_holds(const struct bb_estimate *estimate, double reference);
 
 #endif

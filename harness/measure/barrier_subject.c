@@ -93,14 +93,15 @@ static void close_pairing(void *state) {
     free(pairing);
 }
 
-static const char *build_worlds(struct pairing *pairing, uint64_t seed) {
+static const char *build_worlds(struct pairing *pairing, struct bb_draw draw) {
     const struct bb_case *item = pairing->item;
     bool huge = item->values[BB_AXIS_PAGES] == BB_PAGES_HUGE;
     struct bb_world_plan plan = bb_case_world_plan(item);
     plan.pages = bb_placed_pages(&pairing->placement, huge ? bb_huge_page_bytes() : 0);
-    plan.seed = seed;
+    plan.seed = draw.seed;
     struct bb_resident before = huge ? bb_resident_memory() : (struct bb_resident){0};
-    for (enum bb_side side = 0; side < BB_SIDES; side++) {
+    for (size_t turn = 0; turn < BB_SIDES; turn++) {
+        enum bb_side side = (enum bb_side)((draw.built_first + turn) % BB_SIDES);
         plan.barrier = side == BB_BASELINE ? &bb_barrier_none : item->barrier;
         pairing->kernels[side] = bb_case_kernel(item, plan.barrier);
         const char *error = bb_world_build(&pairing->worlds[side], &plan);
@@ -144,18 +145,24 @@ static struct bb_pace pace_of(const struct pairing *pairing, const struct bb_top
     size_t l1_bytes = topology->l1_bytes ? topology->l1_bytes : USUAL_L1_BYTES;
     size_t last_level_bytes =
         topology->last_level_bytes ? topology->last_level_bytes : LARGEST_LAST_LEVEL_BYTES;
+    bool outgrows_caches = share_bytes >= TIMES_THAT_OUTGROW_A_CACHE * last_level_bytes;
+    bool is_program = item->workload->plan_cells;
     return (struct bb_pace){
         .slice_operations = slicing.slice_operations,
         .slices_per_epoch = slicing.slices_per_epoch,
         .pass_operations = pairing->worlds[BB_BARRIER].scripts[0].pass_operations,
         .counted_operations = counted_operations(item),
-        .outgrows_caches = share_bytes >= TIMES_THAT_OUTGROW_A_CACHE * last_level_bytes,
+        /* Threads would start a short slice out of step, and a program's steps vary in length. */
+        .step_operations = bb_case_cpu_count(item) > 1 || is_program ? 0 : slicing.step_operations,
+        .never_negative = !(is_program && item->barrier->counting),
+        .needs_shared_cache = share_bytes > topology->l2_bytes && !outgrows_caches,
+        .outgrows_caches = outgrows_caches,
         .core_bound = bb_case_cpu_count(item) == 1 && share_bytes <= l1_bytes &&
                       !(item->workload->traits & BB_HAS_LONG_STREAM),
     };
 }
 
-static void *open_pairing(const void *spec, const struct bb_topology *topology, uint64_t seed,
+static void *open_pairing(const void *spec, const struct bb_topology *topology, struct bb_draw draw,
                           struct bb_pace *pace, struct bb_text *obstacle) {
     struct pairing *pairing = bb_allocate(1, sizeof *pairing);
     const struct bb_case *item = spec;
@@ -163,7 +170,7 @@ static void *open_pairing(const void *spec, const struct bb_topology *topology, 
     pairing->placement = (struct bb_placement){.topology = topology,
                                                .policy = item->values[BB_AXIS_PLACEMENT],
                                                .separator = &pairing->separator};
-    const char *error = build_worlds(pairing, seed);
+    const char *error = build_worlds(pairing, draw);
     if (!error && bb_case_settings(item).concurrent) {
         error = start_collector(pairing, topology->cpus[item->values[BB_AXIS_THREADS]].id);
     }
@@ -260,7 +267,15 @@ static void end_counting(void *state, struct bb_replay *replay) {
     *replay = switch_counting(state, false);
 }
 
+static void move_case(void *spec, ptrdiff_t shift_bytes) {
+    struct bb_case *item = spec;
+    item->barrier = bb_shifted(item->barrier, shift_bytes);
+    item->workload = bb_shifted(item->workload, shift_bytes);
+}
+
 static const struct bb_subject barrier_subject = {
+    .spec_bytes = sizeof(struct bb_case),
+    .move_spec = move_case,
     .open = open_pairing,
     .run = run,
     .close = close_pairing,
@@ -281,6 +296,7 @@ struct bb_experiment bb_case_experiment(const struct bb_case *item,
         .topology = topology,
         .subject = &barrier_subject,
         .spec = item,
+        .needs_plug_ins = item->barrier->plug_in_path,
         .obstacle = bb_case_obstacle(item, topology),
     };
 }

@@ -3,7 +3,7 @@
 #define BB_HARNESS_MEASURE_BARRIER_SUBJECT_H
 
 #include "harness/cases/case.h"
-#include "harness/measure/session.h"
+#include "harness/measure/experiment.h"
 
 /* The case and the topology must outlive the experiment. */
 struct bb_experiment bb_case_experiment(const struct bb_case *item,

@@ -5,8 +5,15 @@
 #include <math.h>
 
 enum {
-    FEWEST_CLUSTERS = 4,
-    FEWEST_PAIRS = 40
+    /* Two give an interval too wide to mean much. */
+    FEWEST_CLUSTERS_FOR_FIGURE = 3,
+    FEWEST_CLUSTERS = 5,
+    /* Of fewer, a few would often agree by chance, and end the case with too narrow an interval. */
+    FEWEST_CLUSTERS_TO_STOP_EARLY = 8,
+    /* Shorter slices than either of these would time their own start and end. */
+    SHORTEST_SLICE_OPERATIONS = 1024,
+    SHORTEST_SLICE_NS = 4000,
+    SLICES_THAT_SHOW_GAPS = 50,
 };
 
 /* The widest interval that passes: the largest of the three. */
@@ -22,89 +29,63 @@ static const struct tolerance to_pass_core_bound = {0.1, 0.03, 0};
 static const struct tolerance to_stop_otherwise = {0.03, 0, 0.02};
 static const struct tolerance to_pass_otherwise = {0.1, 0, 0.1};
 
-static const double floor_tolerance = 0.03;
+/* In units of the time meant for a case, which setting up comes on top of. */
+static const double time_to_settle = 1.5;
+static const double time_to_give_up = 10;
 
-struct bb_evidence *bb_evidence_create(struct bb_pace pace,
-                                       const struct bb_counter_plan *counters) {
+static const double least_share_staying_quiet = 0.75;
+
+struct bb_evidence *bb_evidence_create(void) {
     struct bb_evidence *evidence = bb_allocate(1, sizeof *evidence);
-    evidence->pace = pace;
-    evidence->longest_pause_ns = NAN;
+    evidence->pooled.longest_pause_ns = NAN;
     evidence->replay.peak_unreclaimed_bytes = evidence->replay.leaked_bytes = NAN;
-    evidence->strata = bb_strata_for(pace.slices_per_epoch);
-    evidence->measure_count = BB_MEASURE_COUNTER;
-    for (size_t index = 0; index < counters->counter_count; index++) {
-        if (bb_counter_is_counted(&counters->counters[index])) {
-            evidence->measure_count = BB_MEASURE_COUNTER + index + 1;
-        }
-    }
     return evidence;
 }
 
-void bb_evidence_destroy(struct bb_evidence *evidence) {
-    for (size_t index = 0; evidence && index < evidence->cluster_count; index++) {
-        free(evidence->clusters[index].cells);
+/* If the core seldom stays quiet for a whole slice, shorter ones may still fit into the gaps. */
+static bool wants_shorter_slices(const struct bb_visit *visit, const struct bb_strata *strata) {
+    const struct bb_sample *sample = visit->sample;
+    size_t operations = sample->pace.slice_operations >> visit->halvings;
+    size_t step = sample->pace.step_operations;
+    double ns = bb_sums_mean(&sample->sums[BB_ANY][BB_MEASURE_NS], strata, BB_BARRIER);
+    return step > 0 && operations % (2 * step) == 0 &&
+           operations / 2 >= SHORTEST_SLICE_OPERATIONS &&
+           ns * (double)operations / 2 >= SHORTEST_SLICE_NS &&
+           sample->began_quiet >= SLICES_THAT_SHOW_GAPS &&
+           sample->stayed_quiet < least_share_staying_quiet * sample->began_quiet;
+}
+
+void bb_evidence_add(struct bb_evidence *evidence, const struct bb_visit *visit) {
+    const struct bb_sample *sample = visit->sample;
+    struct bb_strata strata = bb_strata_for(sample->pace.slices_per_epoch);
+    if (bb_sample_set_floor(&evidence->pooled, sample->floor_level)) {
+        memset(evidence->series[BB_QUIET], 0, sizeof evidence->series[BB_QUIET]);
     }
-    free(evidence);
-}
-
-struct bb_cluster *bb_evidence_add_cluster(struct bb_evidence *evidence) {
-    struct bb_cluster *cluster = &evidence->clusters[evidence->cluster_count++];
-    cluster->cells = bb_allocate(BB_GRADES * evidence->measure_count * evidence->strata.count,
-                                 sizeof *cluster->cells);
-    return cluster;
-}
-
-static struct bb_cell *cells_of(const struct bb_evidence *evidence, size_t cluster,
-                                enum bb_grade grade, size_t measure) {
-    return evidence->clusters[cluster].cells +
-           (grade * evidence->measure_count + measure) * evidence->strata.count;
-}
-
-void bb_evidence_add_pair(struct bb_evidence *evidence, enum bb_grade grade, size_t measure,
-                          size_t stratum, double baseline, double barrier) {
-    for (; grade < BB_GRADES; grade++) {
-        bb_cell_add(&cells_of(evidence, evidence->cluster_count - 1, grade, measure)[stratum],
-                    baseline, barrier);
-    }
-}
-
-bool bb_floor_has_fallen(double earlier, double now) {
-    return earlier > now * (1 + floor_tolerance);
-}
-
-static struct bb_estimate estimate(const struct bb_evidence *evidence, struct bb_conditions now,
-                                   enum bb_grade grade, size_t measure) {
-    const struct bb_cell *clusters[BB_CLUSTER_LIMIT];
-    size_t count = 0;
-    for (size_t index = 0; measure < evidence->measure_count && index < evidence->cluster_count;
-         index++) {
-        if (grade != BB_QUIET ||
-            !bb_floor_has_fallen(evidence->clusters[index].floor_level, now.floor_level)) {
-            clusters[count++] = cells_of(evidence, index, grade, measure);
+    bb_sample_merge(&evidence->pooled, sample);
+    for (enum bb_grade grade = 0; grade < BB_GRADES; grade++) {
+        for (size_t measure = BB_MEASURE_NS; measure <= BB_MEASURE_COUNTED_CYCLES; measure++) {
+            bb_series_add(&evidence->series[grade][measure], &sample->sums[grade][measure], &strata,
+                          sample->least_pairs);
         }
     }
-    const struct bb_strata whole_epoch = {1, {1}};
-    return bb_estimate_of(clusters, count,
-                          measure == BB_MEASURE_PAUSE_NS ? &whole_epoch : &evidence->strata);
-}
-
-/* The best grade, from `grade` on, that has a pair in every stratum. */
-static enum bb_grade usable_grade(const struct bb_evidence *evidence, struct bb_conditions now,
-                                  enum bb_grade grade, size_t measure) {
-    while (grade < BB_ANY && !estimate(evidence, now, grade, measure).covers_epoch) {
-        grade++;
+    if (visit->replay.operations > 0) {
+        evidence->replay = visit->replay;
     }
-    return grade;
+    evidence->halvings += wants_shorter_slices(visit, &strata);
+    evidence->visits++;
 }
 
-static struct bb_estimate best_estimate(const struct bb_evidence *evidence,
-                                        struct bb_conditions now, enum bb_grade grade,
-                                        size_t measure) {
-    return estimate(evidence, now, usable_grade(evidence, now, grade, measure), measure);
+static size_t cluster_count(const struct bb_evidence *evidence, enum bb_grade grade) {
+    return evidence->series[grade][BB_MEASURE_NS].clusters;
+}
+
+double bb_evidence_progress(const struct bb_evidence *evidence) {
+    return (double)bb_min(cluster_count(evidence, BB_QUIET), BB_PLANNED_CLUSTERS - 1) /
+           BB_PLANNED_CLUSTERS;
 }
 
 struct bb_result bb_result_without_figures(enum bb_status status, struct bb_text reason) {
-    struct bb_estimate none = {{NAN, NAN}, NAN, NAN, NAN, NAN, false};
+    struct bb_estimate none = {{NAN, NAN}, NAN, NAN, NAN, 0};
     struct bb_result result = {.status = status,
                                .reason = reason,
                                .ns = none,
@@ -121,34 +102,55 @@ struct bb_result bb_result_without_figures(enum bb_status status, struct bb_text
     return result;
 }
 
-static struct bb_result figures(const struct bb_evidence *evidence, struct bb_conditions now,
-                                enum bb_grade grade) {
-    struct bb_result result = bb_result_without_figures(BB_STATUS_PENDING, (struct bb_text){""});
-    result.ns = estimate(evidence, now, grade, BB_MEASURE_NS);
-    result.cycles = estimate(evidence, now, grade, BB_MEASURE_COUNTER + BB_METRIC_CYCLES);
-    result.cycles_from_pmu = result.cycles.covers_epoch;
-    if (!result.cycles_from_pmu) {
-        result.cycles = estimate(evidence, now, grade, BB_MEASURE_CALIBRATED_CYCLES);
+/* From the best grade, from `grade` on, that covers the epoch. */
+static double pooled_mean(const struct bb_sample *pooled, enum bb_grade grade, size_t measure,
+                          enum bb_side side) {
+    struct bb_strata strata =
+        bb_strata_for(measure == BB_MEASURE_PAUSE_NS ? 1 : pooled->pace.slices_per_epoch);
+    double mean = NAN;
+    for (; grade < BB_GRADES && isnan(mean); grade++) {
+        mean = bb_sums_mean(&pooled->sums[grade][measure], &strata, side);
     }
+    return mean;
+}
+
+static enum bb_grade usable_grade(const struct bb_evidence *evidence) {
+    enum bb_grade grade = BB_QUIET;
+    while (grade < BB_ANY && cluster_count(evidence, grade) < FEWEST_CLUSTERS_FOR_FIGURE) {
+        grade++;
+    }
+    return grade;
+}
+
+static struct bb_result figures(const struct bb_evidence *evidence, enum bb_grade grade) {
+    const struct bb_sample *pooled = &evidence->pooled;
+    const struct bb_series *series = evidence->series[grade];
+    struct bb_result result = bb_result_without_figures(BB_STATUS_PENDING, (struct bb_text){""});
+    bool has_counters = !pooled->counter_failure.chars[0];
+    result.counter_failure = pooled->counter_failure;
+    result.cycles_from_pmu = has_counters && series[BB_MEASURE_COUNTED_CYCLES].clusters ==
+                                                 series[BB_MEASURE_NS].clusters;
+    result.ns = bb_estimate_of(&series[BB_MEASURE_NS]);
+    result.cycles = bb_estimate_of(
+        &series[result.cycles_from_pmu ? BB_MEASURE_COUNTED_CYCLES : BB_MEASURE_CALIBRATED_CYCLES]);
     /* A pause with nothing to do is shorter than the jitter of the clock that times it. */
-    struct bb_estimate pauses = best_estimate(evidence, now, grade, BB_MEASURE_PAUSE_NS);
-    double pause_ns = pauses.means[BB_BARRIER];
-    result.baseline_collector_ns = pauses.means[BB_BASELINE];
+    double pause_ns = pooled_mean(pooled, grade, BB_MEASURE_PAUSE_NS, BB_BARRIER);
     result.collector_ns =
-        (pause_ns < 0 ? 0 : pause_ns) + evidence->background_ns / evidence->background_operations;
-    for (size_t index = 0; index < BB_COUNTER_LIMIT; index++) {
-        struct bb_estimate counted =
-            best_estimate(evidence, now, grade, BB_MEASURE_COUNTER + index);
-        if (counted.covers_epoch) {
-            memcpy(result.counters[index], counted.means, sizeof counted.means);
+        (pause_ns < 0 ? 0 : pause_ns) + pooled->background_ns / pooled->background_operations;
+    result.baseline_collector_ns = pooled_mean(pooled, grade, BB_MEASURE_PAUSE_NS, BB_BASELINE);
+    for (size_t index = 0; has_counters && index < BB_COUNTER_LIMIT; index++) {
+        for (enum bb_side side = 0; side < BB_SIDES; side++) {
+            result.counters[index][side] =
+                pooled_mean(pooled, grade, BB_MEASURE_COUNTER + index, side);
         }
     }
-    result.page_faults = evidence->page_faults;
-    result.longest_pause_ns = evidence->longest_pause_ns;
+    result.page_faults = evidence->visits > 0 ? pooled->page_faults : NAN;
+    result.longest_pause_ns = pooled->longest_pause_ns;
     result.replay = evidence->replay;
-    result.timed_pairs = estimate(evidence, now, BB_ANY, BB_MEASURE_NS).pairs;
-    result.kept_operations = result.ns.pairs * (double)evidence->pace.slice_operations;
-    result.floor_level = now.floor_level;
+    result.timed_pairs = bb_sums_pairs(&pooled->sums[BB_ANY][BB_MEASURE_NS]);
+    result.kept_operations =
+        result.ns.pairs * (double)(pooled->pace.slice_operations >> evidence->halvings);
+    result.floor_level = pooled->floor_level;
     return result;
 }
 
@@ -158,57 +160,93 @@ static bool is_within(const struct bb_estimate *cycles, const struct tolerance *
                                         tolerance->of_total * cycles->means[BB_BARRIER]));
 }
 
-/* Why the quiet pairs are too few to go by; empty text if they are not. */
-static struct bb_text shortfall(const struct bb_evidence *evidence, struct bb_conditions now) {
-    struct bb_estimate quiet = estimate(evidence, now, BB_QUIET, BB_MEASURE_NS);
-    double scheduled_pairs = estimate(evidence, now, BB_SCHEDULED, BB_MEASURE_NS).pairs;
-    double pairs = estimate(evidence, now, BB_ANY, BB_MEASURE_NS).pairs;
-    if (!now.floor_is_credible) {
-        return bb_format("the core was never quiet: its probe took %.2f cycles at best",
-                         now.floor_level);
-    }
-    if (quiet.covers_epoch && quiet.pairs >= FEWEST_PAIRS &&
-        quiet.effective_clusters >= FEWEST_CLUSTERS) {
-        return (struct bb_text){""};
-    }
-    if (scheduled_pairs < pairs / 2) {
-        return bb_format("a thread lost its CPU in %.0f of %.0f slices", pairs - scheduled_pairs,
-                         pairs);
-    }
-    if (now.out_of_time && evidence->cluster_count <= FEWEST_CLUSTERS) {
-        return bb_format("the run's time ran out; select this case to measure it in full");
-    }
-    return bb_format(
-        "the core was quiet too seldom: %.0f of %.0f slices, in about %.0f of %zu spells",
-        quiet.pairs, pairs, quiet.effective_clusters, evidence->cluster_count);
+/* A cost of nothing comes out a little below zero half of the time. */
+static bool is_too_far_below_zero(const struct bb_result *result) {
+    return result->cycles.difference <
+               -fmin(result->cycles.half_width, to_pass_core_bound.cycles) ||
+           result->ns.difference < -result->ns.half_width;
 }
 
-struct bb_result bb_evidence_judge(const struct bb_evidence *evidence, struct bb_conditions now) {
-    bool core_bound = evidence->pace.core_bound;
-    size_t most_clusters = now.behind_time ? BB_PLANNED_CLUSTERS : BB_CLUSTER_LIMIT;
-    bool last_chance = now.out_of_time || evidence->cluster_count >= most_clusters;
-    struct bb_result result =
-        figures(evidence, now, usable_grade(evidence, now, BB_QUIET, BB_MEASURE_NS));
-    struct bb_text reason = shortfall(evidence, now);
-
-    if (!reason.chars[0]) {
-        bool precise =
-            is_within(&result.cycles, core_bound ? &to_stop_core_bound : &to_stop_otherwise);
-        bool passes =
-            is_within(&result.cycles, core_bound ? &to_pass_core_bound : &to_pass_otherwise);
-        if (precise ||
-            (passes && (last_chance || evidence->cluster_count >= BB_PLANNED_CLUSTERS))) {
-            result.status = BB_STATUS_OK;
-            return result;
-        }
-        reason =
-            bb_format("the cost kept changing: %.2f +/- %.2f cycles after %zu spells",
-                      result.cycles.difference, bb_rounded_half_width(result.cycles.half_width, 2),
-                      evidence->cluster_count);
+/* Why there are too few clusters of quiet slices. */
+static struct bb_text shortfall(const struct bb_evidence *evidence,
+                                const struct bb_conditions *now) {
+    const struct bb_sample *pooled = &evidence->pooled;
+    double pairs = bb_sums_pairs(&pooled->sums[BB_ANY][BB_MEASURE_NS]);
+    double lost_share = 1 - bb_sums_pairs(&pooled->sums[BB_SCHEDULED][BB_MEASURE_NS]) / pairs;
+    double quiet_share = bb_sums_pairs(&pooled->sums[BB_QUIET][BB_MEASURE_NS]) / pairs;
+    if (evidence->visits < FEWEST_CLUSTERS) {
+        return bb_format(now->out_of_time
+                             ? "the run's time ran out; select this case to measure it in full"
+                             : "--time is too short for a figure to rely on; give 5ms or more");
     }
-    if (last_chance) {
+    if (lost_share > 0.5) {
+        return bb_format("a thread lost its CPU in %.0f%% of the slices; stop other work on this "
+                         "machine, or choose another CPU with --cpus",
+                         100 * lost_share);
+    }
+    if (quiet_share > 0.25) {
+        return bb_format("too few slices were quiet in the time allowed; give a longer --time");
+    }
+    /* The surveys come just before the slices, so the host cannot tell the two apart. */
+    if (pooled->quiet_surveys / pooled->surveys > 0.5 + quiet_share) {
+        return bb_format("the probe misreads this core beside this case: it was quiet before the "
+                         "case ran, but in only %.0f%% of the slices; use a sweep's repeats",
+                         100 * quiet_share);
+    }
+    return bb_format("the core was quiet in only %.0f%% of the slices; %s; %s", 100 * quiet_share,
+                     now->diagnosis.cause.chars, now->diagnosis.remedy);
+}
+
+/* Why enough clusters still do not make the row ok; empty text if they do. */
+static struct bb_text doubt(const struct bb_evidence *evidence, const struct bb_result *result) {
+    const struct bb_pace *pace = &evidence->pooled.pace;
+    const struct bb_estimate *cycles = &result->cycles;
+    struct bb_text figure = bb_format("%.2f +/- %.2f cycles", cycles->difference,
+                                      bb_rounded_half_width(cycles->half_width, 2));
+    if (3 * evidence->pooled.visits_with_cache_taken > evidence->visits) {
+        return bb_format("the host is busy: other work kept emptying the shared cache that this "
+                         "working set lives in; try again later, or use --working-set L2 or 4xLLC");
+    }
+    if (!is_within(cycles, pace->core_bound ? &to_pass_core_bound : &to_pass_otherwise)) {
+        return bb_format("the cost differs from process to process: %s over %zu of them; give a "
+                         "longer --time, or use a sweep's repeats",
+                         figure.chars, cycles->processes);
+    }
+    if (pace->never_negative && is_too_far_below_zero(result)) {
+        return bb_format(
+            "the cost came out below zero (%s), so it is less than what the two loops' "
+            "code and pages differ by; read it as too small to measure here",
+            figure.chars);
+    }
+    return (struct bb_text){""};
+}
+
+struct bb_result bb_evidence_judge(const struct bb_evidence *evidence,
+                                   const struct bb_conditions *now) {
+    const struct bb_pace *pace = &evidence->pooled.pace;
+    size_t clusters = cluster_count(evidence, BB_QUIET);
+    struct bb_result result = figures(evidence, usable_grade(evidence));
+    struct bb_text reason =
+        clusters < FEWEST_CLUSTERS ? shortfall(evidence, now) : doubt(evidence, &result);
+    /* Time that a busy host wasted is no reason to settle for less. */
+    double useful_time = clusters < FEWEST_CLUSTERS
+                             ? 0
+                             : now->case_times * (double)clusters / (double)evidence->visits;
+    size_t fewest_visits = now->wants_only_counts ? FEWEST_CLUSTERS_FOR_FIGURE : FEWEST_CLUSTERS;
+    bool is_last = now->out_of_time || clusters == BB_CLUSTER_LIMIT ||
+                   useful_time > time_to_give_up ||
+                   (now->must_stop && evidence->visits >= fewest_visits);
+    if (!reason.chars[0]) {
+        bool is_precise =
+            is_within(&result.cycles, pace->core_bound ? &to_stop_core_bound : &to_stop_otherwise);
+        if (is_last || useful_time > time_to_settle || clusters >= BB_PLANNED_CLUSTERS ||
+            (is_precise && clusters >= FEWEST_CLUSTERS_TO_STOP_EARLY)) {
+            result.status = BB_STATUS_OK;
+        }
+    } else if (is_last) {
         result.status = BB_STATUS_NOISY;
-        result.reason = reason;
+        result.reason =
+            bb_format("%s%s", isnan(result.ns.difference) ? "no figure: " : "", reason.chars);
     }
     return result;
 }

@@ -14,7 +14,7 @@ enum {
  * instruction, so this also checks the calibration. */
 extern const struct bb_barrier bb_planted_chain;
 
-/* Counts stores, and stalls once in each period. */
+/* Stalls once in each period. */
 extern const struct bb_barrier bb_planted_stall;
 
 #endif

@@ -12,21 +12,14 @@
 enum {
     SHORTEST_PROBE_NS = 1000,
     LONGEST_PROBE_NS = 50000,
-    TICKS_PER_PROBE = 200,
+    CLOCK_STEPS_PER_PROBE = 200,
+    TRIAL_TURNS = 2048,
     /* Reading the two clocks is not atomic, so smaller gaps mean nothing. */
-    DESCHEDULED_NS = 3000,
+    SHORTEST_GAP_NS = 3000,
     SMOOTHING_REACH = 2,
-    FLOOR_RANK = 100,
-    READINGS_PER_STRAY = 2000,
 };
 
-static const double lowest_level = 0.1;
-static const double bin_ratio = 1.005;
-static const double quiet_tolerance = 0.04;
-
-/* A group is five or six instructions, with a load and a store. Any x86-64 or Arm server core of
- * the last decade does it in 1.5 cycles or less; half of a core needs 2 or more. */
-static const double highest_credible_floor = 1.8;
+static const double interrupts_share = 0.01;
 
 static __attribute__((noinline)) void run_chain(size_t turns) {
     bb_probe_chain(turns);
@@ -37,61 +30,103 @@ static __attribute__((noinline)) void run_throughput(size_t turns) {
     bb_probe_throughput(&words, turns);
 }
 
-static size_t turns_lasting(void (*run)(size_t turns), double wanted_ns) {
-    enum {
-        TRIAL_TURNS = 2048,
-        TRIALS = 16
-    };
-    int64_t fastest_ns = INT64_MAX;
-    for (int trial = 0; trial < TRIALS; trial++) {
-        int64_t start_ns = bb_now_ns();
-        run(TRIAL_TURNS);
-        int64_t elapsed_ns = bb_now_ns() - start_ns;
-        fastest_ns = elapsed_ns < fastest_ns ? elapsed_ns : fastest_ns;
+static __attribute__((noinline)) void run_adds(size_t turns) {
+    uint64_t value = 0;
+    for (size_t turn = 0; turn < turns; turn++) {
+        value = bb_probe_add_chain(value, turns);
     }
-    /* A power of two, so that every process on a machine runs the same probe. */
-    double turns = wanted_ns * TRIAL_TURNS / fmax((double)fastest_ns, 1);
-    return (size_t)1 << (unsigned)fmax(ceil(log2(turns)), 6);
 }
 
-struct bb_prober bb_prober_calibrate(void) {
+static double time_turn_ns(void (*run)(size_t turns)) {
+    int64_t start_ns = bb_now_ns();
+    run(TRIAL_TURNS);
+    return fmax((double)(bb_now_ns() - start_ns), 1) / TRIAL_TURNS;
+}
+
+/* A power of two, so that every run on a machine has the same probe. */
+static size_t turns_lasting(double wanted_ns, double each_ns) {
+    return (size_t)1 << (unsigned)fmax(ceil(log2(wanted_ns / each_ns)), 6);
+}
+
+/* A busy sibling slows the adds more than the chain, which can only make the ratio too small. */
+double bb_chain_turn_cycles(double turn_ns, double add_ns) {
+    double link_cycles = round(turn_ns / BB_CHAIN_TURN_LINKS / add_ns);
+    return fmax(link_cycles * BB_CHAIN_TURN_LINKS, BB_CHAIN_TURN_CYCLES);
+}
+
+/* Returns how long a probe must be for this clock. */
+static double calibrate_clock(struct bb_prober *prober) {
     enum {
         TRIALS = 64,
         READS = 32
     };
     double overhead_ns = INFINITY;
-    double tick_ns = INFINITY;
-    for (int trial = 0; trial < TRIALS || isinf(tick_ns); trial++) {
+    double step_ns = INFINITY;
+    for (int trial = 0; trial < TRIALS || isinf(step_ns); trial++) {
         int64_t start_ns = bb_now_ns();
         int64_t previous_ns = start_ns;
         for (int read = 0; read < READS; read++) {
             int64_t now_ns = bb_now_ns();
-            tick_ns =
-                now_ns > previous_ns ? fmin(tick_ns, (double)(now_ns - previous_ns)) : tick_ns;
+            step_ns =
+                now_ns > previous_ns ? fmin(step_ns, (double)(now_ns - previous_ns)) : step_ns;
             previous_ns = now_ns;
         }
         overhead_ns = fmin(overhead_ns, (double)(previous_ns - start_ns) / READS);
     }
-    /* A clock that never repeats a value ticks faster than it can be read. */
-    double coarseness_ns = tick_ns > overhead_ns ? TICKS_PER_PROBE * tick_ns : 20 * overhead_ns;
-    double probe_ns = fmin(fmax(SHORTEST_PROBE_NS, coarseness_ns), LONGEST_PROBE_NS);
-    return (struct bb_prober){turns_lasting(run_chain, probe_ns),
-                              turns_lasting(run_throughput, probe_ns), overhead_ns};
+    struct timespec tick = {0};
+    clock_getres(CLOCK_MONOTONIC_COARSE, &tick);
+    prober->tick_ns = (double)tick.tv_nsec;
+    prober->clock_overhead_ns = overhead_ns;
+    /* A clock that never repeats a value steps faster than it can be read. */
+    double coarse_ns = step_ns > overhead_ns ? CLOCK_STEPS_PER_PROBE * step_ns : 20 * overhead_ns;
+    return fmin(fmax(SHORTEST_PROBE_NS, coarse_ns), LONGEST_PROBE_NS);
 }
 
-/* A thread that slept on a lock did so because of its barrier, and that cost stays in. */
-static bool was_descheduled(struct bb_probe_state *state) {
-    int64_t off_cpu_ns = bb_now_ns() - bb_thread_cpu_ns();
-    bool was_away = llabs(off_cpu_ns - state->off_cpu_ns) > DESCHEDULED_NS;
-    state->off_cpu_ns = off_cpu_ns;
-    if (!was_away) {
+struct bb_prober bb_prober_calibrate(void) {
+    enum {
+        TRIALS = 24
+    };
+    struct bb_prober prober;
+    double probe_ns = calibrate_clock(&prober);
+    double chain_ns = INFINITY;
+    double adds_ns = INFINITY;
+    double throughput_ns = INFINITY;
+    /* In turn, so that a change of frequency meets all three. */
+    for (int trial = 0; trial < TRIALS; trial++) {
+        adds_ns = fmin(adds_ns, time_turn_ns(run_adds));
+        chain_ns = fmin(chain_ns, time_turn_ns(run_chain));
+        throughput_ns = fmin(throughput_ns, time_turn_ns(run_throughput));
+    }
+    prober.chain_turns = turns_lasting(probe_ns, chain_ns);
+    prober.throughput_turns = turns_lasting(probe_ns, throughput_ns);
+    prober.chain_turn_cycles = bb_chain_turn_cycles(chain_ns, adds_ns / BB_ADD_CHAIN_CYCLES);
+    return prober;
+}
+
+/* A thread that slept on a lock did so because of its barrier, and that cost stays in. Time that is
+ * missing with no switch at all went to the hypervisor or, on some kernels, to interrupts. A long
+ * slice always has a few of those. */
+bool bb_was_descheduled(const struct bb_probe_state *before, const struct bb_probe_state *after) {
+    double gap_ns = (double)llabs(after->off_cpu_ns - before->off_cpu_ns);
+    if (gap_ns <= SHORTEST_GAP_NS || after->sleeps != before->sleeps) {
         return false;
     }
-    struct rusage usage;
-    getrusage(RUSAGE_THREAD, &usage);
-    bool slept = usage.ru_nvcsw != state->voluntary_switches;
-    state->voluntary_switches = usage.ru_nvcsw;
-    return !slept;
+    return after->preemptions != before->preemptions ||
+           gap_ns > interrupts_share * (double)(after->now_ns - before->now_ns);
+}
+
+static bool was_descheduled(struct bb_probe_state *state) {
+    struct bb_probe_state before = *state;
+    state->now_ns = bb_now_ns();
+    state->off_cpu_ns = state->now_ns - bb_thread_cpu_ns();
+    /* The call is too slow to make at every reading. */
+    if (llabs(state->off_cpu_ns - before.off_cpu_ns) > SHORTEST_GAP_NS) {
+        struct rusage usage;
+        getrusage(RUSAGE_THREAD, &usage);
+        state->sleeps = usage.ru_nvcsw;
+        state->preemptions = usage.ru_nivcsw;
+    }
+    return bb_was_descheduled(&before, state);
 }
 
 struct bb_reading bb_take_reading(const struct bb_prober *prober, struct bb_probe_state *state) {
@@ -108,7 +143,8 @@ struct bb_reading bb_take_reading(const struct bb_prober *prober, struct bb_prob
 
     double chain_ns = fmax((double)(middle_ns - start_ns) - prober->clock_overhead_ns, 1);
     double throughput_ns = fmax((double)(end_ns - middle_ns) - prober->clock_overhead_ns, 1);
-    reading.chain_ns = (float)(chain_ns / (double)(prober->chain_turns * BB_CHAIN_TURN_CYCLES));
+    reading.chain_ns =
+        (float)(chain_ns / ((double)prober->chain_turns * prober->chain_turn_cycles));
     reading.cycle_ns = reading.chain_ns;
     reading.group_ns =
         (float)(throughput_ns / (double)(prober->throughput_turns * BB_PROBE_TURN_GROUPS));
@@ -128,54 +164,4 @@ void bb_readings_smooth(struct bb_reading *readings, size_t count) {
         }
         readings[index].cycle_ns = second_lowest;
     }
-}
-
-void bb_floor_add(struct bb_floor *floor, double level) {
-    double bin = log(fmax(level / lowest_level, 1)) / log(bin_ratio);
-    floor->bins[bb_min((size_t)bin, BB_FLOOR_BINS - 1)]++;
-    floor->count++;
-}
-
-/* A few readings fall too low, when their chains were all slowed, so the floor is not the minimum.
- * It rises only as fast as such strays could collect, so a long busy spell hardly moves it. */
-void bb_floor_update(struct bb_floor *floor) {
-    uint64_t rank = bb_min(FLOOR_RANK + floor->count / READINGS_PER_STRAY, floor->count / 4 + 1);
-    uint64_t seen = 0;
-    size_t bin = 0;
-    while (bin < BB_FLOOR_BINS - 1 && (seen += floor->bins[bin]) < rank) {
-        bin++;
-    }
-    floor->level = lowest_level * pow(bin_ratio, (double)bin + 0.5);
-}
-
-bool bb_floor_is_quiet(const struct bb_floor *floor, double level) {
-    return fabs(level - floor->level) <= quiet_tolerance * floor->level;
-}
-
-bool bb_floor_is_credible(const struct bb_floor *floor) {
-    return floor->level <= highest_credible_floor;
-}
-
-double bb_floor_survey(struct bb_floor *floor, const struct bb_prober *prober, double seconds) {
-    struct bb_probe_state state = {0};
-    struct bb_reading readings[64];
-    int64_t end_ns = bb_now_ns() + (int64_t)(seconds * 1e9);
-    do {
-        for (size_t index = 0; index < BB_LENGTH(readings); index++) {
-            readings[index] = bb_take_reading(prober, &state);
-        }
-        bb_readings_smooth(readings, BB_LENGTH(readings));
-        for (size_t index = 0; index < BB_LENGTH(readings); index++) {
-            bb_floor_add(floor, bb_reading_level(&readings[index]));
-        }
-    } while (bb_now_ns() < end_ns);
-    bb_floor_update(floor);
-
-    uint64_t quiet = 0;
-    for (size_t bin = 0; bin < BB_FLOOR_BINS; bin++) {
-        if (bb_floor_is_quiet(floor, lowest_level * pow(bin_ratio, (double)bin + 0.5))) {
-            quiet += floor->bins[bin];
-        }
-    }
-    return (double)quiet / (double)floor->count;
 }

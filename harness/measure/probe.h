@@ -5,10 +5,13 @@
 
 #include "queues/compiler.h"
 
+/* For one CPU, since a processor's cores may be of different kinds. */
 struct bb_prober {
     size_t chain_turns;
     size_t throughput_turns;
+    double chain_turn_cycles;
     double clock_overhead_ns;
+    double tick_ns; /* between two of the kernel's timer interrupts */
 };
 
 struct bb_reading {
@@ -20,14 +23,22 @@ struct bb_reading {
 
 /* What a thread carries from one reading to the next. */
 struct bb_probe_state {
+    int64_t now_ns;
     int64_t off_cpu_ns;
-    long voluntary_switches;
+    long sleeps;
+    long preemptions;
 };
 
-/* Makes the probes long enough for this machine's clock. */
+/* For the CPU that the calling thread is pinned to. */
 struct bb_prober bb_prober_calibrate(void);
 
+/* The cycles in a turn of the chain, from the best times of a turn and of one dependent add. */
+double bb_chain_turn_cycles(double turn_ns, double add_ns);
+
 struct bb_reading bb_take_reading(const struct bb_prober *prober, struct bb_probe_state *state);
+
+/* Whether the thread was kept from its CPU between the two states. */
+bool bb_was_descheduled(const struct bb_probe_state *before, const struct bb_probe_state *after);
 
 /* An interrupt can only lengthen a chain, so a cycle is a low value among the neighbours'. */
 void bb_readings_smooth(struct bb_reading *readings, size_t count);
@@ -36,26 +47,5 @@ void bb_readings_smooth(struct bb_reading *readings, size_t count);
 static inline double bb_reading_level(const struct bb_reading *reading) {
     return (double)reading->group_ns / (double)reading->cycle_ns;
 }
-
-enum {
-    BB_FLOOR_BINS = 1400
-};
-
-/* The level of one CPU's probe when nothing else uses its core. */
-struct bb_floor {
-    uint64_t count;
-    uint64_t bins[BB_FLOOR_BINS];
-    double level; /* zero until bb_floor_update */
-};
-
-void bb_floor_add(struct bb_floor *floor, double level);
-void bb_floor_update(struct bb_floor *floor);
-bool bb_floor_is_quiet(const struct bb_floor *floor, double level);
-
-/* False for a floor so high that the core cannot have been quiet even once. */
-bool bb_floor_is_credible(const struct bb_floor *floor);
-
-/* Probes the calling thread's CPU for a while. Returns the share of readings that were quiet. */
-double bb_floor_survey(struct bb_floor *floor, const struct bb_prober *prober, double seconds);
 
 #endif

@@ -6,40 +6,43 @@ enum {
     SLICES_FORMAT_VERSION = 1
 };
 
+/* A timer interrupt is likelier in a longer slice, so dropping every such slice would lose a
+ * barrier's rare, long costs. Only those under this share of the timer's period are dropped. */
+static const double short_slice_ticks = 0.05;
+
 struct fold {
-    struct bb_session *session;
-    struct bb_job *job;
+    struct bb_visit *visit;
     struct bb_round *const *rounds;
     size_t pass;
     bool trusts_probes;
 };
 
-static struct bb_floor *floor_of(const struct fold *fold, unsigned thread) {
-    return fold->session->floors[fold->job->experiment->topology->cpus[thread].id];
-}
-
-/* Any thread's absence spoils the pair for all, since it takes its contention with it. */
-static bool lost_cpu(const struct fold *fold, size_t pair) {
-    for (unsigned thread = 0; thread < fold->job->experiment->threads; thread++) {
+/* Any thread's absence spoils the slice for all, since it takes its contention with it. */
+static bool lost_cpu(const struct fold *fold, enum bb_side side, size_t index) {
+    for (unsigned thread = 0; thread < fold->visit->experiment->threads; thread++) {
         const struct bb_round *round = fold->rounds[thread];
-        for (enum bb_side side = 0; side < BB_SIDES; side++) {
-            if (round->readings[round->slices[side][pair].reading + 1].descheduled) {
-                return true;
-            }
+        if (round->readings[round->slices[side][index].reading + 1].descheduled) {
+            return true;
         }
     }
     return false;
 }
 
-static bool is_quiet_between(const struct fold *fold, unsigned thread, size_t first_reading) {
-    const struct bb_reading *readings = fold->rounds[thread]->readings + first_reading;
-    const struct bb_floor *floor = floor_of(fold, thread);
-    return !fold->trusts_probes || (bb_floor_is_quiet(floor, bb_reading_level(&readings[0])) &&
-                                    bb_floor_is_quiet(floor, bb_reading_level(&readings[1])));
+static bool was_quiet(const struct fold *fold, unsigned thread, size_t reading) {
+    const struct bb_floor *floor = &bb_visit_core(fold->visit, thread)->floor;
+    return !fold->trusts_probes ||
+           (bb_floor_is_credible(floor) &&
+            bb_floor_is_quiet(floor, bb_reading_level(&fold->rounds[thread]->readings[reading])));
 }
 
-static double per_operation(const struct bb_slice *slice, float total) {
-    return (double)total / slice->operations;
+static enum bb_grade grade_of(const struct fold *fold, unsigned thread,
+                              const struct bb_slice *slice) {
+    double tick_ns = bb_visit_core(fold->visit, thread)->prober.tick_ns;
+    bool interrupted = slice->ticked && slice->ns < short_slice_ticks * tick_ns;
+    return !interrupted && was_quiet(fold, thread, slice->reading) &&
+                   was_quiet(fold, thread, slice->reading + 1U)
+               ? BB_QUIET
+               : BB_SCHEDULED;
 }
 
 static double cycle_ns(const struct bb_round *round, const struct bb_slice *slice) {
@@ -54,99 +57,113 @@ void bb_slices_write_header(FILE *file) {
         fprintf(file, ",%soperations,%sns,%scycle_ns,%sprobe_before,%sprobe_after", prefix, prefix,
                 prefix, prefix, prefix);
     }
-    fputs("\r\n", file);
+    fputs(",baseline_own_grade,own_grade\r\n", file);
 }
 
-static void write_pair(const struct fold *fold, unsigned thread, size_t pair, enum bb_grade grade) {
+static void write_pair(const struct fold *fold, unsigned thread, size_t index,
+                       const enum bb_grade grades[BB_SIDES]) {
     static const char *const grade_names[BB_GRADES] = {"quiet", "busy", "descheduled"};
-    const struct bb_job *job = fold->job;
+    const struct bb_visit *visit = fold->visit;
     const struct bb_round *round = fold->rounds[thread];
-    FILE *file = fold->session->slices;
-    fprintf(file, "%d,%s,%u,%u,%zu,%u,%u,%s,%.4f", SLICES_FORMAT_VERSION,
-            job->experiment->name.chars, job->experiment->threads, job->repetition,
-            job->evidence->cluster_count - 1, thread, round->slices[BB_BARRIER][pair].stratum,
-            grade_names[grade], floor_of(fold, thread)->level);
+    fprintf(visit->slices, "%d,%s,%u,%u,%zu,%u,%u,%s,%.4f", SLICES_FORMAT_VERSION,
+            visit->experiment->name.chars, visit->experiment->threads, visit->repetition,
+            visit->number, thread, round->slices[BB_BARRIER][index].stratum,
+            grade_names[bb_max(grades[BB_BASELINE], grades[BB_BARRIER])],
+            bb_visit_core(visit, thread)->floor.level);
     for (enum bb_side side = 0; side < BB_SIDES; side++) {
-        const struct bb_slice *slice = &round->slices[side][pair];
-        fprintf(file, ",%u,%.0f,%.5f,%.4f,%.4f", slice->operations, (double)slice->ns,
+        const struct bb_slice *slice = &round->slices[side][index];
+        fprintf(visit->slices, ",%u,%.0f,%.5f,%.4f,%.4f", slice->operations, (double)slice->ns,
                 cycle_ns(round, slice), bb_reading_level(&round->readings[slice->reading]),
                 bb_reading_level(&round->readings[slice->reading + 1]));
     }
-    fputs("\r\n", file);
+    fprintf(visit->slices, ",%s,%s\r\n", grade_names[grades[BB_BASELINE]],
+            grade_names[grades[BB_BARRIER]]);
 }
 
-static void add_pair(const struct fold *fold, unsigned thread, size_t pair, bool descheduled) {
-    struct bb_evidence *evidence = fold->job->evidence;
-    const struct bb_round *round = fold->rounds[thread];
-    const struct bb_slice *baseline = &round->slices[BB_BASELINE][pair];
-    const struct bb_slice *barrier = &round->slices[BB_BARRIER][pair];
-    enum bb_grade grade = BB_ANY;
-    if (!descheduled) {
-        bool quiet = is_quiet_between(fold, thread, baseline->reading) &&
-                     is_quiet_between(fold, thread, barrier->reading);
-        grade = quiet ? BB_QUIET : BB_SCHEDULED;
+static void add_value(const struct fold *fold, enum bb_grade grade, size_t measure,
+                      enum bb_side side, size_t stratum, double value) {
+    for (; grade < BB_GRADES && !isnan(value); grade++) {
+        bb_sums_add(&fold->visit->sample->sums[grade][measure], side, stratum, value);
     }
-    const struct bb_counter_pass *pass = &fold->session->counters->passes[fold->pass];
+}
+
+static void add_slice(const struct fold *fold, unsigned thread, enum bb_side side,
+                      const struct bb_slice *slice, enum bb_grade grade) {
+    struct bb_sample *sample = fold->visit->sample;
+    const struct bb_counter_pass *pass = &fold->visit->counters->passes[fold->pass];
     for (size_t index = 0; index < pass->count; index++) {
-        if (!isnan(baseline->counts[index] + barrier->counts[index])) {
-            bb_evidence_add_pair(evidence, grade, BB_MEASURE_COUNTER + pass->counters[index],
-                                 barrier->stratum, per_operation(baseline, baseline->counts[index]),
-                                 per_operation(barrier, barrier->counts[index]));
-        }
+        add_value(fold, grade, BB_MEASURE_COUNTER + pass->counters[index], side, slice->stratum,
+                  (double)slice->counts[index] / slice->operations);
     }
     if (fold->pass > 0) {
         return;
     }
-    double baseline_ns = per_operation(baseline, baseline->ns);
-    double barrier_ns = per_operation(barrier, barrier->ns);
-    bb_evidence_add_pair(evidence, grade, BB_MEASURE_NS, barrier->stratum, baseline_ns, barrier_ns);
-    bb_evidence_add_pair(evidence, grade, BB_MEASURE_CALIBRATED_CYCLES, barrier->stratum,
-                         baseline_ns / cycle_ns(round, baseline),
-                         barrier_ns / cycle_ns(round, barrier));
-    if (fold->session->slices) {
-        write_pair(fold, thread, pair, grade);
+    /* The first pass counts cycles or nothing. */
+    if (slice->first_count_stood_still) {
+        sample->counter_failure = bb_format("CPU %d counted no cycles in a slice",
+                                            fold->visit->experiment->topology->cpus[thread].id);
+    }
+    double ns = (double)slice->ns / slice->operations;
+    add_value(fold, grade, BB_MEASURE_NS, side, slice->stratum, ns);
+    add_value(fold, grade, BB_MEASURE_CALIBRATED_CYCLES, side, slice->stratum,
+              ns / cycle_ns(fold->rounds[thread], slice));
+    if (side == BB_BARRIER && was_quiet(fold, thread, slice->reading)) {
+        sample->began_quiet++;
+        sample->stayed_quiet += was_quiet(fold, thread, slice->reading + 1U);
     }
 }
 
-/* A pause is timed in CPU time, so losing the CPU does not spoil it. The baseline's is NaN unless
+/* A pause is timed in CPU time, so losing the CPU does not spoil it. The baseline has none unless
  * the workload allocates. A program's slices run a little over their nominal length. */
-static void add_pause(const struct fold *fold, size_t pair) {
-    struct bb_evidence *evidence = fold->job->evidence;
-    const struct bb_slice *baseline = &fold->rounds[0]->slices[BB_BASELINE][pair];
-    const struct bb_slice *barrier = &fold->rounds[0]->slices[BB_BARRIER][pair];
-    if (isnan(barrier->pause_ns)) {
+static void add_pause(const struct fold *fold, enum bb_side side, const struct bb_slice *slice) {
+    struct bb_sample *sample = fold->visit->sample;
+    if (isnan(slice->pause_ns)) {
         return;
     }
-    double slices = (double)evidence->pace.slices_per_epoch * fold->job->experiment->threads;
-    bool quiet = is_quiet_between(fold, 0, baseline->reading + 1U) &&
-                 is_quiet_between(fold, 0, barrier->reading + 1U);
-    evidence->longest_pause_ns = fmax(evidence->longest_pause_ns, fmax(barrier->pause_ns, 0));
-    bb_evidence_add_pair(evidence, quiet ? BB_QUIET : BB_SCHEDULED, BB_MEASURE_PAUSE_NS, 0,
-                         per_operation(baseline, baseline->pause_ns) / slices,
-                         per_operation(barrier, barrier->pause_ns) / slices);
+    double slices = (double)(sample->pace.slices_per_epoch << fold->visit->halvings);
+    double operations = slices * slice->operations * fold->visit->experiment->threads;
+    bool quiet = was_quiet(fold, 0, slice->reading + 1U) && was_quiet(fold, 0, slice->reading + 2U);
+    add_value(fold, quiet ? BB_QUIET : BB_SCHEDULED, BB_MEASURE_PAUSE_NS, side, 0,
+              slice->pause_ns / operations);
+    if (side == BB_BARRIER) {
+        sample->longest_pause_ns = fmax(sample->longest_pause_ns, fmax(slice->pause_ns, 0));
+    }
 }
 
-void bb_rounds_fold(struct bb_session *session, struct bb_job *job, struct bb_round *const *rounds,
-                    size_t pair_count, size_t pass) {
-    unsigned threads = job->experiment->threads;
-    struct fold fold = {session, job, rounds, pass, bb_experiment_trusts_probes(job->experiment)};
-    for (unsigned thread = 0; thread < threads; thread++) {
-        struct bb_round *round = rounds[thread];
+static void update_floors(const struct fold *fold) {
+    struct bb_visit *visit = fold->visit;
+    for (unsigned thread = 0; thread < visit->experiment->threads; thread++) {
+        struct bb_round *round = fold->rounds[thread];
+        struct bb_floor *floor = &bb_visit_core(visit, thread)->floor;
         bb_readings_smooth(round->readings, round->reading_count);
-        for (size_t index = 0; fold.trusts_probes && index < round->reading_count; index++) {
-            bb_floor_add(floor_of(&fold, thread), bb_reading_level(&round->readings[index]));
+        for (size_t index = 0; fold->trusts_probes && index < round->reading_count; index++) {
+            bb_floor_add(floor, bb_reading_level(&round->readings[index]));
         }
-        bb_floor_update(floor_of(&fold, thread));
+        bb_floor_update(floor);
     }
-    struct bb_cluster *cluster = &job->evidence->clusters[job->evidence->cluster_count - 1];
-    cluster->floor_level =
-        fmax(cluster->floor_level, bb_session_conditions(session, job->experiment).floor_level);
+    bb_sample_set_floor(visit->sample, bb_experiment_floor_level(visit->experiment, visit->cores));
+}
 
-    for (size_t pair = 0; pair < pair_count; pair++) {
-        bool descheduled = lost_cpu(&fold, pair);
-        for (unsigned thread = 0; thread < threads; thread++) {
-            add_pair(&fold, thread, pair, descheduled);
+void bb_rounds_fold(struct bb_visit *visit, struct bb_round *const *rounds, size_t turn_slices,
+                    size_t pass) {
+    struct fold fold = {visit, rounds, pass, bb_experiment_trusts_probes(visit->experiment)};
+    update_floors(&fold);
+    for (size_t index = 0; index < turn_slices; index++) {
+        bool descheduled[BB_SIDES];
+        for (enum bb_side side = 0; side < BB_SIDES; side++) {
+            descheduled[side] = lost_cpu(&fold, side, index);
+            add_pause(&fold, side, &rounds[0]->slices[side][index]);
         }
-        add_pause(&fold, pair);
+        for (unsigned thread = 0; thread < visit->experiment->threads; thread++) {
+            enum bb_grade grades[BB_SIDES];
+            for (enum bb_side side = 0; side < BB_SIDES; side++) {
+                const struct bb_slice *slice = &rounds[thread]->slices[side][index];
+                grades[side] = descheduled[side] ? BB_ANY : grade_of(&fold, thread, slice);
+                add_slice(&fold, thread, side, slice, grades[side]);
+            }
+            if (pass == 0 && visit->slices) {
+                write_pair(&fold, thread, index, grades);
+            }
+        }
     }
 }

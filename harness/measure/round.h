@@ -1,8 +1,8 @@
-/* A round is one turn of the baseline and one of the barrier. Their slices pair off in order. */
+/* A round is one turn of the baseline and one of the barrier, each of the same number of slices. */
 #ifndef BB_HARNESS_MEASURE_ROUND_H
 #define BB_HARNESS_MEASURE_ROUND_H
 
-#include "harness/measure/session.h"
+#include "harness/measure/visit.h"
 
 enum {
     BB_SHORTEST_TURN_SLICES = 8,
@@ -17,6 +17,8 @@ struct bb_slice {
     uint32_t operations;
     uint16_t reading; /* the one before it; the next is the one after, and then the pause's */
     uint16_t stratum;
+    bool ticked; /* the kernel's timer interrupt came */
+    bool first_count_stood_still;
 };
 
 /* What one thread recorded. */
@@ -26,9 +28,9 @@ struct bb_round {
     struct bb_slice slices[BB_SIDES][BB_LONGEST_TURN_SLICES];
 };
 
-/* Grades the pairs of every thread's round, and adds them to the job's newest cluster. */
-void bb_rounds_fold(struct bb_session *session, struct bb_job *job, struct bb_round *const *rounds,
-                    size_t pair_count, size_t pass);
+/* Grades the slices of every thread's round, and adds them to the visit's sample. */
+void bb_rounds_fold(struct bb_visit *visit, struct bb_round *const *rounds, size_t turn_slices,
+                    size_t pass);
 
 void bb_slices_write_header(FILE *file);
 

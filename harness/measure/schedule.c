@@ -1,178 +1,168 @@
 #include "harness/measure/schedule.h"
 
-#include "harness/measure/visit.h"
-#include "harness/shim/shim.h"
+#include "harness/measure/visit_process.h"
 #include "harness/support/clock.h"
 #include "harness/support/memory.h"
 #include "harness/support/random.h"
 
 #include <math.h>
 
-/* Experiments taken in turn at one time. More would spread each over a longer time, but Ctrl-C
- * loses all that are unfinished. */
 enum {
-    INTERLEAVED_EXPERIMENTS = 24
+    /* Jobs taken in turn at one time. More would spread each over a longer time, but Ctrl-C loses
+     * all that are unfinished. A run with a limit takes them all, so that none is left out. */
+    INTERLEAVED_JOBS = 24,
+    /* In units of a case's time. What one job leaves of its patience, another may spend waiting for
+     * a busy host; the run has some more, for when it has few jobs. */
+    JOB_PATIENCE = 3,
+    RUN_PATIENCE = 10,
 };
 
-enum {
-    SELECTED_AT_ONCE = 256
-};
-
-/* What one registered benchmark stands for. */
-struct entry {
-    struct schedule *schedule;
-    struct bb_job *jobs;
-    size_t job_count;
-    unsigned calls; /* by all threads; Google Benchmark runs repetitions one after another */
-    struct bb_job *visiting;
-};
+static const double shortest_useful_seconds = 0.005;
 
 struct schedule {
-    struct bb_visit visit;
+    const struct bb_session *session;
     struct bb_jobs jobs;
     bb_progress *progress;
+    struct bb_cores cores;
+    int64_t start_ns;
+    size_t started;
     size_t finished;
-    size_t unfinished_clusters;
+    double partly_done;
 };
 
-static void count_call(void *context, struct bb_shim_run *run) {
-    if (bb_shim_thread(run) == 0) {
-        ++*(unsigned *)context;
-    }
+static double elapsed_seconds(const struct schedule *schedule) {
+    return (double)(bb_now_ns() - schedule->start_ns) / 1e9;
 }
 
-struct bb_jobs bb_schedule_select(const struct bb_experiment *experiments, size_t count) {
-    unsigned *repetitions = bb_allocate(count, sizeof *repetitions);
-    struct bb_jobs jobs = {0};
-    for (size_t index = 0; index < count; index++) {
-        bb_shim_register(experiments[index].name.chars, experiments[index].threads, count_call,
-                         &repetitions[index]);
-        /* In batches, since the library's time grows as the square of what is registered. */
-        if ((index + 1) % SELECTED_AT_ONCE == 0 || index + 1 == count) {
-            jobs.matches += bb_shim_run_silently();
+static bool is_out_of_time(const struct schedule *schedule) {
+    double limit_seconds = schedule->session->limit_seconds;
+    return limit_seconds > 0 && elapsed_seconds(schedule) > limit_seconds;
+}
+
+static const struct bb_core *least_quiet_core(const struct schedule *schedule,
+                                              const struct bb_experiment *experiment) {
+    const struct bb_core *worst = bb_experiment_core(experiment, &schedule->cores, 0);
+    for (unsigned thread = 1; thread < experiment->threads; thread++) {
+        const struct bb_core *core = bb_experiment_core(experiment, &schedule->cores, thread);
+        if (!bb_floor_is_credible(&core->floor) ||
+            core->at_floor.count * worst->off_floor.count <
+                worst->at_floor.count * core->off_floor.count) {
+            worst = core;
         }
     }
-    for (size_t index = 0; index < count; index++) {
-        const struct bb_experiment *experiment = &experiments[index];
-        enum bb_status status =
-            experiment->obstacle.chars[0] ? BB_STATUS_SKIPPED : BB_STATUS_PENDING;
-        for (unsigned repetition = 0; repetition < repetitions[index]; repetition++) {
-            jobs.items = bb_grow(jobs.items, jobs.count, sizeof *jobs.items);
-            jobs.items[jobs.count++] = (struct bb_job){
-                .experiment = experiment,
-                .repetition = repetition,
-                .result = bb_result_without_figures(status, experiment->obstacle),
-            };
+    return worst;
+}
+
+static struct bb_result judge(const struct schedule *schedule, const struct bb_job *job) {
+    const struct bb_session *session = schedule->session;
+    double job_times = job->evidence->seconds / session->case_seconds;
+    double run_times = elapsed_seconds(schedule) / session->case_seconds;
+    struct bb_conditions now = {
+        .case_times = job_times,
+        .wants_only_counts = session->case_seconds < shortest_useful_seconds,
+        .must_stop = session->limit_seconds == 0 && job_times > JOB_PATIENCE &&
+                     run_times > (double)(RUN_PATIENCE + JOB_PATIENCE * schedule->started),
+        .out_of_time = is_out_of_time(schedule),
+        .diagnosis = bb_core_diagnosis(least_quiet_core(schedule, job->experiment)),
+    };
+    return bb_evidence_judge(job->evidence, &now);
+}
+
+static void visit_once(struct schedule *schedule, struct bb_job *job) {
+    const struct bb_session *session = schedule->session;
+    const struct bb_experiment *experiment = job->experiment;
+    struct bb_evidence *evidence = job->evidence;
+    struct bb_visit visit = {.experiment = experiment,
+                             .counters = session->counters,
+                             .repetition = job->repetition,
+                             .number = evidence->visits,
+                             .seed = session->seed,
+                             .seconds = session->case_seconds / BB_PLANNED_CLUSTERS,
+                             .halvings = evidence->halvings,
+                             .cores = &schedule->cores,
+                             .sample = bb_sample_create(),
+                             .slices = session->slices};
+    int64_t start_ns = bb_now_ns();
+    bool finished = bb_visit_in_process(&visit, session->interrupted);
+    evidence->seconds += (double)(bb_now_ns() - start_ns) / 1e9;
+    if (visit.status != BB_STATUS_PENDING) {
+        job->result = bb_result_without_figures(visit.status, visit.reason);
+    } else if (finished) {
+        bb_evidence_add(evidence, &visit);
+        struct bb_text obstacle =
+            bb_counter_plan_obstacle(session->counters, experiment->topology, experiment->threads);
+        if (obstacle.chars[0]) {
+            evidence->pooled.counter_failure = obstacle;
         }
+        job->result = judge(schedule, job);
     }
-    free(repetitions);
-    return jobs;
+    free(visit.sample);
 }
 
-static struct entry entry_at(struct bb_jobs jobs, size_t first) {
-    struct entry entry = {.jobs = &jobs.items[first], .job_count = 1};
-    while (first + entry.job_count < jobs.count && entry.jobs[entry.job_count].repetition > 0) {
-        entry.job_count++;
+static void advance(struct schedule *schedule, struct bb_job *job) {
+    if (!job->evidence) {
+        bb_cores_prepare(&schedule->cores, job->experiment);
+        job->evidence = bb_evidence_create();
+        schedule->started++;
     }
-    return entry;
-}
-
-static size_t count_with_status(struct entry entry, enum bb_status status) {
-    size_t count = 0;
-    for (size_t index = 0; index < entry.job_count; index++) {
-        count += entry.jobs[index].result.status == status;
+    schedule->partly_done -= bb_evidence_progress(job->evidence);
+    if (is_out_of_time(schedule)) {
+        job->result = judge(schedule, job);
+    } else {
+        visit_once(schedule, job);
     }
-    return count;
-}
-
-static size_t cluster_count(const struct bb_job *job) {
-    return job->evidence ? bb_min(job->evidence->cluster_count, BB_PLANNED_CLUSTERS - 1) : 0;
-}
-
-static void after_visit(struct schedule *schedule, struct bb_job *job, size_t clusters_before) {
-    if (job->result.status != BB_STATUS_PENDING) {
-        bb_evidence_destroy(job->evidence);
+    if (job->result.status == BB_STATUS_PENDING) {
+        schedule->partly_done += bb_evidence_progress(job->evidence);
+    } else {
+        free(job->evidence);
         job->evidence = NULL;
         schedule->finished++;
     }
-    schedule->visit.session->finished_share =
-        (double)schedule->finished / (double)schedule->jobs.count;
-    schedule->unfinished_clusters += cluster_count(job) - clusters_before;
     if (schedule->progress) {
-        schedule->progress(schedule->finished, schedule->jobs.count,
-                           (double)schedule->unfinished_clusters / BB_PLANNED_CLUSTERS,
+        schedule->progress(schedule->finished, schedule->jobs.count, fmax(schedule->partly_done, 0),
                            job->experiment->name.chars);
     }
 }
 
-static void visit_entry(void *context, struct bb_shim_run *run) {
-    struct entry *entry = context;
-    struct bb_visit *visit = &entry->schedule->visit;
-    unsigned threads = entry->jobs->experiment->threads;
-    unsigned thread = bb_shim_thread(run);
-    /* Thread 0 chooses, and the others wait until the count of calls says that it has. */
-    if (thread == 0) {
-        struct bb_job *job = &entry->jobs[entry->calls / threads];
-        bool wanted = job->result.status == BB_STATUS_PENDING && !*visit->session->interrupted;
-        entry->visiting = wanted ? job : NULL;
-        visit->team.size = threads;
-    }
-    while (thread > 0 && __atomic_load_n(&entry->calls, __ATOMIC_ACQUIRE) % threads == 0) {
-        sched_yield();
-    }
-    __atomic_fetch_add(&entry->calls, 1, __ATOMIC_RELEASE);
-    struct bb_job *job = entry->visiting;
-    if (job) {
-        size_t clusters_before = thread == 0 ? cluster_count(job) : 0;
-        bb_visit_run(visit, job, thread);
-        if (thread == 0) {
-            after_visit(entry->schedule, job, clusters_before);
-        }
-    }
-}
-
-/* Visits the first few unfinished experiments once each. False if there were none. */
-static bool visit_some(struct schedule *schedule, size_t *first_unfinished,
-                       struct bb_random *random) {
-    struct entry entries[INTERLEAVED_EXPERIMENTS];
+static void run_pending(struct schedule *schedule, struct bb_random *random) {
+    const struct bb_session *session = schedule->session;
+    size_t most = session->limit_seconds > 0 ? schedule->jobs.count : INTERLEAVED_JOBS;
+    size_t *taken = bb_allocate(most, sizeof *taken);
     size_t count = 0;
-    for (size_t first = *first_unfinished;
-         first < schedule->jobs.count && count < BB_LENGTH(entries);) {
-        struct entry entry = entry_at(schedule->jobs, first);
-        first += entry.job_count;
-        if (count_with_status(entry, BB_STATUS_PENDING) > 0) {
-            entry.schedule = schedule;
-            entries[count++] = entry;
-        } else if (count == 0) {
-            *first_unfinished = first;
+    size_t next = 0;
+    do {
+        for (; count < most && next < schedule->jobs.count; next++) {
+            taken[count] = next;
+            count += schedule->jobs.items[next].result.status == BB_STATUS_PENDING;
         }
-    }
-    bb_random_shuffle(random, entries, count, sizeof *entries);
-    for (size_t index = 0; index < count; index++) {
-        const struct bb_experiment *experiment = entries[index].jobs->experiment;
-        bb_shim_register(experiment->name.chars, experiment->threads, visit_entry, &entries[index]);
-    }
-    return count > 0 && bb_shim_run_silently() > 0;
+        bb_random_shuffle(random, taken, count, sizeof *taken);
+        size_t kept = 0;
+        for (size_t index = 0; index < count && !*session->interrupted; index++) {
+            struct bb_job *job = &schedule->jobs.items[taken[index]];
+            advance(schedule, job);
+            taken[kept] = taken[index];
+            kept += job->result.status == BB_STATUS_PENDING;
+        }
+        count = kept;
+    } while (!*session->interrupted && (count > 0 || next < schedule->jobs.count));
+    free(taken);
 }
 
-/* A lower floor shows that the core was not quiet when some finished jobs took it to be. Each is
+/* A floor that has moved shows that some finished jobs took the wrong slices for quiet. Each is
  * measured again, once. True if any is to be. */
 static bool reopen_doubtful(struct schedule *schedule) {
-    const struct bb_session *session = schedule->visit.session;
     size_t finished_before = schedule->finished;
     for (size_t index = 0; index < schedule->jobs.count; index++) {
         struct bb_job *job = &schedule->jobs.items[index];
-        if (job->result.status != BB_STATUS_OK) {
+        if (job->result.status != BB_STATUS_OK ||
+            !bb_floor_has_moved(job->result.floor_level,
+                                bb_experiment_floor_level(job->experiment, &schedule->cores))) {
             continue;
         }
-        struct bb_conditions now = bb_session_conditions(session, job->experiment);
-        if (!bb_floor_has_fallen(job->result.floor_level, now.floor_level)) {
-            continue;
-        }
-        if (job->was_reopened || now.out_of_time || *session->interrupted) {
+        if (job->was_reopened || is_out_of_time(schedule) || *schedule->session->interrupted) {
             job->result.status = BB_STATUS_NOISY;
-            job->result.reason =
-                bb_format("the core proved quieter later than it was for this case");
+            job->result.reason = bb_format(
+                "the probe's floor moved after this case was measured; run the case again");
         } else {
             job->was_reopened = true;
             job->result.status = BB_STATUS_PENDING;
@@ -182,60 +172,21 @@ static bool reopen_doubtful(struct schedule *schedule) {
     return schedule->finished < finished_before;
 }
 
-void bb_schedule_run(struct bb_session *session, struct bb_jobs jobs, bb_progress *progress) {
-    struct schedule *schedule = bb_allocate(1, sizeof *schedule);
-    *schedule = (struct schedule){.visit.session = session, .jobs = jobs, .progress = progress};
+void bb_schedule_run(const struct bb_session *session, struct bb_jobs jobs, bb_progress *progress) {
+    struct schedule schedule = {session, jobs, progress, .start_ns = bb_now_ns()};
     for (size_t index = 0; index < jobs.count; index++) {
-        schedule->finished += jobs.items[index].result.status != BB_STATUS_PENDING;
+        schedule.finished += jobs.items[index].result.status != BB_STATUS_PENDING;
     }
-    session->start_ns = bb_now_ns();
-    session->prober = bb_prober_calibrate();
+    /* If it were ignored, the system would not keep a visit's exit status for us. */
+    signal(SIGCHLD, SIG_DFL);
     struct bb_random random = {session->seed};
     do {
-        size_t first_unfinished = 0;
-        while (!*session->interrupted && visit_some(schedule, &first_unfinished, &random)) {
-        }
-    } while (reopen_doubtful(schedule));
+        run_pending(&schedule, &random);
+    } while (reopen_doubtful(&schedule));
 
     for (size_t index = 0; index < jobs.count; index++) {
-        bb_evidence_destroy(jobs.items[index].evidence);
+        free(jobs.items[index].evidence);
         jobs.items[index].evidence = NULL;
     }
-    for (size_t cpu = 0; cpu < CPU_SETSIZE; cpu++) {
-        free(session->floors[cpu]);
-        session->floors[cpu] = NULL;
-    }
-    free(schedule);
-}
-
-static void report_entry(void *context, struct bb_shim_run *run) {
-    struct entry *entry = context;
-    if (bb_shim_thread(run) > 0) {
-        return;
-    }
-    const struct bb_result *result = &entry->jobs[entry->calls++].result;
-    double operations = result->kept_operations;
-    bb_shim_set_totals(run, operations, result->ns.means[BB_BARRIER] * operations / 1e9);
-    bb_shim_set_counter(run, "baseline_seconds", result->ns.means[BB_BASELINE] * operations / 1e9);
-    bb_shim_set_counter(run, "overhead_ns", result->ns.difference);
-    bb_shim_set_counter(run, "overhead_cycles", result->cycles.difference);
-    bb_shim_set_label(run, bb_status_name(result->status));
-}
-
-void bb_schedule_report(struct bb_jobs jobs) {
-    struct entry *entries = bb_allocate(jobs.count, sizeof *entries);
-    size_t count = 0;
-    for (size_t first = 0; first < jobs.count;) {
-        struct entry entry = entry_at(jobs, first);
-        first += entry.job_count;
-        /* Google Benchmark 1.7 has no way to say "skipped", and its tools would read a zero. */
-        if (count_with_status(entry, BB_STATUS_OK) + count_with_status(entry, BB_STATUS_NOISY) ==
-            entry.job_count) {
-            entries[count] = entry;
-            bb_shim_register(entry.jobs->experiment->name.chars, entry.jobs->experiment->threads,
-                             report_entry, &entries[count++]);
-        }
-    }
-    bb_shim_run_and_report();
-    free(entries);
+    bb_cores_release(&schedule.cores);
 }

@@ -1,14 +1,35 @@
-/* Has Google Benchmark select, repeat and thread the experiments. It runs them many times over, a
- * short visit each, in a seeded order, so that every case meets the machine's quiet spells. */
+/* Has Google Benchmark select and repeat the experiments, and report them. In between, visits them
+ * many times over in a seeded order, so that every case meets the machine's quiet moments. */
 #ifndef BB_HARNESS_MEASURE_SCHEDULE_H
 #define BB_HARNESS_MEASURE_SCHEDULE_H
 
-#include "harness/measure/session.h"
+#include "harness/measure/evidence.h"
+
+#include <signal.h>
+
+/* One repetition of an experiment. */
+struct bb_job {
+    const struct bb_experiment *experiment;
+    unsigned repetition;
+    struct bb_evidence *evidence; /* while it is being visited */
+    struct bb_result result;
+    bool was_reopened;
+};
 
 struct bb_jobs {
     struct bb_job *items; /* in the experiments' order, with an experiment's repetitions together */
     size_t count;
     size_t matches; /* of the filter; there are no jobs when it only listed them */
+};
+
+/* One run of the engine. */
+struct bb_session {
+    double case_seconds;
+    double limit_seconds; /* for the whole run, which its cases then share; zero for no limit */
+    uint64_t seed;
+    const struct bb_counter_plan *counters;
+    FILE *slices; /* optional: gets every pair of slices */
+    const volatile sig_atomic_t *interrupted;
 };
 
 /* One job for each repetition of each experiment that --benchmark_filter lets through. */
@@ -17,7 +38,7 @@ struct bb_jobs bb_schedule_select(const struct bb_experiment *experiments, size_
 typedef void bb_progress(size_t finished, size_t total, double partly_done, const char *name);
 
 /* Returns when no job is pending, or on an interruption. `progress` is optional. */
-void bb_schedule_run(struct bb_session *session, struct bb_jobs jobs, bb_progress *progress);
+void bb_schedule_run(const struct bb_session *session, struct bb_jobs jobs, bb_progress *progress);
 
 /* Passes the finished jobs' totals to Google Benchmark's own reporters. */
 void bb_schedule_report(struct bb_jobs jobs);

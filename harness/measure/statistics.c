@@ -2,6 +2,12 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
+
+/* At each end. */
+enum {
+    CLUSTERS_PER_TRIMMED = 6
+};
 
 /* A larger estimate from so few clusters would be mostly chance. */
 static const double largest_correlation = 0.7;
@@ -18,31 +24,91 @@ struct bb_strata bb_strata_for(size_t slices_per_epoch) {
     return strata;
 }
 
-/* Student's t at 97.5%, between whole degrees of freedom by interpolation. */
-static double t_quantile(double freedom) {
+void bb_sums_merge(struct bb_sums *total, const struct bb_sums *part) {
+    for (enum bb_side side = 0; side < BB_SIDES; side++) {
+        for (size_t stratum = 0; stratum < BB_STRATUM_LIMIT; stratum++) {
+            total->slices[side][stratum] += part->slices[side][stratum];
+            total->values[side][stratum] += part->values[side][stratum];
+        }
+    }
+}
+
+double bb_sums_pairs(const struct bb_sums *sums) {
+    double counts[BB_SIDES] = {0};
+    for (size_t stratum = 0; stratum < BB_STRATUM_LIMIT; stratum++) {
+        counts[BB_BASELINE] += sums->slices[BB_BASELINE][stratum];
+        counts[BB_BARRIER] += sums->slices[BB_BARRIER][stratum];
+    }
+    return fmin(counts[BB_BASELINE], counts[BB_BARRIER]);
+}
+
+double bb_sums_mean(const struct bb_sums *sums, const struct bb_strata *strata, enum bb_side side) {
+    double mean = 0;
+    for (size_t stratum = 0; stratum < strata->count; stratum++) {
+        double slices = sums->slices[side][stratum];
+        mean += slices > 0 ? strata->weights[stratum] * sums->values[side][stratum] / slices : NAN;
+    }
+    return mean;
+}
+
+bool bb_sums_reach(const struct bb_sums *sums, const struct bb_strata *strata, double least_pairs) {
+    return bb_sums_pairs(sums) >= least_pairs &&
+           !isnan(bb_sums_mean(sums, strata, BB_BASELINE) + bb_sums_mean(sums, strata, BB_BARRIER));
+}
+
+/* Every cluster weighs the same. Weighing by slices would let a few lucky processes decide. */
+void bb_series_add(struct bb_series *series, const struct bb_sums *sums,
+                   const struct bb_strata *strata, double least_pairs) {
+    bb_sums_merge(&series->unfinished, sums);
+    series->unfinished_processes += bb_sums_pairs(sums) > 0;
+    if (series->clusters == BB_CLUSTER_LIMIT ||
+        !bb_sums_reach(&series->unfinished, strata, least_pairs)) {
+        return;
+    }
+    for (enum bb_side side = 0; side < BB_SIDES; side++) {
+        series->means[series->clusters][side] = bb_sums_mean(&series->unfinished, strata, side);
+    }
+    series->clusters++;
+    series->pairs += bb_sums_pairs(&series->unfinished);
+    series->processes += series->unfinished_processes;
+    series->unfinished = (struct bb_sums){0};
+    series->unfinished_processes = 0;
+}
+
+/* Student's t at 97.5%. */
+static double t_quantile(size_t freedom) {
     static const double table[] = {12.706, 4.303, 3.182, 2.776, 2.571,
                                    2.447,  2.365, 2.306, 2.262, 2.228};
-    size_t whole = (size_t)freedom;
-    if (whole >= BB_LENGTH(table)) {
-        return 1.96 + 2.372 / freedom + 3.1 / (freedom * freedom);
-    }
-    return table[whole - 1] + (freedom - (double)whole) * (table[whole] - table[whole - 1]);
+    double inverse = 1 / (double)freedom;
+    return freedom <= BB_LENGTH(table) ? table[freedom - 1]
+                                       : 1.96 + 2.372 * inverse + 3.1 * inverse * inverse;
 }
 
-static double difference_of(const struct bb_cell *cell) {
-    return cell->sums[BB_BARRIER] - cell->sums[BB_BASELINE];
+static double difference_of(const double means[BB_SIDES]) {
+    return means[BB_BARRIER] - means[BB_BASELINE];
 }
 
-/* `errors` are what each cluster adds to the mean's error; they sum to zero. */
-static double half_width(const double *errors, size_t count, double effective_clusters) {
-    if (effective_clusters < 2 - 1e-9) {
-        return NAN;
+static int by_difference(const void *left, const void *right) {
+    double excess = difference_of(left) - difference_of(right);
+    return (excess > 0) - (excess < 0);
+}
+
+/* Tukey and McLaughlin's interval for a trimmed mean. It is made from all the clusters, with those
+ * that were trimmed moved in to the nearest one that was kept. */
+static double half_width(const struct bb_series *series, size_t kept, double lowest,
+                         double highest) {
+    size_t count = series->clusters;
+    double values[BB_CLUSTER_LIMIT];
+    double mean = 0;
+    for (size_t index = 0; index < count; index++) {
+        values[index] = fmin(fmax(difference_of(series->means[index]), lowest), highest);
+        mean += values[index] / (double)count;
     }
     double squares = 0;
     double neighbour_products = 0;
     for (size_t index = 0; index < count; index++) {
-        squares += errors[index] * errors[index];
-        neighbour_products += index > 0 ? errors[index] * errors[index - 1] : 0;
+        squares += (values[index] - mean) * (values[index] - mean);
+        neighbour_products += index > 0 ? (values[index] - mean) * (values[index - 1] - mean) : 0;
     }
     if (squares == 0) {
         return 0;
@@ -51,56 +117,27 @@ static double half_width(const double *errors, size_t count, double effective_cl
      * independent clusters a correlation of -1/count. */
     double correlation =
         fmin(fmax(neighbour_products / squares + 1 / (double)count, 0), largest_correlation);
-    double variance = squares * effective_clusters / (effective_clusters - 1) * (1 + correlation) /
-                      (1 - correlation);
-    return t_quantile(fmax(effective_clusters - 1, 1)) * sqrt(variance);
+    double variance = squares / (double)(kept * (kept - 1)) * (1 + correlation) / (1 - correlation);
+    return t_quantile(kept - 1) * sqrt(variance);
 }
 
-struct bb_estimate bb_estimate_of(const struct bb_cell *const *clusters, size_t cluster_count,
-                                  const struct bb_strata *strata) {
-    struct bb_estimate estimate = {.covers_epoch = true};
-    struct bb_cell totals[BB_STRATUM_LIMIT] = {{0}};
-    double covered_weight = 0;
-    for (size_t stratum = 0; stratum < strata->count; stratum++) {
-        struct bb_cell *total = &totals[stratum];
-        for (size_t cluster = 0; cluster < cluster_count; cluster++) {
-            const struct bb_cell *cell = &clusters[cluster][stratum];
-            total->pairs += cell->pairs;
-            total->sums[BB_BASELINE] += cell->sums[BB_BASELINE];
-            total->sums[BB_BARRIER] += cell->sums[BB_BARRIER];
-        }
-        estimate.pairs += total->pairs;
-        estimate.covers_epoch &= total->pairs > 0;
-        covered_weight += total->pairs > 0 ? strata->weights[stratum] : 0;
+struct bb_estimate bb_estimate_of(const struct bb_series *series) {
+    if (series->clusters < 2) {
+        return (struct bb_estimate){{NAN, NAN}, NAN, NAN, 0, 0};
     }
-    if (estimate.pairs == 0) {
-        return (struct bb_estimate){{NAN, NAN}, NAN, NAN, 0, 0, false};
+    double sorted[BB_CLUSTER_LIMIT][BB_SIDES];
+    memcpy(sorted, series->means, sizeof sorted);
+    qsort(sorted, series->clusters, sizeof *sorted, by_difference);
+    size_t first = series->clusters / CLUSTERS_PER_TRIMMED;
+    size_t kept = series->clusters - 2 * first;
+    struct bb_estimate estimate = {.pairs = series->pairs, .processes = series->processes};
+    for (size_t index = first; index < first + kept; index++) {
+        estimate.means[BB_BASELINE] += sorted[index][BB_BASELINE] / (double)kept;
+        estimate.means[BB_BARRIER] += sorted[index][BB_BARRIER] / (double)kept;
     }
-
-    double errors[BB_CLUSTER_LIMIT] = {0};
-    double shares[BB_CLUSTER_LIMIT] = {0};
-    for (size_t stratum = 0; stratum < strata->count; stratum++) {
-        const struct bb_cell *total = &totals[stratum];
-        if (total->pairs == 0) {
-            continue;
-        }
-        double pair_weight = strata->weights[stratum] / covered_weight / total->pairs;
-        estimate.means[BB_BASELINE] += pair_weight * total->sums[BB_BASELINE];
-        estimate.means[BB_BARRIER] += pair_weight * total->sums[BB_BARRIER];
-        for (size_t cluster = 0; cluster < cluster_count; cluster++) {
-            const struct bb_cell *cell = &clusters[cluster][stratum];
-            errors[cluster] += pair_weight * (difference_of(cell) -
-                                              cell->pairs * difference_of(total) / total->pairs);
-            shares[cluster] += pair_weight * cell->pairs;
-        }
-    }
-    double share_squares = 0;
-    for (size_t cluster = 0; cluster < cluster_count; cluster++) {
-        share_squares += shares[cluster] * shares[cluster];
-    }
-    estimate.difference = estimate.means[BB_BARRIER] - estimate.means[BB_BASELINE];
-    estimate.effective_clusters = 1 / share_squares;
-    estimate.half_width = half_width(errors, cluster_count, estimate.effective_clusters);
+    estimate.difference = difference_of(estimate.means);
+    estimate.half_width = half_width(series, kept, difference_of(sorted[first]),
+                                     difference_of(sorted[first + kept - 1]));
     return estimate;
 }
 

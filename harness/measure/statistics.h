@@ -1,9 +1,13 @@
-/* From sums of paired slices to a mean and a 95% interval.
+/* From sums of slices to a mean and a 95% interval.
  *
- * Neighbouring slices are correlated, so the unit of evidence is the cluster: all that one spell of
- * measuring gave. Slices early and late in an epoch take different paths, so they are averaged
- * within strata by position, and dropping more of one kind cannot tilt the result. Means, never
- * medians: a barrier's rare costs are part of its cost. */
+ * All the slices of one process share its luck, so the unit of evidence is the cluster: what one
+ * process measured, or a few processes if each had too little. Slices early and late in an epoch
+ * take different paths, so they are averaged within strata by position, and dropping more of one
+ * kind cannot tilt the result.
+ *
+ * A cluster is a plain mean, since a barrier's rare costs are part of its cost. The estimate is a
+ * trimmed mean of the clusters, since one process in twenty can have addresses that double a loop.
+ */
 #ifndef BB_HARNESS_MEASURE_STATISTICS_H
 #define BB_HARNESS_MEASURE_STATISTICS_H
 
@@ -11,7 +15,7 @@
 
 enum {
     BB_STRATUM_LIMIT = 8,
-    BB_CLUSTER_LIMIT = 30
+    BB_CLUSTER_LIMIT = 45
 };
 
 enum bb_side {
@@ -20,38 +24,61 @@ enum bb_side {
     BB_SIDES
 };
 
-struct bb_cell {
-    double pairs;
-    double sums[BB_SIDES];
-};
-
 struct bb_strata {
     size_t count;
     double weights[BB_STRATUM_LIMIT];
 };
 
-/* Every figure is NaN where the evidence is too little to give it. */
+struct bb_strata bb_strata_for(size_t slices_per_epoch);
+size_t bb_stratum_of(size_t position, size_t slices_per_epoch);
+
+/* Of one measure, over some slices. */
+struct bb_sums {
+    double slices[BB_SIDES][BB_STRATUM_LIMIT];
+    double values[BB_SIDES][BB_STRATUM_LIMIT];
+};
+
+static inline void bb_sums_add(struct bb_sums *sums, enum bb_side side, size_t stratum,
+                               double value) {
+    sums->slices[side][stratum]++;
+    sums->values[side][stratum] += value;
+}
+
+void bb_sums_merge(struct bb_sums *total, const struct bb_sums *part);
+
+/* The count of the side that has fewer. */
+double bb_sums_pairs(const struct bb_sums *sums);
+
+/* NaN unless every stratum has a slice. */
+double bb_sums_mean(const struct bb_sums *sums, const struct bb_strata *strata, enum bb_side side);
+
+/* Whether there are that many pairs, and both sides have a slice in every stratum. */
+bool bb_sums_reach(const struct bb_sums *sums, const struct bb_strata *strata, double least_pairs);
+
+/* The clusters of one measure, in order of time. Any past the limit are left out. */
+struct bb_series {
+    struct bb_sums unfinished; /* too little for a cluster, so far */
+    size_t unfinished_processes;
+    size_t clusters;
+    size_t processes;
+    double pairs;
+    double means[BB_CLUSTER_LIMIT][BB_SIDES];
+};
+
+/* What one more process measured. A cluster has at least `least_pairs`. */
+void bb_series_add(struct bb_series *series, const struct bb_sums *sums,
+                   const struct bb_strata *strata, double least_pairs);
+
+/* Fewer than two clusters give no interval, and so no figure: all four are then NaN. */
 struct bb_estimate {
     double means[BB_SIDES];
     double difference;
     double half_width;
     double pairs;
-    double effective_clusters; /* fewer than there are, when a few hold most of the pairs */
-    bool covers_epoch;         /* every stratum has a pair */
+    size_t processes;
 };
 
-struct bb_strata bb_strata_for(size_t slices_per_epoch);
-size_t bb_stratum_of(size_t position, size_t slices_per_epoch);
-
-static inline void bb_cell_add(struct bb_cell *cell, double baseline, double barrier) {
-    cell->pairs++;
-    cell->sums[BB_BASELINE] += baseline;
-    cell->sums[BB_BARRIER] += barrier;
-}
-
-/* `clusters` are in order of time, at most BB_CLUSTER_LIMIT; each is one cell for each stratum. */
-struct bb_estimate bb_estimate_of(const struct bb_cell *const *clusters, size_t cluster_count,
-                                  const struct bb_strata *strata);
+struct bb_estimate bb_estimate_of(const struct bb_series *series);
 
 /* Sorts the values. NaN if there are none. */
 double bb_median(double *values, size_t count);

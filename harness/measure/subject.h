@@ -12,8 +12,17 @@ struct bb_pace {
     size_t slices_per_epoch;
     size_t pass_operations;    /* after this many, a side has touched all of its memory */
     size_t counted_operations; /* for the counting build to replay */
+    size_t step_operations;    /* a slice may be cut to a multiple of this; zero if it may not */
+    bool never_negative;       /* the barrier's side does all that the baseline does, and more */
+    bool needs_shared_cache;   /* its memory outgrows L2, but not the last-level cache */
     bool outgrows_caches;      /* so that there is no point in warming them */
     bool core_bound;           /* one thread, in L1: held to the tighter precision */
+};
+
+/* What differs from one visit to the next. */
+struct bb_draw {
+    uint64_t seed;
+    enum bb_side built_first; /* which gets other pages than the side built second */
 };
 
 /* What the counting build found. */
@@ -25,11 +34,20 @@ struct bb_replay {
     double leaked_bytes; /* that even a thorough collection left */
 };
 
+static inline const void *bb_shifted(const void *pointer, ptrdiff_t shift_bytes) {
+    return pointer ? (const void *)((uintptr_t)pointer + (uintptr_t)shift_bytes) : NULL;
+}
+
 /* `run` is called by every thread. The rest are called by thread 0 while the others wait, and those
  * after `close` are optional. */
 struct bb_subject {
-    /* Builds both sides afresh. On failure returns null, with the reason for skipping the case. */
-    void *(*open)(const void *spec, const struct bb_topology *, uint64_t seed, struct bb_pace *,
+    /* A spec is copied to the process that measures it, where the program lies `shift_bytes`
+     * further on. `move_spec` adds that to its pointers, which may lead only into the program's own
+     * data. A spec that is itself such data needs neither field. */
+    size_t spec_bytes;
+    void (*move_spec)(void *spec, ptrdiff_t shift_bytes);
+    /* Builds both sides. On failure returns null, with the reason for skipping the case. */
+    void *(*open)(const void *spec, const struct bb_topology *, struct bb_draw, struct bb_pace *,
                   struct bb_text *obstacle);
     /* Returns how many operations it did. Zero operations must be allowed. */
     size_t (*run)(void *state, enum bb_side, unsigned thread, size_t operations);

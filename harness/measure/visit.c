@@ -1,256 +1,299 @@
 #include "harness/measure/visit.h"
 
+#include "barriers/heap/pages.h"
+#include "harness/measure/shared_cache.h"
 #include "harness/measure/worker.h"
 #include "harness/support/clock.h"
-#include "harness/support/memory.h"
 #include "harness/support/random.h"
+#include "harness/support/thread.h"
 
 #include <errno.h>
+#include <math.h>
+#include <unistd.h>
 
 enum {
-
-    /* A visit measures for at least this many times as long as it took to set up. */
-    SETUP_REPAYMENT = 2,
     /* A turn needs no warming when it is this many passes long. */
     PASSES_THAT_HIDE_A_COLD_START = 16,
     COUNTER_PASS_SHARE = 8,
-    OVERRUN_THAT_ENDS_RETRIES = 6,
+    /* A visit that finds too little quiet stays up to this many times as long. */
+    PATIENCE = 3,
+    FEWEST_CLUSTER_PAIRS = 16,
+    MOST_SPACER_PAGES = 128,
 };
 
-static const double first_survey_seconds = 0.005;
+/* A cluster needs this share of the slices that there is time for on a quiet core. */
+static const double cluster_share = 0.25;
+/* A visit measures for at least this share of the time that it took to set up. */
+static const double setup_share = 0.25;
+
+/* What the threads of a visit share. */
+struct crew {
+    struct bb_team team;
+    struct bb_visit *visit;
+    void *state;
+    bool goes_on;
+    int pin_error;
+    struct bb_worker *workers[CPU_SETSIZE];
+    struct bb_round *rounds[CPU_SETSIZE];
+};
 
 struct visitor {
-    struct bb_visit *visit;
-    struct bb_job *job;
+    struct crew *crew;
     struct bb_worker *worker;
     struct bb_random random; /* the same sequence on every thread */
+    double quiet_share;
 };
 
 static bool leads(const struct visitor *self) {
     return self->worker->thread == 0;
 }
 
-/* Gives every thread the leader's answer. An interruption makes it "no". */
+/* Gives every thread the leader's answer. */
 static bool agree(const struct visitor *self, bool leaders_answer) {
-    struct bb_visit *visit = self->visit;
+    struct crew *crew = self->crew;
     if (leads(self)) {
-        visit->goes_on = leaders_answer && !*visit->session->interrupted;
+        crew->goes_on = leaders_answer;
     }
-    bb_team_meet(&visit->team);
-    bool answer = visit->goes_on;
-    bb_team_meet(&visit->team);
+    bb_team_meet(&crew->team);
+    bool answer = crew->goes_on;
+    bb_team_meet(&crew->team);
     return answer;
 }
 
-static void settle_on_cpu(const struct visitor *self) {
-    struct bb_session *session = self->visit->session;
-    int cpu = self->job->experiment->topology->cpus[self->worker->thread].id;
-    if (!bb_pin_to_cpu(cpu)) {
-        __atomic_store_n(&self->visit->pin_error, errno, __ATOMIC_RELAXED);
-    }
-    /* Two threads may have been given one CPU. */
-    if (!__atomic_load_n(&session->floors[cpu], __ATOMIC_RELAXED)) {
-        struct bb_floor *floor = bb_allocate(1, sizeof *floor);
-        bb_floor_survey(floor, &session->prober, first_survey_seconds);
-        free(__atomic_exchange_n(&session->floors[cpu], floor, __ATOMIC_ACQ_REL));
-    }
-}
-
-static bool open_subject(const struct visitor *self) {
-    struct bb_visit *visit = self->visit;
-    struct bb_job *job = self->job;
-    const struct bb_experiment *experiment = job->experiment;
-    if (visit->pin_error) {
-        job->result = bb_result_without_figures(
-            BB_STATUS_FAILED,
-            bb_format("a thread could not be pinned: %s", strerror(visit->pin_error)));
-        visit->pin_error = 0;
+/* The counting build sees the run's own seed, so that its counts can be had again exactly. */
+static bool open_subject(const struct visitor *self, struct bb_pages *spacer) {
+    struct crew *crew = self->crew;
+    struct bb_visit *visit = crew->visit;
+    const struct bb_experiment *experiment = visit->experiment;
+    if (crew->pin_error) {
+        visit->status = BB_STATUS_FAILED;
+        visit->reason = bb_format("a thread could not be pinned: %s", strerror(crew->pin_error));
         return false;
     }
-    struct bb_pace pace;
-    struct bb_text obstacle = {""};
-    visit->state = experiment->subject->open(experiment->spec, experiment->topology,
-                                             visit->session->seed, &pace, &obstacle);
-    if (!visit->state) {
-        job->result = bb_result_without_figures(BB_STATUS_SKIPPED, obstacle);
-        return false;
-    }
-    if (!job->evidence) {
-        job->evidence = bb_evidence_create(pace, visit->session->counters);
-    }
-    return true;
+    struct bb_random random = self->random;
+    /* The system would otherwise hand over the very pages that the last visit gave back. */
+    bb_pages_allocate(spacer, (1 + bb_random_below(&random, MOST_SPACER_PAGES)) * getpagesize(), 0);
+    struct bb_draw draw = {visit->number == 0 ? visit->seed : bb_random_next(&random),
+                           (enum bb_side)((visit->seed + visit->number) % BB_SIDES)};
+    crew->state = experiment->subject->open(experiment->spec, experiment->topology, draw,
+                                            &visit->sample->pace, &visit->reason);
+    visit->status = crew->state ? BB_STATUS_PENDING : BB_STATUS_SKIPPED;
+    return crew->state;
 }
 
-/* False if interrupted. */
-static bool run_whole_epochs(const struct visitor *self, enum bb_side side, size_t operations) {
+static void run_whole_epochs(const struct visitor *self, enum bb_side side, size_t operations) {
     const struct bb_pace *pace = &self->worker->pace;
     size_t epochs = bb_divide_up(operations, pace->slice_operations * pace->slices_per_epoch);
-    for (; epochs > 0 && agree(self, true); epochs--) {
-        bb_worker_run_untimed(self->worker, side, pace->slices_per_epoch);
-    }
-    return epochs == 0;
+    bb_worker_run_untimed(self->worker, side, epochs * pace->slices_per_epoch);
 }
 
 /* How many operations the barrier's side has done since the last call. For the leader. */
-static double take_barrier_operations(const struct bb_visit *visit) {
+static double take_barrier_operations(const struct crew *crew) {
     size_t total = 0;
-    for (unsigned thread = 0; thread < visit->team.size; thread++) {
-        total += visit->workers[thread]->barrier_operations;
-        visit->workers[thread]->barrier_operations = 0;
+    for (unsigned thread = 0; thread < crew->team.size; thread++) {
+        total += crew->workers[thread]->barrier_operations;
+        crew->workers[thread]->barrier_operations = 0;
     }
     return (double)total;
 }
 
-static bool replay_counting(const struct visitor *self) {
+static void replay_counting(const struct visitor *self) {
     const struct bb_subject *subject = self->worker->subject;
-    struct bb_evidence *evidence = self->job->evidence;
+    struct crew *crew = self->crew;
     if (leads(self)) {
-        take_barrier_operations(self->visit);
-        subject->begin_counting(self->visit->state);
+        take_barrier_operations(crew);
+        subject->begin_counting(crew->state);
     }
-    bool finished = run_whole_epochs(self, BB_BARRIER, self->worker->pace.counted_operations);
+    run_whole_epochs(self, BB_BARRIER, self->worker->pace.counted_operations);
     if (leads(self)) {
-        subject->end_counting(self->visit->state, &evidence->replay);
-        evidence->replay.operations = take_barrier_operations(self->visit);
+        subject->end_counting(crew->state, &crew->visit->replay);
+        crew->visit->replay.operations = take_barrier_operations(crew);
     }
-    return finished;
-}
-
-/* One pass fills every slot, so that an old value is never null merely because the heap is new. */
-static bool reach_steady_state(const struct visitor *self) {
-    const struct bb_worker *worker = self->worker;
-    bool wants_counting =
-        worker->subject->begin_counting && self->job->evidence->cluster_count == 0;
-    return run_whole_epochs(self, BB_BASELINE, worker->pace.pass_operations) &&
-           run_whole_epochs(self, BB_BARRIER, worker->pace.pass_operations) &&
-           (!wants_counting || replay_counting(self));
 }
 
 /* The two sides evict each other, so a turn begins by bringing its own memory back. */
-static size_t warming_slices(const struct bb_pace *pace) {
-    size_t turn_operations = BB_SHORTEST_TURN_SLICES * pace->slice_operations;
-    bool needless = pace->outgrows_caches ||
-                    pace->pass_operations * PASSES_THAT_HIDE_A_COLD_START <= turn_operations;
+static size_t warming_slices(const struct bb_pace *pace, size_t turn_slices) {
+    bool needless =
+        pace->outgrows_caches || pace->pass_operations * PASSES_THAT_HIDE_A_COLD_START <=
+                                     turn_slices * pace->slice_operations;
     return needless ? 0 : bb_divide_up(pace->pass_operations, pace->slice_operations);
 }
 
-static void run_rounds(struct visitor *self, size_t pass, double seconds) {
-    struct bb_visit *visit = self->visit;
+/* Returns the slices in a turn. */
+static size_t run_round(struct visitor *self, size_t pass) {
+    struct crew *crew = self->crew;
     struct bb_worker *worker = self->worker;
-    size_t warming = warming_slices(&worker->pace);
-    size_t timed = bb_min(bb_max(warming, BB_SHORTEST_TURN_SLICES), BB_LONGEST_TURN_SLICES);
-    struct bb_round *rounds[CPU_SETSIZE];
-    for (unsigned thread = 0; thread < visit->team.size; thread++) {
-        rounds[thread] = &visit->workers[thread]->round;
+    size_t shortest = (size_t)BB_SHORTEST_TURN_SLICES << worker->halvings;
+    size_t warming = warming_slices(&worker->pace, shortest);
+    size_t timed = bb_min(bb_max(warming, shortest), BB_LONGEST_TURN_SLICES);
+    /* Varied, or the warming could fall on the same part of every epoch. */
+    size_t extra = warming > 0 ? bb_random_below(&self->random, BB_STRATUM_LIMIT) : 0;
+    enum bb_side first = (enum bb_side)bb_random_below(&self->random, BB_SIDES);
+    bb_worker_run_round(worker, first, warming + extra, timed);
+    bb_team_meet(&crew->team);
+    if (leads(self)) {
+        bb_rounds_fold(crew->visit, crew->rounds, timed, pass);
     }
+    return timed;
+}
+
+static bool has_cluster(const struct bb_sample *sample, enum bb_grade grade) {
+    struct bb_strata strata = bb_strata_for(sample->pace.slices_per_epoch);
+    return bb_sums_reach(&sample->sums[grade][BB_MEASURE_NS], &strata, sample->least_pairs);
+}
+
+static void run_for(struct visitor *self, size_t pass, double seconds) {
     int64_t end_ns = bb_now_ns() + (int64_t)(seconds * 1e9);
     size_t slices = 0;
     do {
-        /* Varied, or the warming could fall on the same part of every epoch. */
-        size_t extra = warming > 0 ? bb_random_below(&self->random, BB_STRATUM_LIMIT) : 0;
-        enum bb_side first = (enum bb_side)bb_random_below(&self->random, BB_SIDES);
-        bb_worker_run_round(worker, first, warming + extra, timed);
-        bb_team_meet(&visit->team);
-        if (leads(self)) {
-            bb_rounds_fold(visit->session, self->job, rounds, timed, pass);
-        }
-        slices += timed;
-    } while (agree(self, bb_now_ns() < end_ns || slices < worker->pace.slices_per_epoch));
+        slices += run_round(self, pass);
+    } while (agree(self, bb_now_ns() < end_ns || slices < self->worker->pace.slices_per_epoch));
 }
 
-static void run_pass(struct visitor *self, size_t pass) {
-    struct bb_session *session = self->visit->session;
-    struct bb_worker *worker = self->worker;
-    bb_counter_pass_open(session->counters, pass, &worker->events);
-    worker->counts_per_slice = session->counters->passes[pass].count;
-    bb_worker_calibrate(worker);
-    double seconds = session->case_seconds / BB_PLANNED_CLUSTERS;
-    if (pass > 0) {
-        run_rounds(self, pass, seconds / COUNTER_PASS_SHARE);
-    } else {
-        double faults_before = bb_counter_plan_page_faults(session->counters);
-        run_rounds(self, pass, seconds);
-        worker->page_faults = bb_counter_plan_page_faults(session->counters) - faults_before;
+static void run_timed_pass(struct visitor *self, double seconds) {
+    struct bb_visit *visit = self->crew->visit;
+    struct bb_sample *sample = visit->sample;
+    int64_t last_ns = bb_now_ns() + (int64_t)(PATIENCE * seconds * 1e9);
+    double faults_before = bb_counter_plan_page_faults(visit->counters);
+    run_for(self, 0, seconds);
+    if (leads(self)) {
+        double pairs = bb_sums_pairs(&sample->sums[BB_ANY][BB_MEASURE_NS]);
+        sample->least_pairs = fmax(FEWEST_CLUSTER_PAIRS, cluster_share * pairs);
     }
-    bb_event_set_close(&worker->events);
+    while (agree(self,
+                 leads(self) && !has_cluster(sample, bb_now_ns() < last_ns ? BB_QUIET : BB_ANY))) {
+        run_round(self, 0);
+    }
+    self->worker->page_faults = bb_counter_plan_page_faults(visit->counters) - faults_before;
+}
+
+static void run_passes(struct visitor *self, double seconds) {
+    const struct bb_counter_plan *counters = self->crew->visit->counters;
+    struct bb_worker *worker = self->worker;
+    for (size_t pass = 0; pass < counters->pass_count; pass++) {
+        struct bb_text failure = bb_counter_pass_open(counters, pass, &worker->events);
+        if (failure.chars[0]) {
+            worker->counter_failure = failure;
+        }
+        worker->counts_per_slice = counters->passes[pass].count;
+        bb_worker_calibrate(worker);
+        if (pass == 0) {
+            run_timed_pass(self, seconds);
+        } else {
+            run_for(self, pass, seconds / COUNTER_PASS_SHARE);
+        }
+        bb_event_set_close(&worker->events);
+    }
 }
 
 static int64_t background_ns(const struct visitor *self) {
     const struct bb_subject *subject = self->worker->subject;
-    return subject->background_ns ? subject->background_ns(self->visit->state) : 0;
+    return subject->background_ns ? subject->background_ns(self->crew->state) : 0;
 }
 
-static void measure_cluster(struct visitor *self) {
-    struct bb_visit *visit = self->visit;
-    struct bb_job *job = self->job;
-    int64_t start_ns = bb_now_ns();
-    int64_t background_before_ns = background_ns(self);
-    if (leads(self)) {
-        take_barrier_operations(visit);
-        bb_evidence_add_cluster(job->evidence);
-    }
-    for (size_t pass = 0; pass < visit->session->counters->pass_count; pass++) {
-        run_pass(self, pass);
-    }
-    if (!agree(self, true) || !leads(self)) {
-        return;
-    }
-    job->evidence->background_ns += (double)(background_ns(self) - background_before_ns);
-    job->evidence->background_operations += take_barrier_operations(visit);
-    for (unsigned thread = 0; thread < visit->team.size; thread++) {
-        job->evidence->page_faults += visit->workers[thread]->page_faults;
-    }
-    /* A cluster is at least one round, which on a large heap can outlast the case's whole time. */
-    job->evidence->seconds += (double)(bb_now_ns() - start_ns) / 1e9;
-    struct bb_conditions now = bb_session_conditions(visit->session, job->experiment);
-    now.behind_time |=
-        job->evidence->seconds > OVERRUN_THAT_ENDS_RETRIES * visit->session->case_seconds;
-    job->result = bb_evidence_judge(job->evidence, now);
+/* A line has to stay in the cache from one pass to the next. */
+static bool lost_shared_cache(const struct bb_visit *visit) {
+    const struct bb_pace *pace = &visit->sample->pace;
+    struct bb_strata strata = bb_strata_for(pace->slices_per_epoch);
+    double ns = bb_sums_mean(&visit->sample->sums[BB_ANY][BB_MEASURE_NS], &strata, BB_BARRIER);
+    return pace->needs_shared_cache && bb_shared_cache_is_taken(visit->experiment->topology,
+                                                                ns * (double)pace->pass_operations);
 }
 
 static void measure(struct visitor *self, int64_t start_ns) {
+    struct crew *crew = self->crew;
+    struct bb_visit *visit = crew->visit;
     struct bb_worker *worker = self->worker;
-    struct bb_job *job = self->job;
-    worker->subject = job->experiment->subject;
-    worker->state = self->visit->state;
-    worker->pace = job->evidence->pace;
-    self->random =
-        bb_random_for(self->visit->session->seed,
-                      (uint64_t)job->repetition * BB_CLUSTER_LIMIT + job->evidence->cluster_count);
-    if (!reach_steady_state(self)) {
-        return;
+    worker->state = crew->state;
+    worker->pace = visit->sample->pace;
+    worker->pace.slice_operations >>= worker->halvings;
+    worker->pace.slices_per_epoch <<= worker->halvings;
+    /* One pass fills every slot, so that an old value is never null merely because the heap is new.
+     */
+    run_whole_epochs(self, BB_BASELINE, worker->pace.pass_operations);
+    run_whole_epochs(self, BB_BARRIER, worker->pace.pass_operations);
+    double setup_seconds = (double)(bb_now_ns() - start_ns) / 1e9;
+    if (visit->number == 0 && worker->subject->begin_counting) {
+        replay_counting(self);
     }
-    int64_t now_ns = bb_now_ns();
-    int64_t repaid_ns = now_ns + SETUP_REPAYMENT * (now_ns - start_ns);
-    do {
-        measure_cluster(self);
-    } while (agree(self, leads(self) && job->result.status == BB_STATUS_PENDING &&
-                             bb_now_ns() < repaid_ns));
+    int64_t background_before_ns = background_ns(self);
+    if (leads(self)) {
+        take_barrier_operations(crew);
+    }
+    run_passes(self, fmax(visit->seconds, setup_share * setup_seconds));
+    if (leads(self)) {
+        visit->sample->background_ns = (double)(background_ns(self) - background_before_ns);
+        visit->sample->background_operations = take_barrier_operations(crew);
+        visit->sample->visits_with_cache_taken = lost_shared_cache(visit);
+    }
 }
 
-void bb_visit_run(struct bb_visit *visit, struct bb_job *job, unsigned thread) {
-    struct bb_worker *worker = bb_allocate(1, sizeof *worker);
-    worker->thread = thread;
-    worker->team = &visit->team;
-    worker->prober = &visit->session->prober;
-    visit->workers[thread] = worker;
-    struct visitor self = {visit, job, worker, {0}};
-
-    settle_on_cpu(&self);
-    bb_team_meet(&visit->team);
-    int64_t start_ns = bb_now_ns();
-    if (agree(&self, leads(&self) && open_subject(&self))) {
-        measure(&self, start_ns);
+static void *take_part(void *context) {
+    struct visitor *self = context;
+    struct crew *crew = self->crew;
+    struct bb_visit *visit = crew->visit;
+    unsigned thread = self->worker->thread;
+    if (!bb_pin_to_cpu(visit->experiment->topology->cpus[thread].id)) {
+        __atomic_store_n(&crew->pin_error, errno, __ATOMIC_RELAXED);
+    } else if (bb_experiment_trusts_probes(visit->experiment)) {
+        self->quiet_share = bb_core_survey(bb_visit_core(visit, thread), 0);
     }
-    if (thread == 0) {
-        if (visit->state) {
-            job->experiment->subject->close(visit->state);
-            visit->state = NULL;
-        }
-        /* Google Benchmark's next workers would inherit the pinning. */
-        bb_unpin(job->experiment->topology);
-    } else {
+    bb_team_meet(&crew->team);
+    int64_t start_ns = bb_now_ns();
+    struct bb_pages spacer = {0};
+    if (agree(self, leads(self) && open_subject(self, &spacer))) {
+        measure(self, start_ns);
+    }
+    bb_pages_release(&spacer);
+    if (!leads(self)) {
         bb_papi_forget_thread();
     }
-    free(worker);
+    return NULL;
+}
+
+static void gather(struct bb_sample *sample, const struct visitor *visitor) {
+    sample->surveys++;
+    sample->quiet_surveys += visitor->quiet_share;
+    sample->page_faults += visitor->worker->page_faults;
+    if (visitor->worker->counter_failure.chars[0]) {
+        sample->counter_failure = visitor->worker->counter_failure;
+    }
+}
+
+void bb_visit_run(struct bb_visit *visit) {
+    unsigned threads = visit->experiment->threads;
+    struct crew *crew = bb_allocate(1, sizeof *crew);
+    struct visitor *visitors = bb_allocate(threads, sizeof *visitors);
+    pthread_t *helpers = bb_allocate(threads, sizeof *helpers);
+    crew->visit = visit;
+    crew->team.size = threads;
+    struct bb_random random =
+        bb_random_for(visit->seed, (uint64_t)visit->repetition << 32 | visit->number);
+    for (unsigned thread = 0; thread < threads; thread++) {
+        struct bb_worker *worker = crew->workers[thread] = bb_allocate(1, sizeof *worker);
+        worker->subject = visit->experiment->subject;
+        worker->halvings = visit->halvings;
+        worker->team = &crew->team;
+        worker->thread = thread;
+        worker->prober = &bb_visit_core(visit, thread)->prober;
+        crew->rounds[thread] = &worker->round;
+        visitors[thread] = (struct visitor){crew, worker, random, 0};
+    }
+    for (unsigned thread = 1; thread < threads; thread++) {
+        helpers[thread] = bb_start_thread(take_part, &visitors[thread]);
+    }
+    take_part(&visitors[0]);
+    for (unsigned thread = 1; thread < threads; thread++) {
+        pthread_join(helpers[thread], NULL);
+    }
+    for (unsigned thread = 0; thread < threads; thread++) {
+        gather(visit->sample, &visitors[thread]);
+        free(crew->workers[thread]);
+    }
+    if (crew->state) {
+        visit->experiment->subject->close(crew->state);
+    }
+    free(helpers);
+    free(visitors);
+    free(crew);
 }

@@ -1,23 +1,43 @@
-/* One visit to a job: build both sides, bring them to their steady state, measure a cluster or a
- * few, and give the memory back. Fresh pages at every visit put the luck of placement into the
- * interval. */
+/* One visit to a job: build both sides, bring them to their steady state, and time them for a few
+ * milliseconds. Each visit has a process of its own (visit_process.h). */
 #ifndef BB_HARNESS_MEASURE_VISIT_H
 #define BB_HARNESS_MEASURE_VISIT_H
 
-#include "harness/measure/session.h"
-#include "harness/support/team.h"
+#include "harness/measure/experiment.h"
+#include "harness/measure/sample.h"
 
-/* What the threads of a visit share. It serves one visit after another. */
-struct bb_visit {
-    struct bb_team team;
-    struct bb_session *session;
-    void *state;
-    bool goes_on;
-    int pin_error;
-    struct bb_worker *workers[CPU_SETSIZE];
+#include <stdio.h>
+
+enum bb_status {
+    BB_STATUS_PENDING,
+    BB_STATUS_OK,
+    BB_STATUS_NOISY,
+    BB_STATUS_SKIPPED,
+    BB_STATUS_FAILED
 };
 
-/* Each of the experiment's threads calls this; team.size is their number. */
-void bb_visit_run(struct bb_visit *visit, struct bb_job *job, unsigned thread);
+struct bb_visit {
+    const struct bb_experiment *experiment;
+    const struct bb_counter_plan *counters;
+    unsigned repetition;
+    size_t number; /* among the job's visits; the first also runs the counting build */
+    uint64_t seed; /* the run's */
+    double seconds;
+    unsigned halvings; /* of the subject's slices */
+    /* These the visit adds to. */
+    struct bb_cores *cores;
+    struct bb_sample *sample;
+    FILE *slices; /* optional: gets every pair of slices */
+    struct bb_replay replay;
+    enum bb_status status; /* stays pending unless the job is skipped or failed */
+    struct bb_text reason;
+};
+
+static inline struct bb_core *bb_visit_core(const struct bb_visit *visit, unsigned thread) {
+    return bb_experiment_core(visit->experiment, visit->cores, thread);
+}
+
+/* In this process. The calling thread is left pinned. */
+void bb_visit_run(struct bb_visit *visit);
 
 #endif

@@ -12,17 +12,21 @@ static __attribute__((noinline)) struct bb_slice time_slice(struct bb_worker *wo
     long long before[BB_GROUP_LIMIT];
     long long after[BB_GROUP_LIMIT];
     bool counted = worker->counts_per_slice > 0 && bb_event_set_read(&worker->events, before);
+    int64_t tick_before_ns = bb_clock_ns(CLOCK_MONOTONIC_COARSE);
     bb_cpu_drain();
     int64_t start_ns = bb_now_ns();
     size_t done = worker->subject->run(worker->state, side, worker->thread, operations);
     bb_cpu_drain();
     int64_t end_ns = bb_now_ns();
+    bool ticked = bb_clock_ns(CLOCK_MONOTONIC_COARSE) != tick_before_ns;
     counted = counted && bb_event_set_read(&worker->events, after);
 
     const struct bb_slice *empty = &worker->empty_slices[side];
     struct bb_slice slice = {.ns = (float)(end_ns - start_ns) - empty->ns,
                              .pause_ns = NAN,
-                             .operations = (uint32_t)done};
+                             .operations = (uint32_t)done,
+                             .ticked = ticked,
+                             .first_count_stood_still = counted && after[0] == before[0]};
     for (size_t index = 0; index < worker->counts_per_slice; index++) {
         slice.counts[index] =
             counted ? (float)(after[index] - before[index]) - empty->counts[index] : NAN;
@@ -105,8 +109,8 @@ static void run_timed(struct bb_worker *worker, enum bb_side side, size_t slices
         *slice = time_slice(worker, side, worker->pace.slice_operations);
         bb_team_meet(worker->team);
         slice->reading = (uint16_t)(worker->round.reading_count - 1);
-        slice->stratum =
-            (uint16_t)bb_stratum_of(worker->positions[side], worker->pace.slices_per_epoch);
+        slice->stratum = (uint16_t)bb_stratum_of(worker->positions[side] >> worker->halvings,
+                                                 worker->pace.slices_per_epoch >> worker->halvings);
         worker->barrier_operations += side == BB_BARRIER ? slice->operations : 0;
         take_reading(worker);
         if (advance(worker, side)) {

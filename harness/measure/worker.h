@@ -2,6 +2,7 @@
 #ifndef BB_HARNESS_MEASURE_WORKER_H
 #define BB_HARNESS_MEASURE_WORKER_H
 
+#include "harness/counters/event_set.h"
 #include "harness/measure/round.h"
 #include "harness/support/team.h"
 
@@ -10,13 +11,15 @@ struct bb_worker {
     const struct bb_subject *subject;
     void *state;
     struct bb_pace pace;
-    const struct bb_prober *prober;
+    unsigned halvings; /* that have made the pace's slices shorter than the subject's own */
     struct bb_team *team;
     size_t positions[BB_SIDES]; /* in the epoch, in slices */
     /* This thread's own. */
     unsigned thread;
+    const struct bb_prober *prober;
     size_t barrier_operations;
-    double page_faults; /* in the last timed pass */
+    double page_faults;             /* in the timed pass */
+    struct bb_text counter_failure; /* why a pass's events did not open */
     struct bb_event_set events;
     size_t counts_per_slice; /* how many of the events are read around each slice */
     struct bb_slice empty_slices[BB_SIDES];

@@ -135,12 +135,15 @@ static void write_row(struct bb_csv *csv, const struct bb_results *results,
     write_software_counts(csv, result);
     write_counters(csv, result, counters, BB_METRIC_INSTRUCTIONS, BB_METRICS);
     bb_csv_number(csv, "page_faults", result->page_faults);
-    bb_csv_text(csv, "counter_events", counter_events);
+    struct bb_text failure = bb_format("no hardware counters: %s", result->counter_failure.chars);
+    bb_csv_text(csv, "counter_events",
+                result->counter_failure.chars[0] ? failure.chars : counter_events);
     write_cpus(csv, job);
     bb_csv_text(csv, "name", job->experiment->name.chars);
     bb_csv_integer(csv, "repetition", job->repetition);
     bb_csv_text(csv, "version", bb_version);
     bb_csv_text(csv, "build_flags", bb_build_flags);
+    bb_csv_number(csv, "processes", result->ns.processes ? (double)result->ns.processes : NAN);
     write_counters(csv, result, counters, BB_METRICS, counters->counter_count);
     bb_csv_end_row(csv);
 }

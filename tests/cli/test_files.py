@@ -7,6 +7,10 @@ import resource
 import signal
 import subprocess
 import time
+from collections import defaultdict
+from statistics import mean
+
+import pytest
 
 QUICK = "--barrier card --workload field --time 1ms".split()
 
@@ -118,10 +122,13 @@ def test_the_saved_slices_give_the_rows_figure(barrierbench, tmp_path):
     assert {pair["slices_version"] for pair in slices} == {"1"}
     assert {pair["grade"] for pair in slices} <= {"quiet", "busy", "descheduled"}
     for grades in (["quiet"], ["quiet", "busy"], ["quiet", "busy", "descheduled"]):
-        kept = [pair for pair in slices if pair["grade"] in grades]
-        if len(kept) == int(row["slices_kept"]):
-            mean = sum(float(pair["ns"]) / int(pair["operations"]) for pair in kept) / len(kept)
-            assert abs(mean - float(row["ns_per_op"])) < 1e-3 * mean
+        kept = defaultdict(list)
+        for pair in slices:
+            if pair["own_grade"] in grades:
+                kept[pair["cluster"]].append(float(pair["ns"]) / int(pair["operations"]))
+        means = [mean(process) for process in kept.values()]
+        if means and mean(means) == pytest.approx(float(row["ns_per_op"]), rel=1e-3):
+            assert len(means) == int(row["processes"])
             return
     # Whole clusters were set aside, which happens only when the probe's floor fell.
     floors = [float(pair["probe_floor"]) for pair in slices]

@@ -1,4 +1,5 @@
 /* Made-up rounds, from their probes to the row's status. */
+#include "harness/measure/evidence.h"
 #include "harness/measure/round.h"
 #include "harness/support/memory.h"
 #include "tests/unit/unit.h"
@@ -8,31 +9,38 @@
 
 enum {
     SLICES = 8,
-    OPERATIONS = 1000,
-    ROUNDS_PER_CLUSTER = 20
+    OPERATIONS = 8192,
+    ROUNDS_PER_VISIT = 20,
+    MOST_VISITS = 60
 };
 
 static const float cycle_ns = 0.5F;
 
 /* One round as the core was, in cycles. */
-struct spell {
+struct weather {
     float probe;
     float baseline;
     float barrier;
     float first_slice_extra;
     bool descheduled;
+    bool first_slice_ticked;
+    bool flickers; /* every third reading is busy */
+    bool counts_no_cycles;
 };
 
-static const struct spell quiet = {1.1F, 1, 3, 0, false};
-static const struct spell busy = {2.2F, 2, 7, 0, false};
+static const struct weather quiet = {.probe = 1.1F, .baseline = 1, .barrier = 3};
+static const struct weather busy = {.probe = 2.2F, .baseline = 2, .barrier = 7};
 
 struct bench {
     struct bb_topology topology;
     struct bb_counter_plan counters;
     struct bb_experiment experiment;
-    struct bb_session session;
-    struct bb_floor floor;
-    struct bb_job job;
+    struct bb_core core;
+    struct bb_cores cores;
+    struct bb_pace pace;
+    double surveyed_quiet_share;
+    bool cache_is_taken;
+    struct bb_evidence *evidence;
     struct bb_round round;
 };
 
@@ -41,71 +49,98 @@ static int open_bench(void **state) {
     bench->topology.cpu_count = 1;
     bench->experiment =
         (struct bb_experiment){.threads = 1, .cpu_count = 1, .topology = &bench->topology};
-    bench->session.counters = &bench->counters;
-    bench->session.floors[0] = &bench->floor;
-    bench->job.experiment = &bench->experiment;
-    bench->job.evidence = bb_evidence_create((struct bb_pace){.slice_operations = OPERATIONS,
-                                                              .slices_per_epoch = SLICES,
-                                                              .core_bound = true},
-                                             &bench->counters);
+    bench->core.prober.tick_ns = 4e6;
+    bench->cores.by_cpu[0] = &bench->core;
+    bench->pace = (struct bb_pace){.slice_operations = OPERATIONS,
+                                   .slices_per_epoch = SLICES,
+                                   .step_operations = 8,
+                                   .never_negative = true,
+                                   .core_bound = true};
+    bench->evidence = bb_evidence_create();
     return 0;
 }
 
 static int close_bench(void **state) {
     struct bench *bench = *state;
-    bb_evidence_destroy(bench->job.evidence);
+    free(bench->evidence);
     free(bench);
     return 0;
 }
 
-static void add_round(struct bench *bench, struct spell spell) {
+/* If the plan counts cycles, they are a tenth more than the calibrated ones. */
+static void add_round(struct bench *bench, struct bb_visit *visit, struct weather weather) {
     struct bb_round *round = &bench->round;
     round->reading_count = BB_SIDES * SLICES + 1;
     for (size_t index = 0; index < round->reading_count; index++) {
+        float probe = weather.flickers && index % 3 == 0 ? busy.probe : weather.probe;
         round->readings[index] =
-            (struct bb_reading){cycle_ns, cycle_ns, spell.probe * cycle_ns, spell.descheduled};
+            (struct bb_reading){cycle_ns, cycle_ns, probe * cycle_ns, weather.descheduled};
     }
     for (size_t index = 0; index < BB_SIDES * SLICES; index++) {
-        size_t position = index % SLICES;
+        bool is_first = index == SLICES;
         float cycles = index < SLICES
-                           ? spell.baseline
-                           : spell.barrier + (position == 0 ? spell.first_slice_extra : 0);
-        round->slices[index / SLICES][position] =
+                           ? weather.baseline
+                           : weather.barrier + (is_first ? weather.first_slice_extra : 0);
+        round->slices[index / SLICES][index % SLICES] =
             (struct bb_slice){.ns = cycles * cycle_ns * OPERATIONS,
+                              .counts = {weather.counts_no_cycles ? 0 : 1.1F * cycles * OPERATIONS},
                               .pause_ns = NAN,
                               .operations = OPERATIONS,
                               .reading = (uint16_t)index,
-                              .stratum = (uint16_t)position};
+                              .stratum = (uint16_t)(index % SLICES),
+                              .ticked = is_first && weather.first_slice_ticked,
+                              .first_count_stood_still = weather.counts_no_cycles};
     }
-    bb_rounds_fold(&bench->session, &bench->job, &round, SLICES, 0);
+    bb_rounds_fold(visit, &round, SLICES, 0);
 }
 
-/* A cluster in which the first `share` rounds are `first`, and the rest `second`. */
-static struct bb_result add_cluster(struct bench *bench, struct spell first, size_t share,
-                                    struct spell second) {
-    bb_evidence_add_cluster(bench->job.evidence);
-    for (size_t index = 0; index < ROUNDS_PER_CLUSTER; index++) {
-        add_round(bench, index < share ? first : second);
+/* A visit in which the first `share` rounds are `first`, and the rest `second`. */
+static struct bb_result add_visit(struct bench *bench, struct weather first, size_t share,
+                                  struct weather second) {
+    struct bb_visit visit = {.experiment = &bench->experiment,
+                             .counters = &bench->counters,
+                             .halvings = bench->evidence->halvings,
+                             .cores = &bench->cores,
+                             .sample = bb_sample_create()};
+    visit.sample->pace = bench->pace;
+    visit.sample->least_pairs = 2 * SLICES;
+    visit.sample->surveys = 1;
+    visit.sample->visits_with_cache_taken = bench->cache_is_taken;
+    visit.sample->quiet_surveys = bench->surveyed_quiet_share;
+    for (size_t index = 0; index < ROUNDS_PER_VISIT; index++) {
+        add_round(bench, &visit, index < share ? first : second);
     }
-    return bb_evidence_judge(bench->job.evidence,
-                             bb_session_conditions(&bench->session, &bench->experiment));
+    bb_evidence_add(bench->evidence, &visit);
+    free(visit.sample);
+    struct bb_conditions now = {.must_stop = bench->evidence->visits >= MOST_VISITS,
+                                .diagnosis = bb_core_diagnosis(&bench->core)};
+    return bb_evidence_judge(bench->evidence, &now);
 }
 
-static struct bb_result measure(struct bench *bench, struct spell first, size_t share,
-                                struct spell second) {
+static struct bb_result measure(struct bench *bench, struct weather first, size_t share,
+                                struct weather second) {
     struct bb_result result;
     do {
-        result = add_cluster(bench, first, share, second);
+        result = add_visit(bench, first, share, second);
     } while (result.status == BB_STATUS_PENDING);
     return result;
 }
 
-static void a_steady_case_stops_early(void **state) {
-    struct bench *bench = *state;
-    struct bb_result result = measure(bench, quiet, 0, quiet);
+static void assert_ok(struct bb_result result, double cycles) {
     assert_int_equal(result.status, BB_STATUS_OK);
-    assert_in_range(bench->job.evidence->cluster_count, 4, 5);
-    assert_float_equal(result.cycles.difference, 2, 1e-4);
+    assert_float_equal(result.cycles.difference, cycles, 1e-3);
+}
+
+static void assert_noisy(struct bb_result result, const char *words) {
+    assert_int_equal(result.status, BB_STATUS_NOISY);
+    assert_non_null(strstr(result.reason.chars, words));
+    assert_int_equal(!isnan(result.ns.difference), !isnan(result.ns.half_width));
+}
+
+static void a_steady_case_stops_early(void **state) {
+    struct bb_result result = measure(*state, quiet, 0, quiet);
+    assert_ok(result, 2);
+    assert_in_range(result.cycles.processes, 5, BB_PLANNED_CLUSTERS - 1);
     assert_float_equal(result.ns.difference, 1, 1e-4);
     assert_true(isnan(result.collector_ns) &&
                 isnan(result.counters[BB_METRIC_INSTRUCTIONS][BB_BARRIER]));
@@ -113,54 +148,129 @@ static void a_steady_case_stops_early(void **state) {
 
 static void busy_slices_are_dropped_though_they_are_most(void **state) {
     struct bb_result result = measure(*state, quiet, 7, busy);
-    assert_int_equal(result.status, BB_STATUS_OK);
-    assert_float_equal(result.cycles.difference, 2, 1e-4);
-    assert_float_equal(result.ns.pairs / result.timed_pairs, 0.35, 1e-4);
+    assert_ok(result, 2);
+    assert_float_equal(result.ns.pairs / result.timed_pairs, 0.35, 0.01);
+}
+
+static void visits_that_a_busy_host_wasted_do_not_count_against_the_case(void **state) {
+    add_visit(*state, quiet, 0, quiet);
+    for (size_t visit = 0; visit < BB_CLUSTER_LIMIT; visit++) {
+        assert_int_equal(add_visit(*state, busy, 0, busy).status, BB_STATUS_PENDING);
+    }
+    assert_ok(measure(*state, quiet, 0, quiet), 2);
 }
 
 static void a_slow_slice_between_quiet_probes_is_kept(void **state) {
-    struct spell stalled = quiet;
+    struct weather stalled = quiet;
     stalled.first_slice_extra = 1600;
-    struct bb_result result = measure(*state, stalled, 1, quiet);
-    assert_float_equal(result.cycles.difference, 12, 1e-3);
+    stalled.first_slice_ticked = true;
+    assert_ok(measure(*state, stalled, 1, quiet), 12);
+}
+
+static void a_short_slice_that_the_timer_interrupted_is_dropped(void **state) {
+    struct weather interrupted = quiet;
+    interrupted.first_slice_extra = 16;
+    interrupted.first_slice_ticked = true;
+    assert_ok(measure(*state, interrupted, 10, quiet), 2);
 }
 
 static void a_slice_that_lost_the_cpu_is_dropped(void **state) {
-    struct bb_result result = measure(*state, (struct spell){1.1F, 1, 900, 0, true}, 3, quiet);
-    assert_int_equal(result.status, BB_STATUS_OK);
-    assert_float_equal(result.cycles.difference, 2, 1e-4);
+    struct weather preempted = {.probe = 1.1F, .baseline = 1, .barrier = 900, .descheduled = true};
+    assert_ok(measure(*state, preempted, 3, quiet), 2);
 }
 
 static void a_core_that_is_never_quiet_gives_a_noisy_estimate(void **state) {
-    struct bench *bench = *state;
-    struct bb_result result = measure(bench, busy, 0, busy);
-    assert_int_equal(result.status, BB_STATUS_NOISY);
-    assert_int_equal(bench->job.evidence->cluster_count, BB_CLUSTER_LIMIT);
-    assert_non_null(strstr(result.reason.chars, "never quiet"));
+    struct bb_result result = measure(*state, busy, 0, busy);
+    assert_noisy(result, "never read as a quiet core does");
     assert_float_equal(result.cycles.difference, 5, 1e-4);
 }
 
-static void clusters_from_before_the_floor_fell_do_not_count(void **state) {
-    struct spell slightly_busy = {1.25F, 1.3F, 4, 0, false};
-    for (size_t cluster = 0; cluster < 3; cluster++) {
-        add_cluster(*state, slightly_busy, 0, slightly_busy);
-    }
-    struct bb_result result = measure(*state, quiet, 0, quiet);
-    assert_int_equal(result.status, BB_STATUS_OK);
-    assert_float_equal(result.cycles.difference, 2, 1e-4);
+static void a_case_that_spoils_the_probe_is_not_blamed_on_the_host(void **state) {
+    struct bench *bench = *state;
+    bench->surveyed_quiet_share = 0.9;
+    assert_noisy(measure(bench, busy, 0, busy), "the probe misreads this core beside this case");
 }
 
-static void a_cost_that_keeps_changing_is_noisy(void **state) {
-    struct bb_result result = {.status = BB_STATUS_PENDING};
-    for (size_t cluster = 0; result.status == BB_STATUS_PENDING; cluster++) {
-        struct spell spell = quiet;
-        spell.barrier += 1.5F * (float)(cluster % 2);
-        result = add_cluster(*state, spell, 0, spell);
+static void a_steady_cost_is_noisy_while_others_empty_the_shared_cache(void **state) {
+    struct bench *bench = *state;
+    bench->cache_is_taken = true;
+    assert_noisy(measure(bench, quiet, 0, quiet), "emptying the shared cache");
+}
+
+static void a_run_that_ends_after_one_visit_gives_no_figure(void **state) {
+    struct bench *bench = *state;
+    add_visit(bench, quiet, 0, quiet);
+    struct bb_result result =
+        bb_evidence_judge(bench->evidence, &(struct bb_conditions){.out_of_time = true});
+    assert_noisy(result, "no figure: the run's time ran out");
+    assert_true(isnan(result.ns.difference) && isnan(result.cycles.means[BB_BARRIER]));
+}
+
+static void clusters_from_before_the_floor_fell_do_not_count(void **state) {
+    struct weather slightly_busy = {.probe = 1.2F, .baseline = 1.3F, .barrier = 4};
+    for (size_t visit = 0; visit < 4; visit++) {
+        add_visit(*state, slightly_busy, 0, slightly_busy);
     }
-    assert_int_equal(result.status, BB_STATUS_NOISY);
-    assert_non_null(strstr(result.reason.chars, "kept changing"));
+    assert_ok(measure(*state, quiet, 0, quiet), 2);
+}
+
+static void a_cost_that_differs_between_processes_is_noisy(void **state) {
+    struct bb_result result = {.status = BB_STATUS_PENDING};
+    for (size_t visit = 0; result.status == BB_STATUS_PENDING; visit++) {
+        struct weather weather = quiet;
+        weather.barrier += 1.5F * (float)(visit % 2);
+        result = add_visit(*state, weather, 0, weather);
+    }
+    assert_noisy(result, "differs from process to process");
     assert_true(strtod(strstr(result.reason.chars, "+/-") + 3, NULL) >= result.cycles.half_width);
-    assert_float_equal(result.cycles.difference, 2.75, 1e-4);
+    assert_float_equal(result.cycles.difference, 2.75, 0.05);
+}
+
+static void a_cost_that_cannot_be_negative_is_never_ok_and_negative(void **state) {
+    struct weather faster = {.probe = 1.1F, .baseline = 11, .barrier = 4};
+    assert_noisy(measure(*state, faster, 0, faster), "below zero");
+}
+
+static void a_routine_may_be_faster_than_its_reference(void **state) {
+    struct bench *bench = *state;
+    struct weather faster = {.probe = 1.1F, .baseline = 11, .barrier = 4};
+    bench->pace.never_negative = false;
+    assert_ok(measure(bench, faster, 0, faster), -7);
+}
+
+static void slices_are_shortened_only_where_quiet_does_not_last(void **state) {
+    struct bench *bench = *state;
+    struct weather slow = {.probe = 1.1F, .baseline = 1, .barrier = 24};
+    add_visit(bench, slow, 10, busy);
+    assert_int_equal(bench->evidence->halvings, 0);
+    slow.flickers = true;
+    for (size_t visit = 0; visit < 6; visit++) {
+        add_visit(bench, slow, 0, slow);
+    }
+    assert_int_equal(OPERATIONS >> bench->evidence->halvings, 1024);
+}
+
+static void count_cycles(struct bench *bench) {
+    bench->counters.passes[0] = (struct bb_counter_pass){1, {BB_METRIC_CYCLES}};
+}
+
+static void counted_cycles_are_preferred(void **state) {
+    count_cycles(*state);
+    struct bb_result result = measure(*state, quiet, 0, quiet);
+    assert_ok(result, 2.2);
+    assert_true(result.cycles_from_pmu);
+}
+
+static void one_slice_of_no_cycles_leaves_the_row_calibrated_and_uncounted(void **state) {
+    struct weather small_core = quiet;
+    small_core.counts_no_cycles = true;
+    count_cycles(*state);
+    add_visit(*state, small_core, 1, quiet);
+    struct bb_result result = measure(*state, quiet, 0, quiet);
+    assert_ok(result, 2);
+    assert_false(result.cycles_from_pmu);
+    assert_true(isnan(result.counters[BB_METRIC_CYCLES][BB_BARRIER]));
+    assert_string_equal(result.counter_failure.chars, "CPU 0 counted no cycles in a slice");
 }
 
 TEST(an_interrupted_chain_does_not_shorten_the_slice_in_cycles) {
@@ -180,11 +290,21 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         ON_BENCH(a_steady_case_stops_early),
         ON_BENCH(busy_slices_are_dropped_though_they_are_most),
+        ON_BENCH(visits_that_a_busy_host_wasted_do_not_count_against_the_case),
         ON_BENCH(a_slow_slice_between_quiet_probes_is_kept),
+        ON_BENCH(a_short_slice_that_the_timer_interrupted_is_dropped),
         ON_BENCH(a_slice_that_lost_the_cpu_is_dropped),
         ON_BENCH(a_core_that_is_never_quiet_gives_a_noisy_estimate),
+        ON_BENCH(a_case_that_spoils_the_probe_is_not_blamed_on_the_host),
+        ON_BENCH(a_steady_cost_is_noisy_while_others_empty_the_shared_cache),
+        ON_BENCH(a_run_that_ends_after_one_visit_gives_no_figure),
         ON_BENCH(clusters_from_before_the_floor_fell_do_not_count),
-        ON_BENCH(a_cost_that_keeps_changing_is_noisy),
+        ON_BENCH(a_cost_that_differs_between_processes_is_noisy),
+        ON_BENCH(a_cost_that_cannot_be_negative_is_never_ok_and_negative),
+        ON_BENCH(a_routine_may_be_faster_than_its_reference),
+        ON_BENCH(slices_are_shortened_only_where_quiet_does_not_last),
+        ON_BENCH(counted_cycles_are_preferred),
+        ON_BENCH(one_slice_of_no_cycles_leaves_the_row_calibrated_and_uncounted),
         cmocka_unit_test(an_interrupted_chain_does_not_shorten_the_slice_in_cycles),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

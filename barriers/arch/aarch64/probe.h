@@ -6,6 +6,7 @@
 
 /* A multiply's latency differs between Arm cores, but a logical operation takes 1 cycle on all. */
 enum {
+    BB_CHAIN_TURN_LINKS = 48,
     BB_CHAIN_TURN_CYCLES = 48,
     BB_CHAIN_TURN_INSTRUCTIONS = 50
 };
@@ -47,6 +48,11 @@ BB_INLINE void bb_probe_throughput(uint64_t (*words)[BB_PROBE_WORDS], size_t tur
                        "+m"(*words)
                      : [base] "r"(*words)
                      : "cc");
+}
+
+/* The most cycles that a whole core needs for a group: 1.5 on any Arm server core. */
+BB_INLINE double bb_probe_highest_floor(void) {
+    return 1.8;
 }
 
 enum {

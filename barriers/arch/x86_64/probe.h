@@ -4,10 +4,12 @@
 
 #include "queues/compiler.h"
 
-/* A 64-bit multiply takes 3 cycles on Intel since Nehalem and on AMD since Zen. Unlike a chain of
- * adds, it leaves the core idle enough that a busy sibling barely slows it. */
+/* A 64-bit multiply takes 3 cycles on AMD since Zen and on Intel's large cores, and 4 or 5 on its
+ * small ones. Unlike a chain of adds, it leaves the core idle enough that a busy sibling barely
+ * slows it. */
 enum {
-    BB_CHAIN_TURN_CYCLES = 48,
+    BB_CHAIN_TURN_LINKS = 16,
+    BB_CHAIN_TURN_CYCLES = 48, /* at least */
     BB_CHAIN_TURN_INSTRUCTIONS = 18
 };
 
@@ -57,6 +59,12 @@ BB_INLINE void bb_probe_throughput(uint64_t (*words)[BB_PROBE_WORDS], size_t tur
     } else {
         BB_PROBE_GROUPS("mov %[middle], \\offset+128(%[middle])");
     }
+}
+
+/* The most cycles that a whole core needs for a group. One that is four instructions wide needs
+ * 1.5, and half of any core 2 or more. Zen 3 and Zen 4 are six wide. */
+BB_INLINE double bb_probe_highest_floor(void) {
+    return __builtin_cpu_is("amdfam19h") ? 1.25 : 1.8;
 }
 
 enum {

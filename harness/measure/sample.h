@@ -1,0 +1,51 @@
+/* What one visit to a job measured. It holds no pointers, so it can pass between processes. */
+#ifndef BB_HARNESS_MEASURE_SAMPLE_H
+#define BB_HARNESS_MEASURE_SAMPLE_H
+
+#include "harness/counters/plan.h"
+#include "harness/measure/subject.h"
+
+/* Each grade of slice includes the ones before it. */
+enum bb_grade {
+    BB_QUIET,     /* the probes before and after it were at the floor */
+    BB_SCHEDULED, /* no thread lost its CPU */
+    BB_ANY,
+    BB_GRADES
+};
+
+/* Each is per operation. */
+enum bb_measure {
+    BB_MEASURE_PAUSE_NS, /* over the operations of all threads; all in stratum 0 */
+    BB_MEASURE_NS,
+    BB_MEASURE_CALIBRATED_CYCLES,
+    BB_MEASURE_COUNTER, /* plus the counter's index in the plan */
+    BB_MEASURE_COUNTED_CYCLES = BB_MEASURE_COUNTER + BB_METRIC_CYCLES,
+    BB_MEASURES = BB_MEASURE_COUNTER + BB_COUNTER_LIMIT
+};
+
+struct bb_sample {
+    struct bb_pace pace;
+    struct bb_sums sums[BB_GRADES][BB_MEASURES];
+    double floor_level; /* that the quiet slices were judged against */
+    double least_pairs; /* for a cluster */
+    /* The barrier's slices that began on a quiet core, and those of them that ended on one. */
+    double began_quiet;
+    double stayed_quiet;
+    double surveys;
+    double quiet_surveys; /* the sum of their quiet shares */
+    size_t visits_with_cache_taken;
+    double background_ns;
+    double background_operations;
+    double page_faults;             /* NaN once a thread could not count them */
+    double longest_pause_ns;        /* NaN if there was none */
+    struct bb_text counter_failure; /* if not empty, no counter of this job is to be trusted */
+};
+
+struct bb_sample *bb_sample_create(void);
+
+/* Throws away the verdict "quiet" if it was given against another floor. True if it did. */
+bool bb_sample_set_floor(struct bb_sample *sample, double floor_level);
+
+void bb_sample_merge(struct bb_sample *total, const struct bb_sample *part);
+
+#endif

@@ -1,0 +1,294 @@
+/* Both ends are the same binary, so structures cross the socket as they are. */
+#include "harness/measure/visit_process.h"
+
+#include "barriers/registry.h"
+#include "harness/support/memory.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <search.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+/* The spec follows it, and then each thread's core. */
+struct request {
+    uintptr_t landmark; /* where bb_serve_visit lies in the process that asks */
+    struct bb_visit visit;
+    struct bb_experiment experiment;
+    struct bb_topology topology;
+    struct bb_counter_plan counters;
+};
+
+/* Each thread's core follows it, and then any lines for the slices file. */
+struct reply {
+    struct bb_visit visit;
+    struct bb_sample sample;
+    struct bb_text exit_names[BB_EXIT_LIMIT];
+};
+
+static bool send_bytes(int channel, const void *bytes, size_t count) {
+    for (ssize_t sent = 0; count > 0; count -= (size_t)sent, bytes = (const char *)bytes + sent) {
+        if ((sent = send(channel, bytes, count, MSG_NOSIGNAL)) < 0) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool receive_bytes(int channel, void *bytes, size_t count) {
+    for (ssize_t got = 0; count > 0; count -= (size_t)got, bytes = (char *)bytes + got) {
+        if ((got = recv(channel, bytes, count, 0)) <= 0) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool send_cores(int channel, const struct bb_visit *visit) {
+    bool sent = true;
+    for (unsigned thread = 0; sent && thread < visit->experiment->threads; thread++) {
+        sent = send_bytes(channel, bb_visit_core(visit, thread), sizeof(struct bb_core));
+    }
+    return sent;
+}
+
+static bool receive_cores(int channel, const struct bb_visit *visit) {
+    for (unsigned thread = 0; thread < visit->experiment->threads; thread++) {
+        struct bb_core core;
+        struct bb_core **own = &visit->cores->by_cpu[visit->experiment->topology->cpus[thread].id];
+        if (!receive_bytes(channel, &core, sizeof core)) {
+            return false;
+        }
+        *own = memcpy(*own ? *own : bb_allocate(1, sizeof core), &core, sizeof core);
+    }
+    return true;
+}
+
+/* Makes the request's pointers good in this process. */
+static bool receive_request(int channel, struct request *request, struct bb_cores *cores) {
+    struct bb_experiment *experiment = &request->experiment;
+    if (!receive_bytes(channel, request, sizeof *request)) {
+        return false;
+    }
+    ptrdiff_t shift_bytes = (ptrdiff_t)((uintptr_t)bb_serve_visit - request->landmark);
+    const struct bb_subject *subject = bb_shifted(experiment->subject, shift_bytes);
+    experiment->subject = subject;
+    experiment->topology = &request->topology;
+    experiment->spec = bb_shifted(experiment->spec, shift_bytes);
+    if (subject->spec_bytes > 0) {
+        void *spec = bb_allocate(1, subject->spec_bytes);
+        experiment->spec = spec;
+        if (!receive_bytes(channel, spec, subject->spec_bytes)) {
+            return false;
+        }
+        subject->move_spec(spec, shift_bytes);
+    }
+    request->visit.experiment = experiment;
+    request->visit.counters = &request->counters;
+    request->visit.cores = cores;
+    return receive_cores(channel, &request->visit);
+}
+
+int bb_serve_visit(void) {
+    static struct request request;
+    static struct reply reply = {.sample.longest_pause_ns = __builtin_nan("")};
+    static struct bb_cores cores;
+    struct bb_visit *visit = &request.visit;
+    if (!receive_request(STDIN_FILENO, &request, &cores)) {
+        errx(BB_EXIT_USAGE, "'visit' is for barrierbench's own use; see --help");
+    }
+    char *lines = NULL;
+    size_t lines_bytes = 0;
+    visit->sample = &reply.sample;
+    visit->slices = visit->slices ? bb_checked(open_memstream(&lines, &lines_bytes)) : NULL;
+    bb_counter_plan_attach(visit->counters);
+    bb_visit_run(visit);
+    if (visit->slices && fclose(visit->slices) != 0) {
+        errx(BB_EXIT_FAILED, "out of memory");
+    }
+    reply.visit = *visit;
+    for (size_t index = 0; index < visit->replay.tally.exit_count; index++) {
+        reply.exit_names[index] = bb_format("%s", visit->replay.tally.exits[index].name);
+    }
+    bool sent = send_bytes(STDIN_FILENO, &reply, sizeof reply) && send_cores(STDIN_FILENO, visit) &&
+                send_bytes(STDIN_FILENO, lines, lines_bytes);
+    free(lines);
+    return sent ? BB_EXIT_OK : BB_EXIT_FAILED;
+}
+
+struct command_line {
+    const char *words[BB_PLUG_IN_BARRIER_LIMIT + 3];
+    size_t count;
+};
+
+/* The plug-ins go in the order in which they were loaded, so each barrier gets the same place. */
+static struct command_line command_line_for(const struct bb_experiment *experiment) {
+    struct command_line line = {{"barrierbench", "visit"}, 2};
+    for (size_t index = 0; experiment->needs_plug_ins && index < bb_barrier_count(); index++) {
+        const char *path = bb_barrier_at(index)->plug_in_path;
+        if (path && path != line.words[line.count - 1]) {
+            line.words[line.count++] = path;
+        }
+    }
+    return line;
+}
+
+/* Every visit loads the plug-ins again, so one that was rebuilt meanwhile would mix two builds in
+ * one figure. Returns the first that is not as the first visit found it, or null. */
+static const char *changed_plug_in(const struct command_line *line) {
+    static struct timespec first_seen[BB_LENGTH(line->words)];
+    for (size_t index = 2; index < line->count; index++) {
+        struct stat status;
+        if (stat(line->words[index], &status) != 0) {
+            return line->words[index];
+        }
+        if (first_seen[index].tv_sec == 0) {
+            first_seen[index] = status.st_ctim;
+        }
+        if (memcmp(&first_seen[index], &status.st_ctim, sizeof status.st_ctim) != 0) {
+            return line->words[index];
+        }
+    }
+    return NULL;
+}
+
+static __attribute__((noreturn)) void become_visitor(const struct command_line *line, int channel) {
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    /* Ctrl-C reaches both processes, and is for the parent to act on. */
+    signal(SIGINT, SIG_IGN);
+    signal(SIGTERM, SIG_IGN);
+    dup2(channel, STDIN_FILENO);
+    fcntl(STDIN_FILENO, F_SETFD, 0);
+    /* What a plug-in prints must not get into a CSV on standard output. */
+    dup2(STDERR_FILENO, STDOUT_FILENO);
+    execv("/proc/self/exe", (char **)line->words);
+    /* Under an emulator of another processor, the kernel cannot run this file. */
+    if (errno == ENOEXEC) {
+        _exit(bb_serve_visit());
+    }
+    warn("cannot run /proc/self/exe");
+    _exit(BB_EXIT_FAILED);
+}
+
+static bool send_request(int channel, const struct bb_visit *visit) {
+    const struct bb_experiment *experiment = visit->experiment;
+    struct request *request = bb_allocate(1, sizeof *request);
+    *request = (struct request){(uintptr_t)bb_serve_visit, *visit, *experiment,
+                                *experiment->topology, *visit->counters};
+    bool sent = send_bytes(channel, request, sizeof *request) &&
+                send_bytes(channel, experiment->spec, experiment->subject->spec_bytes) &&
+                send_cores(channel, visit);
+    free(request);
+    return sent;
+}
+
+/* Signals are let in only during the wait, so that none comes between the test and the sleep. */
+static bool wait_for_reply(int channel, const volatile sig_atomic_t *interrupted) {
+    sigset_t all;
+    sigset_t usual;
+    sigfillset(&all);
+    sigprocmask(SIG_BLOCK, &all, &usual);
+    struct pollfd ready = {channel, POLLIN, 0};
+    while (!*interrupted && ppoll(&ready, 1, NULL, &usual) < 0 && errno == EINTR) {
+    }
+    sigprocmask(SIG_SETMASK, &usual, NULL);
+    return !*interrupted;
+}
+
+static int by_name(const void *left, const void *right) {
+    return strcmp(left, right);
+}
+
+/* One copy of each name, which lasts as long as the program. */
+static const char *lasting_name(const char *name) {
+    static void *names;
+    const char **found = tfind(name, &names, by_name);
+    found = found ? found : bb_checked(tsearch(bb_checked(strdup(name)), &names, by_name));
+    return *found;
+}
+
+static bool receive_reply(int channel, struct bb_visit *visit) {
+    struct reply *reply = bb_allocate(1, sizeof *reply);
+    bool received = receive_bytes(channel, reply, sizeof *reply) && receive_cores(channel, visit);
+    if (received) {
+        *visit->sample = reply->sample;
+        visit->status = reply->visit.status;
+        visit->reason = reply->visit.reason;
+        visit->replay = reply->visit.replay;
+        for (size_t index = 0; index < visit->replay.tally.exit_count; index++) {
+            visit->replay.tally.exits[index].name = lasting_name(reply->exit_names[index].chars);
+        }
+    }
+    free(reply);
+    char lines[BUFSIZ];
+    for (ssize_t count; received && (count = recv(channel, lines, sizeof lines, 0)) > 0;) {
+        fwrite(lines, 1, (size_t)count, visit->slices);
+    }
+    return received;
+}
+
+static struct bb_text death_of(int status) {
+    if (!WIFSIGNALED(status)) {
+        return bb_format("its process ended with status %d before it had finished measuring",
+                         WEXITSTATUS(status));
+    }
+    return WTERMSIG(status) == SIGKILL
+               ? bb_format("its process was killed, perhaps for lack of memory")
+               : bb_format("crashed: %s", strsignal(WTERMSIG(status)));
+}
+
+static void fail(struct bb_visit *visit, struct bb_text reason) {
+    visit->status = BB_STATUS_FAILED;
+    visit->reason = reason;
+}
+
+/* Returns the process, with our end of its socket in `channel`; or -1, with errno set. */
+static pid_t start_visitor(const struct command_line *line, int *channel) {
+    int ends[2];
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0) {
+        return -1;
+    }
+    pid_t child = fork();
+    if (child == 0) {
+        close(ends[0]);
+        become_visitor(line, ends[1]);
+    }
+    close(ends[1]);
+    if (child < 0) {
+        close(ends[0]);
+    }
+    *channel = ends[0];
+    return child;
+}
+
+bool bb_visit_in_process(struct bb_visit *visit, const volatile sig_atomic_t *interrupted) {
+    struct command_line line = command_line_for(visit->experiment);
+    const char *changed = changed_plug_in(&line);
+    if (changed) {
+        fail(visit, bb_format("the plug-in '%s' changed during the run; run it again", changed));
+        return true;
+    }
+    int channel = -1;
+    pid_t child = start_visitor(&line, &channel);
+    if (child < 0) {
+        fail(visit, bb_format("no process could be started to measure it: %s", strerror(errno)));
+        return true;
+    }
+    bool sent = send_request(channel, visit);
+    bool finished = !sent || wait_for_reply(channel, interrupted);
+    if (!finished) {
+        kill(child, SIGKILL);
+    }
+    bool received = sent && finished && receive_reply(channel, visit);
+    close(channel);
+    int status = 0;
+    waitpid(child, &status, 0);
+    if (finished && (!received || status != 0)) {
+        fail(visit, death_of(status));
+    }
+    return finished;
+}

@@ -1,0 +1,80 @@
+"""Each visit to a case has a process of its own."""
+
+import csv
+import io
+import os
+import re
+from pathlib import Path
+
+import pytest
+from plug_in_builds import YOUNG_CARD, compiled
+
+# It acts only in a visit's process, as $ON_VISIT says.
+SPY = """
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+#include <utime.h>
+
+__attribute__((constructor)) static void spy(int count, char **arguments) {
+    if (count < 3 || strcmp(arguments[1], "visit") != 0) {
+        return;
+    }
+    const char *action = getenv("ON_VISIT");
+    printf("visit %d %p\\n", getpid(), (void *)spy);
+    if (strcmp(action, "crash") == 0) {
+        raise(SIGSEGV);
+    } else if (strcmp(action, "exit") == 0) {
+        exit(0);
+    } else if (strcmp(action, "touch") == 0) {
+        utime(arguments[2], NULL);
+    }
+}
+"""
+
+
+@pytest.fixture(scope="module")
+def run(barrierbench, tmp_path_factory):
+    path = tmp_path_factory.mktemp("spy") / "spy.so"
+    compiled(barrierbench, path, YOUNG_CARD + SPY, "-DBB_SHARE_ALL_KERNELS")
+
+    def run_with(action, time="1ms"):
+        call = f"--barrier card,young-card --workload field --time {time} --csv - --load".split()
+        done = barrierbench.run(*call, path, env={**os.environ, "ON_VISIT": action})
+        return done, list(csv.DictReader(io.StringIO(done.stdout), strict=True))
+
+    return run_with
+
+
+def test_a_rows_interval_is_over_processes_with_addresses_of_their_own(run):
+    done, (_, row) = run("nothing", time="20ms")
+    visits = re.findall(r"^visit (\d+) (\w+)$", done.stderr, re.M)
+    assert len({process for process, _ in visits}) == len(visits) >= 5
+    assert 3 <= int(row["processes"]) <= len(visits)
+    low, figure, high = (float(row[f"overhead_ns{end}"]) for end in ("_low", "", "_high"))
+    assert low < figure < high
+    is_randomised = Path("/proc/sys/kernel/randomize_va_space").read_text().strip() != "0"
+    assert (len({address for _, address in visits}) > 1) == is_randomised
+
+
+@pytest.mark.parametrize(
+    "action, reason",
+    [
+        ("crash", "crashed: Segmentation fault"),
+        ("exit", "ended with status 0"),
+        ("touch", "changed during the run"),
+    ],
+)
+def test_a_process_that_goes_wrong_fails_its_own_row_alone(run, action, reason):
+    done, (built_in, loaded) = run(action)
+    assert done.returncode == 1
+    assert built_in["status"] in ("ok", "noisy") and built_in["overhead_ns"]
+    assert (loaded["status"], loaded["overhead_ns"]) == ("failed", "")
+    assert reason in loaded["reason"]
+
+
+def test_a_visit_started_by_hand_is_refused(barrierbench):
+    done = barrierbench.run("visit", input="")
+    assert done.returncode == 2 and "own use" in done.stderr
