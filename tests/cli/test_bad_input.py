@@ -43,6 +43,7 @@ import pytest
         ("help docter", "did you mean 'doctor'"),
         ("--table ful", "did you mean 'full'"),
         ("atomics --table full", "not an option of 'atomics'"),
+        ("--events kernel::nope", "not one of the kernel's events"),
         ("--threads 0", "not between 1 and 1024"),
         ("--threads 1.5", "not a whole number"),
         ("--threads 99999999999999999999", "not between"),

@@ -149,7 +149,7 @@ def test_fetch_content_builds_a_plug_in(url, workplace):
     [
         ("ver", "verify"),
         ("--barrier card,g1-j", "card,g1-jep522"),
-        ("verify --workl", "--workload"),
+        ("verify --barr", "--barrier"),
         ("help doc", "doctor"),
         ("explain --working", "--working-set"),
         ("--working-set LL", "LLC"),
