@@ -155,6 +155,26 @@ TEST(an_increment_withdraws_a_candidate) {
     assert_int_equal(slots_read_after_a_decrement(true), 0);
 }
 
+/* The holder is logged when the logs are taken, so the view has what is stored in it afterwards. */
+TEST(an_object_allocated_during_a_collection_outlives_a_holder_that_it_frees) {
+    struct bb_world world = build_world(BB_CYCLES_CONCURRENT);
+    const struct bb_local *locals = world.runtime->threads[0]->locals;
+    struct bb_object *holder = make_mature_ring(&world);
+    copy_global(&world, 0, NULL_GLOBAL);
+    run(&world, (struct bb_local_command){BB_DO_ACQUIRE, 1, holder, 0});
+    copy_global(&world, 1, NULL_GLOBAL);
+    run(&world, (struct bb_local_command){BB_DO_STORE, 0, holder, 0});
+    bb_runtime_collect(world.runtime);
+
+    run(&world, (struct bb_local_command){.kind = BB_DO_ALLOCATE});
+    run(&world, (struct bb_local_command){BB_DO_STORE, 0, holder, 0});
+    run(&world, (struct bb_local_command){.kind = BB_DO_RELEASE, .local = 1});
+    bb_runtime_collect(world.runtime);
+    assert_true(holder->flags & BB_OBJECT_FREE);
+    assert_false(locals[0].object->flags & BB_OBJECT_FREE);
+    bb_world_destroy(&world);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(
@@ -162,6 +182,7 @@ int main(void) {
         cmocka_unit_test(a_collector_that_keeps_up_leaves_nothing_to_the_pause),
         cmocka_unit_test(a_candidate_waits_for_one_collection_and_no_longer),
         cmocka_unit_test(an_increment_withdraws_a_candidate),
+        cmocka_unit_test(an_object_allocated_during_a_collection_outlives_a_holder_that_it_frees),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
