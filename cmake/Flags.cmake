@@ -12,7 +12,7 @@ endif()
 # A jump table would lead out of a kernel that --code-offset has moved.
 set(kernel_flags -falign-loops=64 -fno-jump-tables --param=sra-max-scalarization-size-Ospeed=256)
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL aarch64)
-  list(APPEND kernel_flags -mno-outline-atomics)
+  list(APPEND kernel_flags -mno-outline-atomics -DBB_HAS_OUTLINE_ATOMICS)
 endif()
 foreach(flag ${kernel_flags})
   string(MAKE_C_IDENTIFIER "has${flag}" supported)

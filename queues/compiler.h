@@ -6,7 +6,13 @@
 #include <stdint.h>
 
 #define BB_INLINE static inline __attribute__((always_inline, unused))
+
+/* A slow path chooses LSE at run time, even in a file whose kernels may not. */
+#ifdef BB_HAS_OUTLINE_ATOMICS
+#define BB_SLOW_PATH __attribute__((noinline, target("outline-atomics")))
+#else
 #define BB_SLOW_PATH __attribute__((noinline))
+#endif
 
 /* Macros, because a hint does not reliably survive the return from an inlined function. */
 #define BB_LIKELY(condition) __builtin_expect(!!(condition), 1)

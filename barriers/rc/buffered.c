@@ -90,7 +90,7 @@ static void *create(struct bb_runtime *runtime) {
     return runtime->pages.error ? NULL : bb_reclaimer_create(runtime);
 }
 
-static void end_epoch(void *state, bool thorough) {
+static BB_SLOW_PATH void end_epoch(void *state, bool thorough) {
     struct bb_reclaimer *reclaimer = state;
     struct bb_runtime *runtime = reclaimer->runtime;
     struct bb_mode mode = {.counting = true, .trial = reclaimer->buffers_candidates};

@@ -1,6 +1,7 @@
 """Outside the kernels, an AArch64 atomic operation is a call that uses LSE if the CPU has it."""
 
 import re
+from pathlib import Path
 
 import pytest
 from disassembly import objdump, timed_kernels
@@ -17,6 +18,20 @@ def test_files_without_kernels_choose_lse_at_run_time(library):
     files = [pair for pair in zip(parts[::2], parts[1::2]) if ".text.kernels" not in pair[1]]
     assert [name for name, code in files if EXCLUSIVE_STORE.search(code)] == []
     assert any(CHOOSING_CALL.search(code) for _, code in files)
+
+
+def test_slow_paths_beside_kernels_choose_lse_at_run_time():
+    sources = Path(__file__).parents[2].glob("barriers/**/*.[ch]")
+    slow_paths = {
+        name
+        for each in sources
+        for name in re.findall(r"BB_SLOW_PATH .*?(\w+)\(", each.read_text())
+    }
+    listing = objdump("--disassemble", BINARY)
+    functions = re.findall(r"^\w+ <(\w+)[\w.]*>:\n((?:.+\n)+)", listing, re.MULTILINE)
+    slow = [(name, code) for name, code in functions if name in slow_paths]
+    assert [name for name, code in slow if EXCLUSIVE_STORE.search(code)] == []
+    assert any(CHOOSING_CALL.search(code) for _, code in slow)
 
 
 def test_no_kernel_makes_a_call_for_an_atomic_operation():
