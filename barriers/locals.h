@@ -24,6 +24,12 @@ BB_INLINE void bb_copy_locals(struct bb_local *to, const struct bb_local *from) 
     to[3] = (struct bb_local){from[3].object, from[3].tag};
 }
 
+BB_INLINE void bb_note_decision(struct bb_context context, uintptr_t word) {
+    if (context.mode.counting && context.thread->decisions) {
+        *context.thread->decisions++ = word;
+    }
+}
+
 BB_INLINE void bb_allocate_local(struct bb_context context, struct bb_local *local) {
     if (context.paths->allocate) {
         context.paths->allocate(bb_for_hook(context), local);
@@ -31,6 +37,7 @@ BB_INLINE void bb_allocate_local(struct bb_context context, struct bb_local *loc
         local->object = bb_take_nursery_cell(context.thread);
     }
     bb_cell_data(local->object)->serial = ++context.thread->last_serial;
+    bb_note_decision(context, (uintptr_t)local->object);
 }
 
 BB_INLINE void bb_acquire(struct bb_context context, struct bb_local *local,
@@ -179,7 +186,10 @@ BB_INLINE void bb_duplicate_anchored(struct bb_context context, struct bb_local 
 
 /* Without exact counts, a program cannot know. */
 BB_INLINE bool bb_is_unique(struct bb_context context, const struct bb_local *local) {
-    return context.paths->is_unique && context.paths->is_unique(bb_for_hook(context), local);
+    bool is_unique =
+        context.paths->is_unique && context.paths->is_unique(bb_for_hook(context), local);
+    bb_note_decision(context, is_unique);
+    return is_unique;
 }
 
 #endif

@@ -74,16 +74,24 @@ static void reset_nursery(struct bb_runtime *runtime, struct bb_thread *thread, 
     thread->nursery_cursor = begin;
 }
 
+/* Returns how many survivors have now been scanned. */
+static size_t scan_survivors(struct bb_runtime *runtime, size_t next) {
+    for (; next < runtime->cells->promoted.count; next++) {
+        bb_nursery_forward_slots(runtime, runtime->cells->promoted.objects[next]);
+    }
+    return next;
+}
+
 void bb_nursery_finish(struct bb_runtime *runtime) {
     struct bb_cells *cells = runtime->cells;
     unsigned threads = runtime->settings.threads;
+    /* Before the locals: one in the middle of a list would have its two halves copied in turn. */
+    size_t scanned = scan_survivors(runtime, 0);
     for (size_t index = 0; index < (size_t)threads * BB_LOCALS; index++) {
         struct bb_local *local = bb_runtime_local(runtime, index);
         local->object = forwarded(runtime, local->object);
     }
-    for (size_t next = 0; next < cells->promoted.count; next++) {
-        bb_nursery_forward_slots(runtime, cells->promoted.objects[next]);
-    }
+    scan_survivors(runtime, scanned);
     if (cells->plan.has_weak_references) {
         forward_weak_references(runtime);
     }

@@ -6,7 +6,7 @@
 
 /* Raise it whenever code compiled against the old headers would go wrong. The loader looks for the
  * stamp in the file, so that it can refuse a plug-in without running or linking any of it. */
-#define BB_INTERFACE_VERSION 1
+#define BB_INTERFACE_VERSION 2
 #define BB_STAMP_PREFIX "barrierbench plug-in interface "
 
 #if defined(__clang__)
@@ -26,7 +26,8 @@ struct bb_offer {
 
 BB_INLINE size_t bb_interface_layout(void) {
     return sizeof(struct bb_barrier) << 40 ^ sizeof(struct bb_thread) << 20 ^
-           sizeof(struct bb_runtime) ^ sizeof(struct bb_collector) << 30;
+           sizeof(struct bb_runtime) ^ sizeof(struct bb_collector) << 30 ^
+           sizeof(struct bb_fast_paths) << 10;
 }
 
 /* For a plug-in's constructors, while it is being loaded. */

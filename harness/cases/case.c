@@ -27,6 +27,10 @@ unsigned bb_case_cpu_count(const struct bb_case *item) {
            (item->values[BB_AXIS_COLLECTOR] == BB_COLLECTOR_CONCURRENT);
 }
 
+bool bb_case_has_own_layout(const struct bb_case *item) {
+    return item->barrier->counting && item->workload->plan_cells;
+}
+
 struct bb_mode bb_case_mode(const struct bb_case *item) {
     return (struct bb_mode){.assembly = item->values[BB_AXIS_IMPL] == BB_IMPL_ASM,
                             .narrow = item->values[BB_AXIS_OOPS] == BB_OOPS_NARROW,

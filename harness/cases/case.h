@@ -25,6 +25,9 @@ static inline bool bb_cases_agree(const struct bb_case *left, const struct bb_ca
            right->values[axis] == BB_NOT_APPLICABLE;
 }
 
+/* Whether the barrier's scheme allocates, or frees, otherwise than the baseline does. */
+bool bb_case_has_own_layout(const struct bb_case *item);
+
 int64_t bb_case_value_or_usual(const struct bb_case *item, enum bb_axis axis);
 struct bb_mode bb_case_mode(const struct bb_case *item);
 

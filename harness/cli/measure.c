@@ -51,7 +51,8 @@ static struct bb_jobs select_jobs(const struct bb_options *options,
         .file = outputs->benchmark_stream,
     });
     if (rejected) {
-        bb_refuse("Google Benchmark does not accept '%.200s'", rejected);
+        bb_refuse("Google Benchmark does not accept '%.200s' (see 'barrierbench run --help')",
+                  rejected);
     }
     struct bb_jobs jobs = bb_schedule_select(measurement->experiments, measurement->count);
     if (jobs.matches == 0) {
@@ -59,7 +60,9 @@ static struct bb_jobs select_jobs(const struct bb_options *options,
                   "(--benchmark_list_tests shows their names)");
     }
     if (jobs.count > BB_CASE_LIMIT) {
-        bb_refuse("the selection has more than %d cases, counting repetitions", BB_CASE_LIMIT);
+        bb_refuse("the selection has more than %d cases, counting repetitions; shorten a list, or "
+                  "use 'barrierbench sweep'",
+                  BB_CASE_LIMIT);
     }
     return jobs;
 }

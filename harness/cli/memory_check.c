@@ -12,7 +12,9 @@ uint64_t bb_least_memory_bytes(const struct bb_world_plan *plan) {
     uint64_t threads = plan->settings.threads;
     uint64_t heap_bytes =
         threads * bb_round_up(world_bytes / threads, bb_pages_page_bytes(&plan->pages));
-    return 2 * heap_bytes + bb_min(fixed_memory_bytes, 16 * world_bytes);
+    /* A counting barrier's program has a third, to show the baseline where its objects go. */
+    uint64_t heaps = plan->barrier->counting && plan->workload->plan_cells ? 3 : 2;
+    return heaps * heap_bytes + bb_min(fixed_memory_bytes, 16 * world_bytes);
 }
 
 void bb_require_memory(const struct bb_cases *cases) {

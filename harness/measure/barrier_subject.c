@@ -4,6 +4,7 @@
 #include "barriers/tracer.h"
 #include "harness/machine/memory_facts.h"
 #include "harness/machine/placement.h"
+#include "harness/measure/layout_mirror.h"
 #include "harness/measure/moved_kernel.h"
 #include "harness/support/clock.h"
 #include "harness/support/memory.h"
@@ -37,6 +38,8 @@ struct pairing {
     const struct bb_kernel *kernels[BB_SIDES];
     const struct bb_kernel *timed_kernel; /* the barrier's */
     struct bb_moved_kernel moved[BB_SIDES];
+    bool is_mirrored; /* the baseline has the barrier's layout */
+    struct bb_layout_mirror mirror;
     struct bb_page_separator separator;
     struct bb_placement placement;
     struct concurrent_collector collector;
@@ -90,6 +93,7 @@ static void close_pairing(void *state) {
         bb_world_destroy(&pairing->worlds[side]);
         bb_moved_kernel_release(&pairing->moved[side]);
     }
+    bb_world_destroy(&pairing->mirror.scout);
     free(pairing);
 }
 
@@ -124,7 +128,14 @@ static const char *build_worlds(struct pairing *pairing, struct bb_draw draw) {
             return "the system gave too few huge pages";
         }
     }
-    return NULL;
+    if (!pairing->is_mirrored) {
+        return NULL;
+    }
+    const char *error =
+        bb_layout_mirror_build(&pairing->mirror, item, plan, &pairing->worlds[BB_BASELINE]);
+    bb_page_separator_release(&pairing->separator);
+    pairing->kernels[BB_BASELINE] = pairing->mirror.kernel;
+    return error;
 }
 
 static size_t counted_operations(const struct bb_case *item) {
@@ -154,19 +165,20 @@ static struct bb_pace pace_of(const struct pairing *pairing, const struct bb_top
         .counted_operations = counted_operations(item),
         /* Threads would start a short slice out of step, and a program's steps vary in length. */
         .step_operations = bb_case_cpu_count(item) > 1 || is_program ? 0 : slicing.step_operations,
-        .never_negative = !(is_program && item->barrier->counting),
+        .never_negative = pairing->is_mirrored || !bb_case_has_own_layout(item),
         .needs_shared_cache = share_bytes > topology->l2_bytes && !outgrows_caches,
         .outgrows_caches = outgrows_caches,
-        .core_bound = bb_case_cpu_count(item) == 1 && share_bytes <= l1_bytes &&
-                      !(item->workload->traits & BB_HAS_LONG_STREAM),
+        .core_bound = bb_case_cpu_count(item) == 1 && !pairing->is_mirrored &&
+                      share_bytes <= l1_bytes && !(item->workload->traits & BB_HAS_LONG_STREAM),
     };
 }
 
-static void *open_pairing(const void *spec, const struct bb_topology *topology, struct bb_draw draw,
+static void *open_pairing(const struct bb_case *item, bool is_mirrored,
+                          const struct bb_topology *topology, struct bb_draw draw,
                           struct bb_pace *pace, struct bb_text *obstacle) {
     struct pairing *pairing = bb_allocate(1, sizeof *pairing);
-    const struct bb_case *item = spec;
     pairing->item = item;
+    pairing->is_mirrored = is_mirrored;
     pairing->placement = (struct bb_placement){.topology = topology,
                                                .policy = item->values[BB_AXIS_PLACEMENT],
                                                .separator = &pairing->separator};
@@ -181,6 +193,16 @@ static void *open_pairing(const void *spec, const struct bb_topology *topology, 
     }
     *pace = pace_of(pairing, topology);
     return pairing;
+}
+
+static void *open_plain(const void *spec, const struct bb_topology *topology, struct bb_draw draw,
+                        struct bb_pace *pace, struct bb_text *obstacle) {
+    return open_pairing(spec, false, topology, draw, pace, obstacle);
+}
+
+static void *open_mirrored(const void *spec, const struct bb_topology *topology,
+                           struct bb_draw draw, struct bb_pace *pace, struct bb_text *obstacle) {
+    return open_pairing(spec, true, topology, draw, pace, obstacle);
 }
 
 static size_t run(void *state, enum bb_side side, unsigned index, size_t operations) {
@@ -200,6 +222,10 @@ static bool end_epoch(void *state, enum bb_side side) {
     struct pairing *pairing = state;
     struct bb_runtime *runtime = pairing->worlds[side].runtime;
     if (!bb_barrier_has_collector(runtime->barrier) && !runtime->cells) {
+        return false;
+    }
+    if (pairing->is_mirrored && side == BB_BASELINE) {
+        bb_layout_mirror_advance(&pairing->mirror);
         return false;
     }
     if (pairing->counting && runtime->cells) {
@@ -276,7 +302,7 @@ static void move_case(void *spec, ptrdiff_t shift_bytes) {
 static const struct bb_subject barrier_subject = {
     .spec_bytes = sizeof(struct bb_case),
     .move_spec = move_case,
-    .open = open_pairing,
+    .open = open_plain,
     .run = run,
     .close = close_pairing,
     .begin_turn = begin_turn,
@@ -287,6 +313,17 @@ static const struct bb_subject barrier_subject = {
     .end_counting = end_counting,
 };
 
+static const struct bb_subject mirrored_subject = {
+    .spec_bytes = sizeof(struct bb_case),
+    .move_spec = move_case,
+    .open = open_mirrored,
+    .run = run,
+    .close = close_pairing,
+    .begin_turn = begin_turn,
+    .end_epoch = end_epoch,
+    .tidy = tidy,
+};
+
 struct bb_experiment bb_case_experiment(const struct bb_case *item,
                                         const struct bb_topology *topology) {
     return (struct bb_experiment){
@@ -295,6 +332,7 @@ struct bb_experiment bb_case_experiment(const struct bb_case *item,
         .cpu_count = bb_case_cpu_count(item),
         .topology = topology,
         .subject = &barrier_subject,
+        .same_layout_subject = bb_case_has_own_layout(item) ? &mirrored_subject : NULL,
         .spec = item,
         .needs_plug_ins = item->barrier->plug_in_path,
         .obstacle = bb_case_obstacle(item, topology),

@@ -8,6 +8,7 @@ enum {
     /* Two give an interval too wide to mean much. */
     FEWEST_CLUSTERS_FOR_FIGURE = 3,
     FEWEST_CLUSTERS = 5,
+    FEWEST_VISITS_TO_GIVE_UP = 8,
     /* Of fewer, a few would often agree by chance, and end the case with too narrow an interval. */
     FEWEST_CLUSTERS_TO_STOP_EARLY = 8,
     /* Shorter slices than either of these would time their own start and end. */
@@ -90,6 +91,8 @@ struct bb_result bb_result_without_figures(enum bb_status status, struct bb_text
                                .reason = reason,
                                .ns = none,
                                .cycles = none,
+                               .barrier_only_ns = none,
+                               .layout_ns = none,
                                .collector_ns = NAN,
                                .page_faults = NAN,
                                .longest_pause_ns = NAN,
@@ -232,7 +235,8 @@ struct bb_result bb_evidence_judge(const struct bb_evidence *evidence,
     double useful_time = clusters < FEWEST_CLUSTERS
                              ? 0
                              : now->case_times * (double)clusters / (double)evidence->visits;
-    size_t fewest_visits = now->wants_only_counts ? FEWEST_CLUSTERS_FOR_FIGURE : FEWEST_CLUSTERS;
+    size_t fewest_visits =
+        now->wants_only_counts ? FEWEST_CLUSTERS_FOR_FIGURE : FEWEST_VISITS_TO_GIVE_UP;
     bool is_last = now->out_of_time || clusters == BB_CLUSTER_LIMIT ||
                    useful_time > time_to_give_up ||
                    (now->must_stop && evidence->visits >= fewest_visits);
@@ -249,6 +253,17 @@ struct bb_result bb_evidence_judge(const struct bb_evidence *evidence,
             bb_format("%s%s", isnan(result.ns.difference) ? "no figure: " : "", reason.chars);
     }
     return result;
+}
+
+struct bb_result bb_result_split(struct bb_result whole, const struct bb_result *same_layout) {
+    whole.barrier_only_ns = same_layout->ns;
+    whole.layout_ns.difference = whole.ns.difference - same_layout->ns.difference;
+    whole.layout_ns.half_width = hypot(whole.ns.half_width, same_layout->ns.half_width);
+    if (whole.status == BB_STATUS_OK && same_layout->status != BB_STATUS_OK) {
+        whole.status = BB_STATUS_NOISY;
+        whole.reason = bb_format("for the barrier's part alone, %s", same_layout->reason.chars);
+    }
+    return same_layout->status == BB_STATUS_FAILED ? *same_layout : whole;
 }
 
 const char *bb_status_name(enum bb_status status) {

@@ -24,6 +24,9 @@ struct bb_result {
     struct bb_text reason;
     struct bb_estimate ns;
     struct bb_estimate cycles;
+    /* The two parts of `ns`, for a scheme that has its own layout. */
+    struct bb_estimate barrier_only_ns;
+    struct bb_estimate layout_ns;
     bool cycles_from_pmu;
     double collector_ns;
     double baseline_collector_ns;
@@ -57,6 +60,9 @@ struct bb_result bb_result_without_figures(enum bb_status status, struct bb_text
 /* The figures so far. The status is pending while more measuring is worth it and allowed. */
 struct bb_result bb_evidence_judge(const struct bb_evidence *evidence,
                                    const struct bb_conditions *now);
+
+/* The whole cost, split by what it was against a baseline of the same layout. */
+struct bb_result bb_result_split(struct bb_result whole, const struct bb_result *same_layout);
 
 const char *bb_status_name(enum bb_status status);
 

@@ -11,6 +11,9 @@ struct bb_experiment {
     unsigned cpu_count; /* the threads, and any helper */
     const struct bb_topology *topology;
     const struct bb_subject *subject;
+    /* Optional, and measured afterwards: the same, but with a baseline that has the barrier's
+     * layout. */
+    const struct bb_subject *same_layout_subject;
     const void *spec;
     bool needs_plug_ins;
     struct bb_text obstacle; /* if not empty, it is skipped for this reason */

@@ -39,6 +39,10 @@ static bool is_out_of_time(const struct schedule *schedule) {
     return limit_seconds > 0 && elapsed_seconds(schedule) > limit_seconds;
 }
 
+static bool wants_only_counts(const struct bb_session *session) {
+    return session->case_seconds < shortest_useful_seconds;
+}
+
 static const struct bb_core *least_quiet_core(const struct schedule *schedule,
                                               const struct bb_experiment *experiment) {
     const struct bb_core *worst = bb_experiment_core(experiment, &schedule->cores, 0);
@@ -59,7 +63,7 @@ static struct bb_result judge(const struct schedule *schedule, const struct bb_j
     double run_times = elapsed_seconds(schedule) / session->case_seconds;
     struct bb_conditions now = {
         .case_times = job_times,
-        .wants_only_counts = session->case_seconds < shortest_useful_seconds,
+        .wants_only_counts = wants_only_counts(session),
         .must_stop = session->limit_seconds == 0 && job_times > JOB_PATIENCE &&
                      run_times > (double)(RUN_PATIENCE + JOB_PATIENCE * schedule->started),
         .out_of_time = is_out_of_time(schedule),
@@ -70,9 +74,10 @@ static struct bb_result judge(const struct schedule *schedule, const struct bb_j
 
 static void visit_once(struct schedule *schedule, struct bb_job *job) {
     const struct bb_session *session = schedule->session;
-    const struct bb_experiment *experiment = job->experiment;
+    struct bb_experiment experiment = *job->experiment;
+    experiment.subject = job->whole ? experiment.same_layout_subject : experiment.subject;
     struct bb_evidence *evidence = job->evidence;
-    struct bb_visit visit = {.experiment = experiment,
+    struct bb_visit visit = {.experiment = &experiment,
                              .counters = session->counters,
                              .repetition = job->repetition,
                              .number = evidence->visits,
@@ -81,7 +86,7 @@ static void visit_once(struct schedule *schedule, struct bb_job *job) {
                              .halvings = evidence->halvings,
                              .cores = &schedule->cores,
                              .sample = bb_sample_create(),
-                             .slices = session->slices};
+                             .slices = job->whole ? NULL : session->slices};
     int64_t start_ns = bb_now_ns();
     bool finished = bb_visit_in_process(&visit, session->interrupted);
     evidence->seconds += (double)(bb_now_ns() - start_ns) / 1e9;
@@ -90,13 +95,33 @@ static void visit_once(struct schedule *schedule, struct bb_job *job) {
     } else if (finished) {
         bb_evidence_add(evidence, &visit);
         struct bb_text obstacle =
-            bb_counter_plan_obstacle(session->counters, experiment->topology, experiment->threads);
+            bb_counter_plan_obstacle(session->counters, experiment.topology, experiment.threads);
         if (obstacle.chars[0]) {
             evidence->pooled.counter_failure = obstacle;
         }
         job->result = judge(schedule, job);
     }
     free(visit.sample);
+}
+
+static void forget_evidence(struct bb_job *job) {
+    free(job->evidence);
+    job->evidence = NULL;
+}
+
+/* The job has a verdict. It may have to go on, to split that cost. */
+static void conclude(struct schedule *schedule, struct bb_job *job) {
+    forget_evidence(job);
+    if (job->whole) {
+        job->result = bb_result_split(*job->whole, &job->result);
+        free(job->whole);
+        job->whole = NULL;
+    } else if (job->experiment->same_layout_subject && !isnan(job->result.ns.difference) &&
+               !wants_only_counts(schedule->session)) {
+        job->whole = memcpy(bb_allocate(1, sizeof job->result), &job->result, sizeof job->result);
+        job->result.status = BB_STATUS_PENDING;
+    }
+    schedule->finished += job->result.status != BB_STATUS_PENDING;
 }
 
 static void advance(struct schedule *schedule, struct bb_job *job) {
@@ -114,9 +139,7 @@ static void advance(struct schedule *schedule, struct bb_job *job) {
     if (job->result.status == BB_STATUS_PENDING) {
         schedule->partly_done += bb_evidence_progress(job->evidence);
     } else {
-        free(job->evidence);
-        job->evidence = NULL;
-        schedule->finished++;
+        conclude(schedule, job);
     }
     if (schedule->progress) {
         schedule->progress(schedule->finished, schedule->jobs.count, fmax(schedule->partly_done, 0),
@@ -185,8 +208,8 @@ void bb_schedule_run(const struct bb_session *session, struct bb_jobs jobs, bb_p
     } while (reopen_doubtful(&schedule));
 
     for (size_t index = 0; index < jobs.count; index++) {
-        free(jobs.items[index].evidence);
-        jobs.items[index].evidence = NULL;
+        forget_evidence(&jobs.items[index]);
+        free(jobs.items[index].whole);
     }
     bb_cores_release(&schedule.cores);
 }

@@ -17,7 +17,7 @@ enum {
     COUNTER_PASS_SHARE = 8,
     /* A visit that finds too little quiet stays up to this many times as long. */
     PATIENCE = 3,
-    FEWEST_CLUSTER_PAIRS = 16,
+    FEWEST_CLUSTER_PAIRS = 12,
     MOST_SPACER_PAGES = 128,
 };
 
@@ -137,9 +137,12 @@ static size_t run_round(struct visitor *self, size_t pass) {
     return timed;
 }
 
-static bool has_cluster(const struct bb_sample *sample, enum bb_grade grade) {
+/* Patience is in slices as well as in time, for a case whose collections use up the time. */
+static bool wants_more(const struct bb_sample *sample, int64_t last_ns) {
     struct bb_strata strata = bb_strata_for(sample->pace.slices_per_epoch);
-    return bb_sums_reach(&sample->sums[grade][BB_MEASURE_NS], &strata, sample->least_pairs);
+    return !bb_sums_reach(&sample->sums[BB_QUIET][BB_MEASURE_NS], &strata, sample->least_pairs) &&
+           (bb_now_ns() < last_ns || !bb_sums_reach(&sample->sums[BB_ANY][BB_MEASURE_NS], &strata,
+                                                    PATIENCE * sample->least_pairs));
 }
 
 static void run_for(struct visitor *self, size_t pass, double seconds) {
@@ -160,8 +163,7 @@ static void run_timed_pass(struct visitor *self, double seconds) {
         double pairs = bb_sums_pairs(&sample->sums[BB_ANY][BB_MEASURE_NS]);
         sample->least_pairs = fmax(FEWEST_CLUSTER_PAIRS, cluster_share * pairs);
     }
-    while (agree(self,
-                 leads(self) && !has_cluster(sample, bb_now_ns() < last_ns ? BB_QUIET : BB_ANY))) {
+    while (agree(self, leads(self) && wants_more(sample, last_ns))) {
         run_round(self, 0);
     }
     self->worker->page_faults = bb_counter_plan_page_faults(visit->counters) - faults_before;

@@ -35,22 +35,27 @@ static void write_identity(struct bb_csv *csv, const struct bb_provenance *prove
     bb_csv_integer(csv, "seed", (int64_t)provenance->seed);
 }
 
+static void write_interval(struct bb_csv *csv, const char *name,
+                           const struct bb_estimate *estimate) {
+    bb_csv_number(csv, name, estimate->difference);
+    bb_csv_number(csv, bb_format("%s_low", name).chars,
+                  estimate->difference - estimate->half_width);
+    bb_csv_number(csv, bb_format("%s_high", name).chars,
+                  estimate->difference + estimate->half_width);
+}
+
 static void write_times(struct bb_csv *csv, const struct bb_result *result) {
     const struct bb_estimate *ns = &result->ns;
     const struct bb_estimate *cycles = &result->cycles;
     bb_csv_number(csv, "ns_per_op", ns->means[BB_BARRIER]);
     bb_csv_number(csv, "baseline_ns_per_op", ns->means[BB_BASELINE]);
-    bb_csv_number(csv, "overhead_ns", ns->difference);
-    bb_csv_number(csv, "overhead_ns_low", ns->difference - ns->half_width);
-    bb_csv_number(csv, "overhead_ns_high", ns->difference + ns->half_width);
+    write_interval(csv, "overhead_ns", ns);
     bb_csv_number(csv, "collector_ns_per_op", result->collector_ns);
     bb_csv_number(csv, "baseline_collector_ns_per_op", result->baseline_collector_ns);
     bb_csv_number(csv, "longest_pause_ns", result->longest_pause_ns);
     bb_csv_number(csv, "cycles_per_op", cycles->means[BB_BARRIER]);
     bb_csv_number(csv, "baseline_cycles_per_op", cycles->means[BB_BASELINE]);
-    bb_csv_number(csv, "overhead_cycles", cycles->difference);
-    bb_csv_number(csv, "overhead_cycles_low", cycles->difference - cycles->half_width);
-    bb_csv_number(csv, "overhead_cycles_high", cycles->difference + cycles->half_width);
+    write_interval(csv, "overhead_cycles", cycles);
     const char *source = result->cycles_from_pmu ? "pmu" : "calibrated";
     bb_csv_text(csv, "cycles_source", isnan(cycles->difference) ? "" : source);
     bb_csv_number(csv, "slices_timed", result->timed_pairs);
@@ -144,6 +149,8 @@ static void write_row(struct bb_csv *csv, const struct bb_results *results,
     bb_csv_text(csv, "version", bb_version);
     bb_csv_text(csv, "build_flags", bb_build_flags);
     bb_csv_number(csv, "processes", result->ns.processes ? (double)result->ns.processes : NAN);
+    write_interval(csv, "barrier_only_ns", &result->barrier_only_ns);
+    write_interval(csv, "layout_ns", &result->layout_ns);
     write_counters(csv, result, counters, BB_METRICS, counters->counter_count);
     bb_csv_end_row(csv);
 }

@@ -147,6 +147,15 @@ static void print_reclamation(FILE *stream, const struct bb_result *result) {
             bb_figure_text(result->longest_pause_ns / 1e6, 2).chars);
 }
 
+static void print_parts(FILE *stream, const struct bb_result *result) {
+    if (bb_has_figure(&result->layout_ns)) {
+        fprintf(stream, "%*s%-*s%s\n", NOTE_INDENT, "", LABEL_COLUMNS - NOTE_INDENT,
+                "barrier alone", bb_interval_text(&result->barrier_only_ns).chars);
+        fprintf(stream, "%*s%-*s%s\n", NOTE_INDENT, "", LABEL_COLUMNS - NOTE_INDENT,
+                "allocator, layout", bb_interval_text(&result->layout_ns).chars);
+    }
+}
+
 static void print_row(FILE *stream, const struct bb_job *job,
                       const struct bb_counter_plan *counters) {
     const struct bb_result *result = &job->result;
@@ -168,6 +177,7 @@ static void print_row(FILE *stream, const struct bb_job *job,
                 rate_text(bb_events_per_operation(result, BB_FENCES)).chars,
                 bb_figure_text(result->collector_ns, 2).chars, usual_exit(result).chars);
     }
+    print_parts(stream, result);
     print_reclamation(stream, result);
     bb_print_job_notes(stream, job, counters);
 }

@@ -101,7 +101,7 @@ def refusal(barrierbench, *paths):
 @pytest.mark.parametrize(
     "change, complaint",
     [
-        (lambda data: data.replace(b"plug-in interface 1", b"plug-in interface 7"), "version 7"),
+        (lambda data: data.replace(b"plug-in interface 2", b"plug-in interface 7"), "version 7"),
         (
             lambda data: data.replace(b"young-card\0", b"card\0\0\0\0\0\0\0"),
             "a built-in barrier has",
