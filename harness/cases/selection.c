@@ -17,9 +17,10 @@ static const char *const core_barriers[] = {"none",      "satb",     "card",
 static const char *const other_main_barriers[] = {"g1-post", "g1-post-jep522", "object-log",
                                                   "zgc",     "rc-biased",      "rc-coalescing"};
 
-/* A mix of paths comes first, since a loop of one path can show a quirk of the processor. */
+/* A mix of paths comes first, since a loop of one path can show a quirk of the processor.
+ * `random` is not among the usual ones: it is slow, and hangs on a cache that others share. */
 const char *const bb_telling_workloads[BB_TELLING_WORKLOADS] = {
-    "mixed", "field", "random", "shared-card", "shared-object", "old-to-young", "young"};
+    "mixed", "field", "old-to-young", "shared-card", "shared-object", "random", "young"};
 static const size_t usual_telling_workloads = 5;
 
 struct expansion {
@@ -84,7 +85,7 @@ static bool is_paired(const struct bb_selection *selection, const struct bb_case
         return true;
     }
     if (workload->loop == BB_LOOP_COPY) {
-        return selection->axes[BB_AXIS_COPY_LENGTH].count > 0;
+        return is_named(workload, "arraycopy") && selection->axes[BB_AXIS_COPY_LENGTH].count > 0;
     }
     if (workload->plan_cells) {
         return workload->loop == BB_LOOP_CYCLES &&

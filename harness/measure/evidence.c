@@ -200,13 +200,17 @@ static struct bb_text shortfall(const struct bb_evidence *evidence,
                      now->diagnosis.cause.chars, now->diagnosis.remedy);
 }
 
+static bool lost_shared_cache(const struct bb_evidence *evidence) {
+    return 3 * evidence->pooled.visits_with_cache_taken > evidence->visits;
+}
+
 /* Why enough clusters still do not make the row ok; empty text if they do. */
 static struct bb_text doubt(const struct bb_evidence *evidence, const struct bb_result *result) {
     const struct bb_pace *pace = &evidence->pooled.pace;
     const struct bb_estimate *cycles = &result->cycles;
     struct bb_text figure = bb_format("%.2f +/- %.2f cycles", cycles->difference,
                                       bb_rounded_half_width(cycles->half_width, 2));
-    if (3 * evidence->pooled.visits_with_cache_taken > evidence->visits) {
+    if (lost_shared_cache(evidence)) {
         return bb_format("the host is busy: other work kept emptying the shared cache that this "
                          "working set lives in; try again later, or use --working-set L2 or 4xLLC");
     }
@@ -238,7 +242,7 @@ struct bb_result bb_evidence_judge(const struct bb_evidence *evidence,
     size_t fewest_visits =
         now->wants_only_counts ? FEWEST_CLUSTERS_FOR_FIGURE : FEWEST_VISITS_TO_GIVE_UP;
     bool is_last = now->out_of_time || clusters == BB_CLUSTER_LIMIT ||
-                   useful_time > time_to_give_up ||
+                   useful_time > (lost_shared_cache(evidence) ? time_to_settle : time_to_give_up) ||
                    (now->must_stop && evidence->visits >= fewest_visits);
     if (!reason.chars[0]) {
         bool is_precise =

@@ -6,7 +6,7 @@
 
 /* A case's time is meant for this many clusters. */
 enum {
-    BB_PLANNED_CLUSTERS = 15
+    BB_PLANNED_CLUSTERS = 24
 };
 
 struct bb_evidence {

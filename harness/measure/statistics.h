@@ -15,7 +15,7 @@
 
 enum {
     BB_STRATUM_LIMIT = 8,
-    BB_CLUSTER_LIMIT = 45
+    BB_CLUSTER_LIMIT = 72
 };
 
 enum bb_side {

@@ -4,6 +4,8 @@
 
 #include "queues/compiler.h"
 
+#include <string.h>
+
 struct bb_random {
     uint64_t state;
 };
@@ -30,15 +32,19 @@ static inline bool bb_random_one_in(struct bb_random *random, size_t chances) {
     return bb_random_below(random, chances) == 0;
 }
 
+/* An item is a whole number of 8-byte words. */
 static inline void bb_random_shuffle(struct bb_random *random, void *items, size_t count,
                                      size_t item_bytes) {
     for (size_t left = count; left > 1; left--) {
         char *last = (char *)items + (left - 1) * item_bytes;
         char *chosen = (char *)items + bb_random_below(random, left) * item_bytes;
-        for (size_t index = 0; index < item_bytes; index++) {
-            char byte = last[index];
-            last[index] = chosen[index];
-            chosen[index] = byte;
+        /* By words, since shuffling a long stream is much of the time that setting up takes. */
+        for (size_t offset = 0; offset < item_bytes; offset += sizeof(uint64_t)) {
+            uint64_t words[2];
+            memcpy(&words[0], last + offset, sizeof(uint64_t));
+            memcpy(&words[1], chosen + offset, sizeof(uint64_t));
+            memcpy(last + offset, &words[1], sizeof(uint64_t));
+            memcpy(chosen + offset, &words[0], sizeof(uint64_t));
         }
     }
 }

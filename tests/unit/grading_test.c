@@ -11,7 +11,7 @@ enum {
     SLICES = 8,
     OPERATIONS = 8192,
     ROUNDS_PER_VISIT = 20,
-    MOST_VISITS = 60
+    MOST_VISITS = 100
 };
 
 static const float cycle_ns = 0.5F;

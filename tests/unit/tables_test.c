@@ -147,7 +147,7 @@ TEST(the_first_run_fills_its_table_with_production_barriers) {
     set("/g1-post/", "/mixed", BB_STATUS_OK, 6, 0.01);
     set("/card/", "/shared-card", BB_STATUS_OK, 8, 0.01);
     assert_in_range(show(bb_print_summary_table, jobs), 30, SUMMARY_LINE_LIMIT);
-    expect("mixed field random shared-card shared-object 1 thread");
+    expect("mixed field old-to-young shared-card shared-object 1 thread");
     expect("g1-post 6.00 ±0.01 2.50 ±0.01 2.50 ±0.01 2.50 ±0.01 2.50 ±0.01 g1-post-jep522 1.00");
     expect("Findings on Model 1");
     expect("on costs more than satb with it off in 10 of 10 cases, by a median of 2.00");
@@ -164,7 +164,7 @@ TEST(one_cpu_gives_other_workloads_and_says_why) {
     plan("", "", 1);
     assert_in_range(show(bb_print_summary_table, jobs), 30, SUMMARY_LINE_LIMIT);
     expect("1 CPU");
-    expect("mixed field random old-to-young young 1 thread");
+    expect("mixed field old-to-young random young 1 thread");
     expect("skipped, for example: needs 2 CPUs, but 1 is allowed");
     expect_no("share a cache line");
     assert_int_equal(findings().count, BB_SUMMARY_FINDING_LIMIT);
