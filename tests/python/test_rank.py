@@ -48,7 +48,7 @@ def test_rivals_meet_under_the_same_conditions_whatever_their_language(rank):
     rows = [row("a", 1, marking="off"), row("a", 9, marking="on")]
     rows += [row("b", cost, impl="c", marking=on) for cost, on in ((2, "off"), (10, "on"))]
     said = rank(rows)
-    assert "a is the cheapest in both settings" in said and "one process" in said
+    assert "a is the cheapest in both settings" in said and "one run" in said
     assert "impl c" in said
 
 

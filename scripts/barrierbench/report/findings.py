@@ -165,8 +165,8 @@ def caveats(views: Views) -> Iterator[str]:
     sound = [case for case in views.cases if case.status == "ok"]
     if single := sum(case.processes == 1 for case in sound):
         yield (
-            f"A single process is behind {counted(single, 'case')}. Such an interval leaves out "
-            "how processes differ, so it is too narrow; a sweep with repeats corrects that."
+            f"A single run is behind {counted(single, 'case')}. Such an interval leaves out how "
+            "the machine changes from minute to minute; a sweep with repeats takes that in."
         )
     if failing := sum("failed" in case.row_counts for case in views.measured):
         yield f"Some repeats failed in {counted(failing, 'case')} with figures."

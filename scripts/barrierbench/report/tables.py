@@ -15,6 +15,8 @@ ESTIMATES = ("overhead_ns", "overhead_cycles", "total_ns")
 FIRST_FIGURES = ("ns_per_op", "baseline_ns_per_op", "collector_ns_per_op")
 TABLE_FIGURES = {
     "collector_ns_per_op": "collector ns",
+    "barrier_only_ns": "barrier alone ns",
+    "layout_ns": "allocator and layout ns",
     "atomics_per_op": "atomics",
     "fences_per_op": "fences",
     "slow_path_per_op": "slow paths",
@@ -43,11 +45,14 @@ def production_of(views: Views, case: Summary) -> str:
 def write_summary(path: Path, views: Views, results: Results) -> None:
     options = list(dict.fromkeys([*results.columns, *views.options]))
     intervals = [f"{name}{end}" for name in ESTIMATES for end in ("", "_low", "_high")]
-    figures = list(dict.fromkeys([*FIRST_FIGURES, *sorted(results.figures - {*intervals})]))
+    written = {*intervals, "processes"}
+    figures = list(dict.fromkeys([*FIRST_FIGURES, *sorted(results.figures - written)]))
     remarks = EXPLAIN_REMARKS if "sim_overhead_instructions" in results.figures else ()
 
     def cells(case: Summary) -> list[str]:
-        across = "processes" if case.processes > 1 else "slices of one process"
+        # Release 0.1.0 measured a row within one process.
+        is_one_process = case.processes <= 1 and "processes" not in case.means
+        across = "slices of one process" if is_one_process else "processes"
         return [
             str(SCHEMA_VERSION),
             *case.system._replace(machine=case.system.machine or case.system.host),
@@ -125,7 +130,7 @@ def table_json(views: Views) -> str:
             add_numbers(heading, [case.means.get(column) for case in cases])
     if any(bottlenecks := [case.explain_remarks.get("model_bottleneck", "") for case in cases]):
         add_labels("bottleneck (model)", bottlenecks)
-    add_numbers("processes", [case.processes or None for case in cases])
+    add_numbers("runs", [case.processes or None for case in cases])
     if any(case.reason for case in cases):
         add_labels("reason", [case.reason for case in cases])
     # With no "<" in it, the text cannot close its script element.

@@ -28,6 +28,7 @@ CASE_COLUMNS = "impl working_set_bytes marking oops epoch_ops collector placemen
 # Besides these, every column that ends in _per_op is a figure.
 OTHER_FIGURES = (
     *"overhead_cycles overhead_cycles_low overhead_cycles_high".split(),
+    *"processes barrier_only_ns layout_ns".split(),
     *"page_faults peak_unreclaimed_bytes longest_pause_ns".split(),
     *"inline_bytes out_of_line_bytes model_overhead_cycles sim_overhead_instructions".split(),
     *"sim_overhead_l1d_misses sim_overhead_llc_misses sim_overhead_branch_misses".split(),

@@ -46,10 +46,8 @@ class Case(NamedTuple):
     def likely_seconds(self, case_seconds: float) -> float:
         """Building and warming the heaps dominates once they outgrow the caches."""
         mebibytes = int(self.value("working-set")) / 2**20
-        set_up = (
-            min(mebibytes, 64) * 0.15 if self.value("workload") == "random" else mebibytes / 200
-        )
-        return 0.02 + 0.8 * case_seconds + set_up
+        set_up = mebibytes * (0.06 if self.value("workload") == "random" else 0.03)
+        return 0.02 + 1.2 * case_seconds + set_up
 
     def likely_work_seconds(self, settings: Settings) -> float:
         """For one repeat, with its share of the case's one explanation."""
@@ -60,7 +58,9 @@ class Case(NamedTuple):
     def limit_seconds(self, case_seconds: float) -> float:
         """Far beyond what a working case takes, even on a busy machine."""
         epochs = 2e-6 * int(self.value("epoch")) * self.threads
-        return 5 * case_seconds + epochs + 2 * int(self.value("working-set")) / 2**20
+        set_up = epochs + 2 * int(self.value("working-set")) / 2**20
+        # Each of a case's processes sets it up again.
+        return 30 * case_seconds + 8 * set_up
 
 
 @dataclass(frozen=True)
