@@ -145,6 +145,7 @@ enum bb_loop {
     BB_LOOP_LRU,
     BB_LOOP_CYCLES,
     BB_LOOP_COMMANDS, /* one of the programs' steps at a time, for the verifier */
+    BB_LOOP_TURNS,
     BB_LOOPS
 };
 

@@ -53,6 +53,7 @@ size_t bb_run_shared(const struct bb_context *context, enum bb_loop loop, struct
     each(tree, BB_LOOP_TREE, __VA_ARGS__) \
     each(lru, BB_LOOP_LRU, __VA_ARGS__) \
     each(cycles, BB_LOOP_CYCLES, __VA_ARGS__) \
+    each(turns, BB_LOOP_TURNS, __VA_ARGS__) \
     each(commands, BB_LOOP_COMMANDS, __VA_ARGS__)
 
 #define BB_EACH_FORM(each, name, build, target, ...) \

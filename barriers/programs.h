@@ -14,10 +14,11 @@
 #endif
 
 struct bb_program {
-    char *table;   /* pinned objects of BB_TABLE_ENTRY_BYTES: the program's global variables */
-    size_t size;   /* the list's length, the tree's depth, the cache's capacity */
-    size_t filled; /* nodes in the list, entries in the cache, elements in the value */
-    bool weak;     /* back references */
+    char *table;        /* pinned objects of BB_TABLE_ENTRY_BYTES: the program's global variables */
+    size_t size;        /* the list's length, the tree's depth, the cache's capacity */
+    size_t filled;      /* nodes in the list, entries in the cache, elements in the value */
+    bool weak;          /* back references */
+    char **spare_table; /* of passed-table: the one that no thread has now */
 };
 
 enum {
@@ -247,6 +248,15 @@ BB_INLINE size_t bb_step_cycles(struct bb_context context, struct bb_program *pr
     return 1 + (length == 0 ? 4 : length);
 }
 
+/* passed-table: a new object takes the place of the one in the input's global. */
+BB_INLINE size_t bb_step_refill(struct bb_context context, struct bb_program *program,
+                                uint64_t input) {
+    struct bb_local *fresh = &context.locals[0];
+    bb_allocate_local(context, fresh);
+    bb_store_and_release(context, bb_table_entry(program, input), 0, fresh);
+    return 1;
+}
+
 /* The locals are copied in and out, so that the compiler can keep them in registers. A macro, since
  * compilers would not inline the fast paths within a step that was passed as a pointer. */
 #define BB_DEFINE_PROGRAM(name)                                                            \
@@ -273,6 +283,19 @@ BB_DEFINE_PROGRAM(append)
 BB_DEFINE_PROGRAM(tree)
 BB_DEFINE_PROGRAM(lru)
 BB_DEFINE_PROGRAM(cycles)
+BB_DEFINE_PROGRAM(refill)
+
+/* Each call trades the thread's table for the spare one. So it drops objects that another thread
+ * made, though no two threads ever race on a slot. The exchange hands over what was written. */
+BB_INLINE size_t bb_loop_turns(struct bb_context context, struct bb_stream *stream,
+                               size_t operations) {
+    struct bb_program *program = stream->program;
+    if (operations > 0) {
+        program->table =
+            __atomic_exchange_n(program->spare_table, program->table, __ATOMIC_ACQ_REL);
+    }
+    return bb_loop_refill(context, stream, operations);
+}
 
 #pragma GCC diagnostic pop
 

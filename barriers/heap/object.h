@@ -19,6 +19,8 @@ enum bb_object_flag {
     BB_OBJECT_PROTECTED = 1 << 6, /* an uncounted local refers to it */
     BB_OBJECT_CANDIDATE = 1 << 7, /* buffered as a possible root of a garbage cycle */
     BB_OBJECT_GREY = 1 << 8,
+    BB_OBJECT_AGED =
+        1 << 15, /* a candidate since the last collection, whose count has not changed */
 };
 
 /* A 16-byte header, then the reference slots, then any words of data. An object takes the same room

@@ -5,12 +5,6 @@
 
 #include "barriers/locals.h"
 
-/* An object's flag: it has been a candidate since the last collection, and its count has not
- * changed. */
-enum {
-    BB_OBJECT_AGED = 1 << 15
-};
-
 struct bb_trial_deletion {
     struct bb_side_table
         outside_counts; /* a word for each cell: its count, less the grey references */

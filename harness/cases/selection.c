@@ -118,7 +118,7 @@ static bool applies(const struct bb_case *item, enum bb_axis axis) {
                (item->barrier->traits & BB_SCANS_TABLE) ||
                ((item->barrier->traits & BB_USES_SATB_BUFFERS) && marking);
     case BB_AXIS_SHARED_PERCENT:
-        return item->workload->traits & BB_SHARES_OBJECTS;
+        return (item->workload->traits & BB_SHARES_OBJECTS) && !item->workload->plan_cells;
     default:
         return (item->barrier->traits & trait) == trait &&
                (trait != BB_USES_SATB_BUFFERS || marking);

@@ -218,6 +218,16 @@ static void begin_turn(void *state, enum bb_side side) {
     __atomic_store_n(&pairing->collector.may_work, side == BB_BARRIER, __ATOMIC_RELAXED);
 }
 
+static void hold_collector(void *state) {
+    struct pairing *pairing = state;
+    pthread_mutex_t *step_lock = &pairing->worlds[BB_BARRIER].runtime->lock;
+    __atomic_store_n(&pairing->collector.may_work, false, __ATOMIC_RELAXED);
+    while (pthread_mutex_trylock(step_lock) != 0) {
+        sched_yield();
+    }
+    pthread_mutex_unlock(step_lock);
+}
+
 static bool end_epoch(void *state, enum bb_side side) {
     struct pairing *pairing = state;
     struct bb_runtime *runtime = pairing->worlds[side].runtime;
@@ -241,6 +251,7 @@ static bool end_epoch(void *state, enum bb_side side) {
 static void tidy(void *state, enum bb_side side) {
     struct pairing *pairing = state;
     bb_runtime_sweep_leaks(pairing->worlds[side].runtime);
+    begin_turn(state, side);
 }
 
 static int64_t background_ns(void *state) {
@@ -306,6 +317,7 @@ static const struct bb_subject barrier_subject = {
     .run = run,
     .close = close_pairing,
     .begin_turn = begin_turn,
+    .hold_collector = hold_collector,
     .end_epoch = end_epoch,
     .tidy = tidy,
     .background_ns = background_ns,
@@ -320,6 +332,7 @@ static const struct bb_subject mirrored_subject = {
     .run = run,
     .close = close_pairing,
     .begin_turn = begin_turn,
+    .hold_collector = hold_collector,
     .end_epoch = end_epoch,
     .tidy = tidy,
 };

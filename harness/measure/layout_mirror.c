@@ -48,6 +48,7 @@ DEFINE_KERNEL(append)
 DEFINE_KERNEL(tree)
 DEFINE_KERNEL(lru)
 DEFINE_KERNEL(cycles)
+DEFINE_KERNEL(turns)
 
 static const struct bb_kernel kernels[BB_LOOPS] = {
     [BB_LOOP_LIST] = {mirror_list, "mirror_list"},
@@ -55,6 +56,7 @@ static const struct bb_kernel kernels[BB_LOOPS] = {
     [BB_LOOP_TREE] = {mirror_tree, "mirror_tree"},
     [BB_LOOP_LRU] = {mirror_lru, "mirror_lru"},
     [BB_LOOP_CYCLES] = {mirror_cycles, "mirror_cycles"},
+    [BB_LOOP_TURNS] = {mirror_turns, "mirror_turns"},
 };
 
 /* The two heaps claimed the same regions in the same order. Anything outside the scout's, such as

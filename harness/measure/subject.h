@@ -53,6 +53,9 @@ struct bb_subject {
     size_t (*run)(void *state, enum bb_side, unsigned thread, size_t operations);
     void (*close)(void *state);
     void (*begin_turn)(void *state, enum bb_side);
+    /* Before end_epoch, untimed: waits until a concurrent collector is between two steps. It may
+     * have lost its CPU in the middle of one, and that wait is no part of a pause. */
+    void (*hold_collector)(void *state);
     /* False if that side has no collector. */
     bool (*end_epoch)(void *state, enum bb_side);
     /* After end_epoch: the harness's own housekeeping, which nobody is charged for. */

@@ -67,6 +67,9 @@ static bool advance(struct bb_worker *worker, enum bb_side side) {
 static float end_epoch(struct bb_worker *worker, enum bb_side side) {
     float pause_ns = NAN;
     if (worker->thread == 0) {
+        if (worker->subject->hold_collector) {
+            worker->subject->hold_collector(worker->state);
+        }
         int64_t earlier_ns = bb_thread_cpu_ns();
         int64_t start_ns = bb_thread_cpu_ns();
         if (worker->subject->end_epoch(worker->state, side)) {

@@ -10,7 +10,8 @@ bb_builder bb_build_field, bb_build_null, bb_build_same_region, bb_build_young,
     bb_build_old_to_young, bb_build_mixed, bb_build_random, bb_build_hot_slot, bb_build_shared_card,
     bb_build_shared_object, bb_build_array, bb_build_arraycopy, bb_build_young_copy;
 
-bb_builder bb_build_list, bb_build_append, bb_build_tree, bb_build_lru, bb_build_cycles;
+bb_builder bb_build_list, bb_build_append, bb_build_tree, bb_build_lru, bb_build_cycles,
+    bb_build_passed_table;
 
 typedef void bb_populator(struct bb_thread *, const struct bb_script *, struct bb_mode);
 
@@ -18,7 +19,8 @@ bb_populator bb_populate_arrays, bb_populate_append, bb_populate_lru;
 
 typedef struct bb_cell_plan bb_cell_planner(const struct bb_build *);
 
-bb_cell_planner bb_plan_list, bb_plan_append, bb_plan_tree, bb_plan_lru, bb_plan_cycles;
+bb_cell_planner bb_plan_list, bb_plan_append, bb_plan_tree, bb_plan_lru, bb_plan_cycles,
+    bb_plan_passed_table;
 
 /* A stream visits every slot twice, with two different values, so no store finds its own value. */
 enum {

@@ -183,3 +183,40 @@ bool bb_build_cycles(struct bb_build *build, struct bb_script *script) {
     script->pass_operations = kept * (USUAL_STRUCTURE_NODES + 2);
     return true;
 }
+
+static size_t table_entries(const struct bb_build *build) {
+    return build->bytes / (BB_TABLE_ENTRY_BYTES + NODE_BYTES + sizeof(uint64_t));
+}
+
+/* One thread's objects could fill every table. */
+struct bb_cell_plan bb_plan_passed_table(const struct bb_build *build) {
+    return plan_with(build, node_shape, table_entries(build) * (build->threads + 1));
+}
+
+/* Its address is kept in the data word of an object that all the threads know of. */
+static char **find_spare_table(struct bb_build *build) {
+    struct bb_block table = {0};
+    if (build->thread == 0 &&
+        !(bb_claim_pinned(build, BB_OLD, (struct bb_shape){1, 0, 1}, 1, &build->shared) &&
+          bb_claim_small(build, BB_OLD, table_entries(build), &table))) {
+        return NULL;
+    }
+    char **spare = (char **)bb_cell_data(bb_block_object(&build->shared, 0));
+    if (build->thread == 0) {
+        *spare = table.regions->bottom;
+    }
+    return spare;
+}
+
+bool bb_build_passed_table(struct bb_build *build, struct bb_script *script) {
+    size_t entries = table_entries(build);
+    if (!open_program(build, script, entries, entries, entries)) {
+        return false;
+    }
+    for (size_t index = 0; index < entries; index++) {
+        bb_stream_append_number(&script->stream, index);
+    }
+    script->pass_operations = 2 * entries * (build->threads + 1);
+    script->program.spare_table = find_spare_table(build);
+    return script->program.spare_table;
+}

@@ -77,6 +77,12 @@ static const struct bb_workload workloads[] = {
      .traits = BB_HAS_LONG_STREAM,
      .build = bb_build_cycles,
      .plan_cells = bb_plan_cycles},
+    {.name = "passed-table",
+     .summary = "a new object stored in a table that the threads take turns with",
+     .loop = BB_LOOP_TURNS,
+     .traits = BB_IS_ABOUT_SHARING | BB_SHARES_OBJECTS,
+     .build = bb_build_passed_table,
+     .plan_cells = bb_plan_passed_table},
 };
 
 /* The most blocks that a builder claims for one thread; each may end in a nearly empty region. */
@@ -99,6 +105,7 @@ static struct bb_build first_build(const struct bb_world_plan *plan) {
         .copy_length = plan->copy_length,
         .shared_percent = plan->shared_percent,
         .weak = plan->weak,
+        .threads = plan->settings.threads,
     };
 }
 

@@ -22,6 +22,7 @@ struct bb_build {
     size_t copy_length;
     unsigned shared_percent;
     bool weak;
+    unsigned threads;
     unsigned thread;
     struct bb_random random;
     struct bb_block shared; /* thread 0 claims it, and the later threads find it here */

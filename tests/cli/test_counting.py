@@ -29,6 +29,16 @@ def test_biased_counts_are_atomic_only_on_other_threads_objects(barrierbench, tw
     )
 
 
+def test_a_table_that_changes_hands_leaks_nothing(barrierbench, two_cpus):
+    rows = barrierbench.rows(f"--barrier g1,rc-* --workload passed-table --cycles none {two_cpus}")
+    skipped = {row["barrier"] for row in rows if row["status"] == "skipped"}
+    assert skipped == {"rc-plain", "rc-elided", "rc-deferred", "rc-baker"}
+    for row in rows:
+        if row["barrier"] not in skipped:
+            assert float(row["objects_freed_per_op"]) == pytest.approx(1, abs=0.01)
+            assert row["leaked_bytes_per_op"] in ("", "0")
+
+
 def test_only_schemes_that_count_locals_write_while_walking_a_list(barrierbench):
     rows = barrierbench.rows("--barrier rc-* --workload list-walk --cycles none")
     updates = by_scheme(rows, "count_updates_per_op")
@@ -149,19 +159,17 @@ NOT_THEIRS = {
     "lxr": NO_FILTER_OR_ASSIST,
     "buffered": {"old-zero"},
 }
-# It takes an object that one thread makes and another drops, which only `verify` has.
-UNREACHED = {"biased": {"merge-queued"}}
 
 
 def test_some_workload_reaches_each_exit(barrierbench, two_cpus):
     selections = [
         "--barrier rc-* --workload mixed,arraycopy,list-walk,tree --copy-length 64",
         "--barrier rc-* --workload cycles --back-references strong --cycles trial",
-        f"--barrier rc-biased --workload shared-object {two_cpus}",
+        f"--barrier rc-biased --workload passed-table {two_cpus}",
         f"--barrier rc-coalescing --workload cycles --cycles concurrent {two_cpus}",
         # Enough first writes to fill a buffer.
         "--barrier rc-lxr --workload field --working-set 1M",
     ]
     rows = [row for each in selections for row in barrierbench.rows(f"{each} --epoch 16384")]
     unreached = {name: unreached_exits(f"rc-{name}", rows) for name in SCHEMES}
-    assert {name: left for name, left in unreached.items() if left} == NOT_THEIRS | UNREACHED
+    assert {name: left for name, left in unreached.items() if left} == NOT_THEIRS

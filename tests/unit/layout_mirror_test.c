@@ -73,7 +73,8 @@ TEST(counting_barriers_are_mirrored_on_every_program) {
         for (size_t workload = 0; workload < bb_workload_count(); workload++) {
             struct bb_case item = case_of(bb_barrier_at(barrier), bb_workload_at(workload));
             /* rc-buffered hashes addresses, so no two of its heaps free in the same order. */
-            if (bb_case_has_own_layout(&item) && strcmp(item.barrier->name, "rc-buffered") != 0) {
+            if (bb_case_has_own_layout(&item) && !bb_case_conflict(&item).chars[0] &&
+                strcmp(item.barrier->name, "rc-buffered") != 0) {
                 check_mirror(item);
             }
         }
