@@ -35,10 +35,11 @@ struct concurrent_collector {
 struct pairing {
     const struct bb_case *item;
     struct bb_world worlds[BB_SIDES];
-    const struct bb_kernel *kernels[BB_SIDES];
-    const struct bb_kernel *timed_kernel; /* the barrier's */
+    const struct bb_kernel *kernels[BB_SIDES]; /* for the turn under way */
     struct bb_moved_kernel moved[BB_SIDES];
-    bool is_mirrored; /* the baseline has the barrier's layout */
+    size_t turns[BB_SIDES];
+    bool stays_in_place; /* a kernel could not be copied */
+    bool is_mirrored;    /* the baseline has the barrier's layout */
     struct bb_layout_mirror mirror;
     struct bb_page_separator separator;
     struct bb_placement placement;
@@ -110,16 +111,10 @@ static const char *build_worlds(struct pairing *pairing, struct bb_draw draw) {
         pairing->kernels[side] = bb_case_kernel(item, plan.barrier);
         const char *error = bb_world_build(&pairing->worlds[side], &plan);
         bb_page_separator_release(&pairing->separator);
-        size_t offset_bytes = (size_t)item->values[BB_AXIS_CODE_OFFSET];
-        if (!error && offset_bytes > 0) {
-            error = bb_move_kernel(&pairing->moved[side], pairing->kernels[side], offset_bytes);
-            pairing->kernels[side] = &pairing->moved[side].kernel;
-        }
         if (error) {
             return error;
         }
     }
-    pairing->timed_kernel = pairing->kernels[BB_BARRIER];
     if (huge) {
         struct bb_resident after = bb_resident_memory();
         int64_t huge_bytes = after.huge_bytes - before.huge_bytes;
@@ -136,6 +131,25 @@ static const char *build_worlds(struct pairing *pairing, struct bb_draw draw) {
     bb_page_separator_release(&pairing->separator);
     pairing->kernels[BB_BASELINE] = pairing->mirror.kernel;
     return error;
+}
+
+/* A kernel that cannot be copied runs where it is, unless it was asked to move. */
+static const char *copy_kernels(struct pairing *pairing, struct bb_draw draw) {
+    size_t offset_bytes = (size_t)pairing->item->values[BB_AXIS_CODE_OFFSET];
+    struct bb_random random = {draw.seed};
+    for (enum bb_side side = 0; side < BB_SIDES; side++) {
+        struct bb_moved_kernel *moved = &pairing->moved[side];
+        const char *error =
+            bb_move_kernel(moved, pairing->kernels[side], offset_bytes, bb_random_next(&random));
+        if (error && offset_bytes > 0) {
+            return error;
+        }
+        for (size_t index = 0; error && index < BB_KERNEL_COPIES; index++) {
+            moved->copies[index] = *pairing->kernels[side];
+            pairing->stays_in_place = true;
+        }
+    }
+    return NULL;
 }
 
 static size_t counted_operations(const struct bb_case *item) {
@@ -166,6 +180,7 @@ static struct bb_pace pace_of(const struct pairing *pairing, const struct bb_top
         /* Threads would start a short slice out of step, and a program's steps vary in length. */
         .step_operations = bb_case_cpu_count(item) > 1 || is_program ? 0 : slicing.step_operations,
         .never_negative = pairing->is_mirrored || !bb_case_has_own_layout(item),
+        .kernel_copies = pairing->stays_in_place ? 1 : BB_KERNEL_COPIES,
         .needs_shared_cache = share_bytes > topology->l2_bytes && !outgrows_caches,
         .outgrows_caches = outgrows_caches,
         .core_bound = bb_case_cpu_count(item) == 1 && !pairing->is_mirrored &&
@@ -183,6 +198,7 @@ static void *open_pairing(const struct bb_case *item, bool is_mirrored,
                                                .policy = item->values[BB_AXIS_PLACEMENT],
                                                .separator = &pairing->separator};
     const char *error = build_worlds(pairing, draw);
+    error = error ? error : copy_kernels(pairing, draw);
     if (!error && bb_case_settings(item).concurrent) {
         error = start_collector(pairing, topology->cpus[item->values[BB_AXIS_THREADS]].id);
     }
@@ -213,15 +229,25 @@ static size_t run(void *state, enum bb_side side, unsigned index, size_t operati
     return pairing->kernels[side]->run(thread, &world->scripts[index].stream, operations);
 }
 
+static void let_collector_work(struct pairing *pairing, bool may_work) {
+    __atomic_store_n(&pairing->collector.may_work, may_work, __ATOMIC_RELAXED);
+}
+
 static void begin_turn(void *state, enum bb_side side) {
     struct pairing *pairing = state;
-    __atomic_store_n(&pairing->collector.may_work, side == BB_BARRIER, __ATOMIC_RELAXED);
+    struct bb_mode mode = bb_case_mode(pairing->item);
+    mode.counting = true;
+    pairing->kernels[side] =
+        pairing->counting
+            ? bb_barrier_kernel(pairing->item->barrier, mode, pairing->item->workload->loop)
+            : &pairing->moved[side].copies[pairing->turns[side]++ % BB_KERNEL_COPIES];
+    let_collector_work(pairing, side == BB_BARRIER);
 }
 
 static void hold_collector(void *state) {
     struct pairing *pairing = state;
     pthread_mutex_t *step_lock = &pairing->worlds[BB_BARRIER].runtime->lock;
-    __atomic_store_n(&pairing->collector.may_work, false, __ATOMIC_RELAXED);
+    let_collector_work(pairing, false);
     while (pthread_mutex_trylock(step_lock) != 0) {
         sched_yield();
     }
@@ -251,7 +277,7 @@ static bool end_epoch(void *state, enum bb_side side) {
 static void tidy(void *state, enum bb_side side) {
     struct pairing *pairing = state;
     bb_runtime_sweep_leaks(pairing->worlds[side].runtime);
-    begin_turn(state, side);
+    let_collector_work(pairing, side == BB_BARRIER);
 }
 
 static int64_t background_ns(void *state) {
@@ -262,14 +288,8 @@ static int64_t background_ns(void *state) {
 /* Ends one stretch of counting and begins another. Work that a collector had put off is finished
  * first, so that each stretch is charged for its own operations and no others. */
 static struct bb_replay switch_counting(struct pairing *pairing, bool counting) {
-    const struct bb_case *item = pairing->item;
     struct bb_runtime *runtime = pairing->worlds[BB_BARRIER].runtime;
     struct bb_replay replay = {.peak_unreclaimed_bytes = pairing->peak_unreclaimed_bytes};
-    struct bb_mode mode = bb_case_mode(item);
-    mode.counting = true;
-    pairing->kernels[BB_BARRIER] =
-        counting ? bb_barrier_kernel(item->barrier, mode, item->workload->loop)
-                 : pairing->timed_kernel;
     bb_runtime_pause(runtime);
     if (runtime->barrier->counting) {
         bb_runtime_end_epoch(runtime, true);

@@ -149,6 +149,7 @@ static struct bb_result figures(const struct bb_evidence *evidence, enum bb_grad
     }
     result.page_faults = evidence->visits > 0 ? pooled->page_faults : NAN;
     result.longest_pause_ns = pooled->longest_pause_ns;
+    result.kernel_copies = pooled->pace.kernel_copies;
     result.replay = evidence->replay;
     result.timed_pairs = bb_sums_pairs(&pooled->sums[BB_ANY][BB_MEASURE_NS]);
     result.kept_operations =

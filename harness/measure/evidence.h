@@ -32,6 +32,7 @@ struct bb_result {
     double baseline_collector_ns;
     double counters[BB_COUNTER_LIMIT][BB_SIDES];
     struct bb_text counter_failure; /* why this row has none, though the machine has */
+    size_t kernel_copies;
     double page_faults;
     double longest_pause_ns;
     struct bb_replay replay;

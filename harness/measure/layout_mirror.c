@@ -74,8 +74,12 @@ static void copy_live_objects(const struct bb_layout_mirror *mirror) {
     for (size_t number = 0; number < live->count; number++) {
         struct bb_object *original = live->objects[number];
         struct bb_object *copy = reflected(mirror, original);
-        memcpy(copy + 1, original + 1,
-               bb_heap_region(&scout->heap, original)->object_bytes - sizeof *copy);
+        /* A word of data may be an address too. */
+        size_t words = bb_heap_region(&scout->heap, original)->shape.data_words;
+        for (size_t index = 0; index < words; index++) {
+            ((void **)bb_cell_data(copy))[index] =
+                reflected(mirror, ((void **)bb_cell_data(original))[index]);
+        }
         for (size_t index = 0; index < original->slot_count; index++) {
             struct bb_object *target =
                 bb_heap_load(&scout->heap, bb_slot_at(original, index, false));
@@ -104,6 +108,7 @@ static void copy_thread(const struct bb_layout_mirror *mirror, unsigned index) {
         thread->locals[local].object = reflected(mirror, original->locals[local].object);
     }
     to->stream.cursor = to->stream.begin + (from->stream.cursor - from->stream.begin);
+    to->program.table = reflected(mirror, from->program.table);
     to->program.filled = from->program.filled;
     empty_nursery(thread);
 }

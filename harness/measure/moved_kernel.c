@@ -16,6 +16,13 @@ enum {
     SEARCH_STEPS = 96
 };
 
+enum {
+    ALIGNMENT_BYTES = 64,
+    SPREAD_BYTES = 4096,
+    /* Seven is odd, so that the copies take each sixteenth of the spread once. */
+    STRIDE_BYTES = 7 * SPREAD_BYTES / BB_KERNEL_COPIES
+};
+
 static const char no_relocations[] =
     "--code-offset needs the kernel's file unstripped, and linked with --emit-relocs";
 
@@ -95,61 +102,66 @@ static void *map_below(uintptr_t address, size_t bytes) {
 
 /* Kernels have a section to themselves, so every reference out of one has a relocation. */
 static bool relocate(const struct image *image, const Elf64_Shdr *table, const Elf64_Sym *symbol,
-                     char *copy) {
+                     const struct bb_moved_kernel *moved) {
     const Elf64_Rela *relocations = (const Elf64_Rela *)(image->bytes + table->sh_offset);
     for (size_t index = 0; index < table->sh_size / sizeof *relocations; index++) {
         const Elf64_Rela *relocation = &relocations[index];
         size_t offset = relocation->r_offset - symbol->st_value;
-        if (offset >= symbol->st_size) {
-            continue;
+        for (size_t copy = 0; offset < symbol->st_size && copy < BB_KERNEL_COPIES; copy++) {
+            char *site = (char *)moved->copies[copy].run + offset;
+            uint32_t word;
+            memcpy(&word, site, sizeof word);
+            if (!bb_cpu_move_reference(&word, ELF64_R_TYPE(relocation->r_info),
+                                       relocation->r_offset + image->load_bias, (uintptr_t)site)) {
+                return false;
+            }
+            memcpy(site, &word, sizeof word);
         }
-        uint32_t word;
-        memcpy(&word, copy + offset, sizeof word);
-        if (!bb_cpu_move_reference(&word, ELF64_R_TYPE(relocation->r_info),
-                                   relocation->r_offset + image->load_bias,
-                                   (uintptr_t)copy + offset)) {
-            return false;
-        }
-        memcpy(copy + offset, &word, sizeof word);
     }
     return true;
 }
 
 static const char *move_from(const struct image *image, struct bb_moved_kernel *moved,
-                             const struct bb_kernel *kernel, size_t offset_bytes) {
+                             const struct bb_kernel *kernel, size_t first_place_bytes) {
     const Elf64_Sym *symbol = find_symbol(image, kernel);
     const Elf64_Shdr *relocations = symbol ? find_relocations(image, symbol) : NULL;
     if (!relocations) {
         return no_relocations;
     }
-    /* The copy keeps its place in the page, so that only the offset differs in the low bits. */
-    size_t in_page_bytes = (uintptr_t)kernel->run % (size_t)getpagesize();
-    moved->mapping_bytes = in_page_bytes + offset_bytes + symbol->st_size;
-    moved->mapping = map_below((uintptr_t)kernel->run - in_page_bytes, moved->mapping_bytes);
+    size_t room_bytes = bb_round_up(symbol->st_size, SPREAD_BYTES) + SPREAD_BYTES;
+    moved->mapping_bytes = BB_KERNEL_COPIES * room_bytes;
+    size_t page_bytes = (size_t)getpagesize();
+    moved->mapping =
+        map_below((uintptr_t)kernel->run / page_bytes * page_bytes, moved->mapping_bytes);
     if (!moved->mapping) {
         return "there is no room for a copy of the kernel within reach of its slow paths";
     }
-    char *copy = (char *)moved->mapping + in_page_bytes + offset_bytes;
-    memcpy(copy, (const void *)kernel->run, symbol->st_size);
-    if (!relocate(image, relocations, symbol, copy)) {
+    for (size_t index = 0; index < BB_KERNEL_COPIES; index++) {
+        char *copy = (char *)moved->mapping + index * room_bytes +
+                     (first_place_bytes + index * STRIDE_BYTES) % SPREAD_BYTES;
+        memcpy(copy, (const void *)kernel->run, symbol->st_size);
+        moved->copies[index] = (struct bb_kernel){(__typeof__(kernel->run))copy, kernel->symbol};
+    }
+    if (!relocate(image, relocations, symbol, moved)) {
         return "the kernel has a reference that cannot be moved";
     }
     if (mprotect(moved->mapping, moved->mapping_bytes, PROT_READ | PROT_EXEC) != 0) {
         return "the system forbids making code, which --code-offset needs";
     }
-    __builtin___clear_cache(copy, copy + symbol->st_size);
-    moved->kernel = (struct bb_kernel){(__typeof__(kernel->run))copy, kernel->symbol};
+    __builtin___clear_cache(moved->mapping, (char *)moved->mapping + moved->mapping_bytes);
     return NULL;
 }
 
 const char *bb_move_kernel(struct bb_moved_kernel *moved, const struct bb_kernel *kernel,
-                           size_t offset_bytes) {
+                           size_t offset_bytes, uint64_t luck) {
     struct image image;
     *moved = (struct bb_moved_kernel){.mapping = NULL};
     if (!open_image(&image, (const void *)kernel->run)) {
         return no_relocations;
     }
-    const char *error = move_from(&image, moved, kernel, offset_bytes);
+    const char *error =
+        move_from(&image, moved, kernel,
+                  luck % SPREAD_BYTES / ALIGNMENT_BYTES * ALIGNMENT_BYTES + offset_bytes);
     munmap((void *)image.bytes, image.size_bytes);
     return error;
 }

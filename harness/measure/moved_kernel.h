@@ -1,21 +1,28 @@
-/* A copy of a kernel at another address, to show how much a figure owes to where
- * the code happens to lie. The file that holds the kernel must keep its symbols and, by the
- * linker's --emit-relocs, its relocations. */
+/* Copies of a kernel at other addresses. Where in its page a loop lies is luck, fixed by the
+ * linker, and on Zen 3 it takes the empty loop from 1.2 to 1.6 cycles a store. So the turns go
+ * round copies that are spread over a page. The file that holds the kernel must keep its symbols
+ * and, by the linker's --emit-relocs, its relocations. */
 #ifndef BB_HARNESS_MEASURE_MOVED_KERNEL_H
 #define BB_HARNESS_MEASURE_MOVED_KERNEL_H
 
 #include "barriers/barrier.h"
 
+enum {
+    BB_KERNEL_COPIES = 16
+};
+
 struct bb_moved_kernel {
-    struct bb_kernel kernel;
+    /* Any few in a row lie far apart in the page. */
+    struct bb_kernel copies[BB_KERNEL_COPIES];
     void *mapping;
     size_t mapping_bytes;
 };
 
-/* Copies the code as it is now, patched shifts included. Returns null, or why it could not.
- * Release it in either case. */
+/* Copies the code as it is now, patched shifts included. `luck` chooses the places, which keep the
+ * kernel's alignment but for `offset_bytes`. Returns null, or why it could not. Release it in
+ * either case. */
 const char *bb_move_kernel(struct bb_moved_kernel *moved, const struct bb_kernel *kernel,
-                           size_t offset_bytes);
+                           size_t offset_bytes, uint64_t luck);
 void bb_moved_kernel_release(struct bb_moved_kernel *moved);
 
 #endif

@@ -13,6 +13,7 @@ struct bb_pace {
     size_t pass_operations;    /* after this many, a side has touched all of its memory */
     size_t counted_operations; /* for the counting build to replay */
     size_t step_operations;    /* a slice may be cut to a multiple of this; zero if it may not */
+    size_t kernel_copies;      /* that the turns go round; zero if the subject makes none */
     bool never_negative;       /* the barrier's side does all that the baseline does, and more */
     bool needs_shared_cache;   /* its memory outgrows L2, but not the last-level cache */
     bool outgrows_caches;      /* so that there is no point in warming them */

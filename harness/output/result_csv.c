@@ -149,6 +149,8 @@ static void write_row(struct bb_csv *csv, const struct bb_results *results,
     bb_csv_text(csv, "version", bb_version);
     bb_csv_text(csv, "build_flags", bb_build_flags);
     bb_csv_number(csv, "processes", result->ns.processes ? (double)result->ns.processes : NAN);
+    bb_csv_number(csv, "kernel_copies",
+                  result->kernel_copies ? (double)result->kernel_copies : NAN);
     write_interval(csv, "barrier_only_ns", &result->barrier_only_ns);
     write_interval(csv, "layout_ns", &result->layout_ns);
     write_counters(csv, result, counters, BB_METRICS, counters->counter_count);
