@@ -34,6 +34,10 @@ static const struct tolerance to_pass_otherwise = {0.1, 0, 0.1};
 static const double time_to_settle = 1.5;
 static const double time_to_give_up = 10;
 
+/* Of an operation's time. A host changes slowly by about this much, in step for all of one run's
+ * visits, so their spread cannot show it. */
+static const double drift_share = 0.01;
+
 static const double least_share_staying_quiet = 0.75;
 
 struct bb_evidence *bb_evidence_create(void) {
@@ -125,6 +129,11 @@ static enum bb_grade usable_grade(const struct bb_evidence *evidence) {
     return grade;
 }
 
+static struct bb_estimate with_drift(struct bb_estimate estimate) {
+    estimate.half_width = hypot(estimate.half_width, drift_share * estimate.means[BB_BARRIER]);
+    return estimate;
+}
+
 static struct bb_result figures(const struct bb_evidence *evidence, enum bb_grade grade) {
     const struct bb_sample *pooled = &evidence->pooled;
     const struct bb_series *series = evidence->series[grade];
@@ -183,10 +192,9 @@ static struct bb_text shortfall(const struct bb_evidence *evidence,
                              ? "the run's time ran out; select this case to measure it in full"
                              : "--time is too short for a figure to rely on; give 5ms or more");
     }
-    if (lost_share > 0.5) {
-        return bb_format("a thread lost its CPU in %.0f%% of the slices; stop other work on this "
-                         "machine, or choose another CPU with --cpus",
-                         100 * lost_share);
+    if (lost_share > 0.5 || 2 * pooled->visits_with_cpu_shared > evidence->visits) {
+        return bb_format("a thread kept losing its CPU; stop other work on this machine, or choose "
+                         "another CPU with --cpus");
     }
     if (quiet_share > 0.25) {
         return bb_format("too few slices were quiet in the time allowed; give a longer --time");
@@ -234,6 +242,11 @@ struct bb_result bb_evidence_judge(const struct bb_evidence *evidence,
     const struct bb_pace *pace = &evidence->pooled.pace;
     size_t clusters = cluster_count(evidence, BB_QUIET);
     struct bb_result result = figures(evidence, usable_grade(evidence));
+    /* More visits cannot narrow the drift, so it has no part in deciding whether to go on. */
+    bool is_precise =
+        is_within(&result.cycles, pace->core_bound ? &to_stop_core_bound : &to_stop_otherwise);
+    result.ns = with_drift(result.ns);
+    result.cycles = with_drift(result.cycles);
     struct bb_text reason =
         clusters < FEWEST_CLUSTERS ? shortfall(evidence, now) : doubt(evidence, &result);
     /* Time that a busy host wasted is no reason to settle for less. */
@@ -246,8 +259,6 @@ struct bb_result bb_evidence_judge(const struct bb_evidence *evidence,
                    useful_time > (lost_shared_cache(evidence) ? time_to_settle : time_to_give_up) ||
                    (now->must_stop && evidence->visits >= fewest_visits);
     if (!reason.chars[0]) {
-        bool is_precise =
-            is_within(&result.cycles, pace->core_bound ? &to_stop_core_bound : &to_stop_otherwise);
         if (is_last || useful_time > time_to_settle || clusters >= BB_PLANNED_CLUSTERS ||
             (is_precise && clusters >= FEWEST_CLUSTERS_TO_STOP_EARLY)) {
             result.status = BB_STATUS_OK;

@@ -20,6 +20,7 @@ enum {
 };
 
 static const double interrupts_share = 0.01;
+static const double shared_cpu_share = 0.2;
 
 static __attribute__((noinline)) void run_chain(size_t turns) {
     bb_probe_chain(turns);
@@ -115,16 +116,31 @@ bool bb_was_descheduled(const struct bb_probe_state *before, const struct bb_pro
            gap_ns > interrupts_share * (double)(after->now_ns - before->now_ns);
 }
 
-static bool was_descheduled(struct bb_probe_state *state) {
-    struct bb_probe_state before = *state;
+bool bb_shared_its_cpu(const struct bb_probe_state *before, const struct bb_probe_state *after) {
+    return after->preemptions != before->preemptions &&
+           (double)(after->off_cpu_ns - before->off_cpu_ns) >
+               shared_cpu_share * (double)(after->now_ns - before->now_ns);
+}
+
+static void read_clocks(struct bb_probe_state *state) {
     state->now_ns = bb_now_ns();
     state->off_cpu_ns = state->now_ns - bb_thread_cpu_ns();
-    /* The call is too slow to make at every reading. */
+}
+
+struct bb_probe_state bb_probe_state_now(void) {
+    struct rusage usage;
+    getrusage(RUSAGE_THREAD, &usage);
+    struct bb_probe_state state = {.sleeps = usage.ru_nvcsw, .preemptions = usage.ru_nivcsw};
+    read_clocks(&state);
+    return state;
+}
+
+static bool was_descheduled(struct bb_probe_state *state) {
+    struct bb_probe_state before = *state;
+    read_clocks(state);
+    /* Counting the switches is too slow to do at every reading. */
     if (llabs(state->off_cpu_ns - before.off_cpu_ns) > SHORTEST_GAP_NS) {
-        struct rusage usage;
-        getrusage(RUSAGE_THREAD, &usage);
-        state->sleeps = usage.ru_nvcsw;
-        state->preemptions = usage.ru_nivcsw;
+        *state = bb_probe_state_now();
     }
     return bb_was_descheduled(&before, state);
 }

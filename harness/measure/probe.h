@@ -40,6 +40,11 @@ struct bb_reading bb_take_reading(const struct bb_prober *prober, struct bb_prob
 /* Whether the thread was kept from its CPU between the two states. */
 bool bb_was_descheduled(const struct bb_probe_state *before, const struct bb_probe_state *after);
 
+struct bb_probe_state bb_probe_state_now(void);
+
+/* Whether another thread of this system had the CPU for a good part of that time. */
+bool bb_shared_its_cpu(const struct bb_probe_state *before, const struct bb_probe_state *after);
+
 /* An interrupt can only lengthen a chain, so a cycle is a low value among the neighbours'. */
 void bb_readings_smooth(struct bb_reading *readings, size_t count);
 

@@ -33,6 +33,7 @@ struct bb_sample {
     double stayed_quiet;
     double surveys;
     double quiet_surveys; /* the sum of their quiet shares */
+    size_t visits_with_cpu_shared;
     size_t visits_with_cache_taken;
     double background_ns;
     double background_operations;

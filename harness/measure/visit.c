@@ -42,6 +42,7 @@ struct visitor {
     struct bb_worker *worker;
     struct bb_random random; /* the same sequence on every thread */
     double quiet_share;
+    bool shared_its_cpu;
 };
 
 static bool leads(const struct visitor *self) {
@@ -60,6 +61,11 @@ static bool agree(const struct visitor *self, bool leaders_answer) {
     return answer;
 }
 
+/* The side that is built and warmed first gets other pages, and less of the shared cache. */
+static enum bb_side first_side(const struct bb_visit *visit) {
+    return (enum bb_side)((visit->seed + visit->number) % BB_SIDES);
+}
+
 /* The counting build sees the run's own seed, so that its counts can be had again exactly. */
 static bool open_subject(const struct visitor *self, struct bb_pages *spacer) {
     struct crew *crew = self->crew;
@@ -74,7 +80,7 @@ static bool open_subject(const struct visitor *self, struct bb_pages *spacer) {
     /* The system would otherwise hand over the very pages that the last visit gave back. */
     bb_pages_allocate(spacer, (1 + bb_random_below(&random, MOST_SPACER_PAGES)) * getpagesize(), 0);
     struct bb_draw draw = {visit->number == 0 ? visit->seed : bb_random_next(&random),
-                           (enum bb_side)((visit->seed + visit->number) % BB_SIDES)};
+                           first_side(visit)};
     crew->state = experiment->subject->open(experiment->spec, experiment->topology, draw,
                                             &visit->sample->pace, &visit->reason);
     visit->status = crew->state ? BB_STATUS_PENDING : BB_STATUS_SKIPPED;
@@ -158,6 +164,7 @@ static void run_timed_pass(struct visitor *self, double seconds) {
     struct bb_sample *sample = visit->sample;
     int64_t last_ns = bb_now_ns() + (int64_t)(PATIENCE * seconds * 1e9);
     double faults_before = bb_counter_plan_page_faults(visit->counters);
+    struct bb_probe_state before = bb_probe_state_now();
     run_for(self, 0, seconds);
     if (leads(self)) {
         double pairs = bb_sums_pairs(&sample->sums[BB_ANY][BB_MEASURE_NS]);
@@ -166,6 +173,8 @@ static void run_timed_pass(struct visitor *self, double seconds) {
     while (agree(self, leads(self) && wants_more(sample, last_ns))) {
         run_round(self, 0);
     }
+    struct bb_probe_state after = bb_probe_state_now();
+    self->shared_its_cpu = bb_shared_its_cpu(&before, &after);
     self->worker->page_faults = bb_counter_plan_page_faults(visit->counters) - faults_before;
 }
 
@@ -212,8 +221,8 @@ static void measure(struct visitor *self, int64_t start_ns) {
     worker->pace.slices_per_epoch <<= worker->halvings;
     /* One pass fills every slot, so that an old value is never null merely because the heap is new.
      */
-    run_whole_epochs(self, BB_BASELINE, worker->pace.pass_operations);
-    run_whole_epochs(self, BB_BARRIER, worker->pace.pass_operations);
+    run_whole_epochs(self, first_side(visit), worker->pace.pass_operations);
+    run_whole_epochs(self, BB_SIDES - 1 - first_side(visit), worker->pace.pass_operations);
     double setup_seconds = (double)(bb_now_ns() - start_ns) / 1e9;
     if (visit->number == 0 && worker->subject->begin_counting) {
         replay_counting(self);
@@ -254,6 +263,11 @@ static void *take_part(void *context) {
 }
 
 static void gather(struct bb_sample *sample, const struct visitor *visitor) {
+    /* Every switch clears the branch predictor, so even the unbroken slices are not the usual. */
+    if (visitor->shared_its_cpu && bb_experiment_trusts_probes(visitor->crew->visit->experiment)) {
+        sample->visits_with_cpu_shared = 1;
+        memset(sample->sums[BB_QUIET], 0, sizeof sample->sums[BB_QUIET]);
+    }
     sample->surveys++;
     sample->quiet_surveys += visitor->quiet_share;
     sample->page_faults += visitor->worker->page_faults;

@@ -32,13 +32,23 @@ def test_every_barrier_runs_every_workload_or_says_why_not(barrierbench, two_cpu
         assert row["status"] in MEASURED and bool(row["reason"]) == (row["status"] == "noisy")
         total, baseline = float(row["ns_per_op"]), float(row["baseline_ns_per_op"])
         assert float(row["overhead_ns"]) == pytest.approx(total - baseline, abs=1e-4)
-        assert row["kernel"].endswith(("_asm", "_asm_lse"))
+        assert row["kernel"].endswith(("_asm", "_asm_lse")) and row["kernel_copies"] == "16"
+        assert float(row["overhead_ns_low"]) < float(row["overhead_ns_high"])
 
 
 def test_plain_counts_are_skipped_only_where_threads_share_objects(barrierbench, two_cpus):
     rows = barrierbench.rows(f"--barrier rc-plain --workload shared-* --threads 1,2 {two_cpus}")
     skipped = [(row["workload"], row["threads"]) for row in rows if row["status"] == "skipped"]
     assert skipped == [("shared-object", "2")]
+
+
+def test_a_counting_barriers_program_gives_its_layout_apart(barrierbench):
+    selection = "--barrier card,rc-plain --workload field,tree --epoch 4096 --time 5ms"
+    rows = barrierbench.table(*selection.split())
+    (split,) = [row for row in rows if row["layout_ns"] or row["barrier_only_ns"]]
+    assert (split["barrier"], split["workload"]) == ("rc-plain", "tree")
+    parts = float(split["barrier_only_ns"]) + float(split["layout_ns"])
+    assert parts == pytest.approx(float(split["overhead_ns"]), abs=1e-4)
 
 
 def test_more_threads_than_cpus_is_a_skipped_row(barrierbench):

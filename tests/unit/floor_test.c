@@ -88,6 +88,13 @@ TEST(an_interrupt_in_a_long_slice_is_not_a_lost_cpu) {
     assert_false(lost_cpu((struct bb_probe_state){.now_ns = 5000, .off_cpu_ns = 2000}));
 }
 
+TEST(only_a_rival_that_takes_much_of_the_time_shares_the_cpu) {
+    const struct bb_probe_state start = {0};
+    assert_true(bb_shared_its_cpu(&start, &(struct bb_probe_state){1000, 500, .preemptions = 2}));
+    assert_false(bb_shared_its_cpu(&start, &(struct bb_probe_state){1000, 50, .preemptions = 2}));
+    assert_false(bb_shared_its_cpu(&start, &(struct bb_probe_state){1000, 500, .sleeps = 2}));
+}
+
 /* The probe is at `floor_level` for one stretch in twenty, and otherwise at `other_level`. */
 static struct bb_diagnosis diagnose(float floor_level, float other_level, double other_loop_ns) {
     enum {
@@ -125,6 +132,7 @@ int main(void) {
         cmocka_unit_test(readings_with_no_peak_or_only_a_high_one_give_no_floor),
         cmocka_unit_test(the_chains_length_is_found_from_a_chain_of_adds),
         cmocka_unit_test(an_interrupt_in_a_long_slice_is_not_a_lost_cpu),
+        cmocka_unit_test(only_a_rival_that_takes_much_of_the_time_shares_the_cpu),
         cmocka_unit_test(a_busy_host_is_told_from_a_probe_that_misreads_the_core),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

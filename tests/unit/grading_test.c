@@ -142,6 +142,7 @@ static void a_steady_case_stops_early(void **state) {
     assert_ok(result, 2);
     assert_in_range(result.cycles.processes, 5, BB_PLANNED_CLUSTERS - 1);
     assert_float_equal(result.ns.difference, 1, 1e-4);
+    assert_float_equal(result.cycles.half_width, 0.01 * quiet.barrier, 1e-4);
     assert_true(isnan(result.collector_ns) &&
                 isnan(result.counters[BB_METRIC_INSTRUCTIONS][BB_BARRIER]));
 }
