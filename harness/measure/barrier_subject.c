@@ -188,12 +188,11 @@ static struct bb_pace pace_of(const struct pairing *pairing, const struct bb_top
     };
 }
 
-static void *open_pairing(const struct bb_case *item, bool is_mirrored,
-                          const struct bb_topology *topology, struct bb_draw draw,
+static void *open_pairing(const void *spec, const struct bb_topology *topology, struct bb_draw draw,
                           struct bb_pace *pace, struct bb_text *obstacle) {
     struct pairing *pairing = bb_allocate(1, sizeof *pairing);
-    pairing->item = item;
-    pairing->is_mirrored = is_mirrored;
+    const struct bb_case *item = pairing->item = spec;
+    pairing->is_mirrored = draw.same_layout;
     pairing->placement = (struct bb_placement){.topology = topology,
                                                .policy = item->values[BB_AXIS_PLACEMENT],
                                                .separator = &pairing->separator};
@@ -209,16 +208,6 @@ static void *open_pairing(const struct bb_case *item, bool is_mirrored,
     }
     *pace = pace_of(pairing, topology);
     return pairing;
-}
-
-static void *open_plain(const void *spec, const struct bb_topology *topology, struct bb_draw draw,
-                        struct bb_pace *pace, struct bb_text *obstacle) {
-    return open_pairing(spec, false, topology, draw, pace, obstacle);
-}
-
-static void *open_mirrored(const void *spec, const struct bb_topology *topology,
-                           struct bb_draw draw, struct bb_pace *pace, struct bb_text *obstacle) {
-    return open_pairing(spec, true, topology, draw, pace, obstacle);
 }
 
 static size_t run(void *state, enum bb_side side, unsigned index, size_t operations) {
@@ -333,7 +322,7 @@ static void move_case(void *spec, ptrdiff_t shift_bytes) {
 static const struct bb_subject barrier_subject = {
     .spec_bytes = sizeof(struct bb_case),
     .move_spec = move_case,
-    .open = open_plain,
+    .open = open_pairing,
     .run = run,
     .close = close_pairing,
     .begin_turn = begin_turn,
@@ -345,18 +334,6 @@ static const struct bb_subject barrier_subject = {
     .end_counting = end_counting,
 };
 
-static const struct bb_subject mirrored_subject = {
-    .spec_bytes = sizeof(struct bb_case),
-    .move_spec = move_case,
-    .open = open_mirrored,
-    .run = run,
-    .close = close_pairing,
-    .begin_turn = begin_turn,
-    .hold_collector = hold_collector,
-    .end_epoch = end_epoch,
-    .tidy = tidy,
-};
-
 struct bb_experiment bb_case_experiment(const struct bb_case *item,
                                         const struct bb_topology *topology) {
     return (struct bb_experiment){
@@ -365,7 +342,7 @@ struct bb_experiment bb_case_experiment(const struct bb_case *item,
         .cpu_count = bb_case_cpu_count(item),
         .topology = topology,
         .subject = &barrier_subject,
-        .same_layout_subject = bb_case_has_own_layout(item) ? &mirrored_subject : NULL,
+        .has_own_layout = bb_case_has_own_layout(item),
         .spec = item,
         .needs_plug_ins = item->barrier->plug_in_path,
         .obstacle = bb_case_obstacle(item, topology),

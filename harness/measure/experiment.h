@@ -11,9 +11,7 @@ struct bb_experiment {
     unsigned cpu_count; /* the threads, and any helper */
     const struct bb_topology *topology;
     const struct bb_subject *subject;
-    /* Optional, and measured afterwards: the same, but with a baseline that has the barrier's
-     * layout. */
-    const struct bb_subject *same_layout_subject;
+    bool has_own_layout; /* it is measured again, against a baseline that has the same one */
     const void *spec;
     bool needs_plug_ins;
     struct bb_text obstacle; /* if not empty, it is skipped for this reason */

@@ -74,10 +74,10 @@ static struct bb_result judge(const struct schedule *schedule, const struct bb_j
 
 static void visit_once(struct schedule *schedule, struct bb_job *job) {
     const struct bb_session *session = schedule->session;
-    struct bb_experiment experiment = *job->experiment;
-    experiment.subject = job->whole ? experiment.same_layout_subject : experiment.subject;
+    const struct bb_experiment *experiment = job->experiment;
     struct bb_evidence *evidence = job->evidence;
-    struct bb_visit visit = {.experiment = &experiment,
+    struct bb_visit visit = {.experiment = experiment,
+                             .same_layout = job->whole,
                              .counters = session->counters,
                              .repetition = job->repetition,
                              .number = evidence->visits,
@@ -95,7 +95,7 @@ static void visit_once(struct schedule *schedule, struct bb_job *job) {
     } else if (finished) {
         bb_evidence_add(evidence, &visit);
         struct bb_text obstacle =
-            bb_counter_plan_obstacle(session->counters, experiment.topology, experiment.threads);
+            bb_counter_plan_obstacle(session->counters, experiment->topology, experiment->threads);
         if (obstacle.chars[0]) {
             evidence->pooled.counter_failure = obstacle;
         }
@@ -116,7 +116,7 @@ static void conclude(struct schedule *schedule, struct bb_job *job) {
         job->result = bb_result_split(*job->whole, &job->result);
         free(job->whole);
         job->whole = NULL;
-    } else if (job->experiment->same_layout_subject && !isnan(job->result.ns.difference) &&
+    } else if (job->experiment->has_own_layout && !isnan(job->result.ns.difference) &&
                !wants_only_counts(schedule->session)) {
         job->whole = memcpy(bb_allocate(1, sizeof job->result), &job->result, sizeof job->result);
         job->result.status = BB_STATUS_PENDING;

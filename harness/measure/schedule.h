@@ -13,7 +13,7 @@ struct bb_job {
     unsigned repetition;
     struct bb_evidence *evidence; /* while it is being visited */
     struct bb_result result;
-    struct bb_result *whole; /* its result so far, while its same-layout subject is being visited */
+    struct bb_result *whole; /* its first result, while it is measured against the same layout */
     bool was_reopened;
 };
 

@@ -24,6 +24,7 @@ struct bb_pace {
 struct bb_draw {
     uint64_t seed;
     enum bb_side built_first; /* which gets other pages than the side built second */
+    bool same_layout;         /* the baseline's objects are to lie where the barrier's do */
 };
 
 /* What the counting build found. */

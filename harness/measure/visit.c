@@ -80,7 +80,7 @@ static bool open_subject(const struct visitor *self, struct bb_pages *spacer) {
     /* The system would otherwise hand over the very pages that the last visit gave back. */
     bb_pages_allocate(spacer, (1 + bb_random_below(&random, MOST_SPACER_PAGES)) * getpagesize(), 0);
     struct bb_draw draw = {visit->number == 0 ? visit->seed : bb_random_next(&random),
-                           first_side(visit)};
+                           first_side(visit), visit->same_layout};
     crew->state = experiment->subject->open(experiment->spec, experiment->topology, draw,
                                             &visit->sample->pace, &visit->reason);
     visit->status = crew->state ? BB_STATUS_PENDING : BB_STATUS_SKIPPED;
@@ -224,7 +224,7 @@ static void measure(struct visitor *self, int64_t start_ns) {
     run_whole_epochs(self, first_side(visit), worker->pace.pass_operations);
     run_whole_epochs(self, BB_SIDES - 1 - first_side(visit), worker->pace.pass_operations);
     double setup_seconds = (double)(bb_now_ns() - start_ns) / 1e9;
-    if (visit->number == 0 && worker->subject->begin_counting) {
+    if (visit->number == 0 && !visit->same_layout && worker->subject->begin_counting) {
         replay_counting(self);
     }
     int64_t background_before_ns = background_ns(self);

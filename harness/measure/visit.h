@@ -23,6 +23,7 @@ struct bb_visit {
     size_t number; /* among the job's visits; the first also runs the counting build */
     uint64_t seed; /* the run's */
     double seconds;
+    bool same_layout;  /* see struct bb_draw */
     unsigned halvings; /* of the subject's slices */
     /* These the visit adds to. */
     struct bb_cores *cores;
