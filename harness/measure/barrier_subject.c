@@ -165,12 +165,14 @@ static size_t counted_operations(const struct bb_case *item) {
 static struct bb_pace pace_of(const struct pairing *pairing, const struct bb_topology *topology) {
     const struct bb_case *item = pairing->item;
     struct bb_slicing slicing = bb_case_slicing(item);
-    size_t share_bytes =
-        (size_t)(item->values[BB_AXIS_WORKING_SET] / item->values[BB_AXIS_THREADS]);
+    unsigned threads = (unsigned)item->values[BB_AXIS_THREADS];
+    size_t share_bytes = (size_t)item->values[BB_AXIS_WORKING_SET] / threads;
     size_t l1_bytes = topology->l1_bytes ? topology->l1_bytes : USUAL_L1_BYTES;
     size_t last_level_bytes =
         topology->last_level_bytes ? topology->last_level_bytes : LARGEST_LAST_LEVEL_BYTES;
-    bool outgrows_caches = share_bytes >= TIMES_THAT_OUTGROW_A_CACHE * last_level_bytes;
+    bool share_cache = bb_topology_sharing(topology, threads, BB_SHARES_CACHE) == BB_ALL_SHARE;
+    bool outgrows_caches =
+        share_bytes * (share_cache ? threads : 1) >= TIMES_THAT_OUTGROW_A_CACHE * last_level_bytes;
     bool is_program = item->workload->plan_cells;
     return (struct bb_pace){
         .slice_operations = slicing.slice_operations,

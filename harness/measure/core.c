@@ -104,7 +104,9 @@ struct bb_diagnosis bb_core_diagnosis(const struct bb_core *core) {
         }
     }
     if (bb_floor_is_credible(&core->floor)) {
-        return (struct bb_diagnosis){bb_format("the host is busy"), wait_or_move};
+        return (struct bb_diagnosis){
+            bb_format("the host is probably busy, since the probe has seen this core quiet"),
+            wait_or_move};
     }
     /* Readings that never change give the test loop nothing to compare. */
     return (struct bb_diagnosis){

@@ -214,7 +214,8 @@ static bool lost_shared_cache(const struct bb_evidence *evidence) {
 }
 
 /* Why enough clusters still do not make the row ok; empty text if they do. */
-static struct bb_text doubt(const struct bb_evidence *evidence, const struct bb_result *result) {
+static struct bb_text doubt(const struct bb_evidence *evidence, const struct bb_result *result,
+                            bool is_precise_enough) {
     const struct bb_pace *pace = &evidence->pooled.pace;
     const struct bb_estimate *cycles = &result->cycles;
     struct bb_text figure = bb_format("%.2f +/- %.2f cycles", cycles->difference,
@@ -223,7 +224,7 @@ static struct bb_text doubt(const struct bb_evidence *evidence, const struct bb_
         return bb_format("the host is busy: other work kept emptying the shared cache that this "
                          "working set lives in; try again later, or use --working-set L2 or 4xLLC");
     }
-    if (!is_within(cycles, pace->core_bound ? &to_pass_core_bound : &to_pass_otherwise)) {
+    if (!is_precise_enough) {
         return bb_format("the cost differs from process to process: %s over %zu of them; give a "
                          "longer --time, or use a sweep's repeats",
                          figure.chars, cycles->processes);
@@ -242,13 +243,16 @@ struct bb_result bb_evidence_judge(const struct bb_evidence *evidence,
     const struct bb_pace *pace = &evidence->pooled.pace;
     size_t clusters = cluster_count(evidence, BB_QUIET);
     struct bb_result result = figures(evidence, usable_grade(evidence));
-    /* More visits cannot narrow the drift, so it has no part in deciding whether to go on. */
+    /* More visits cannot narrow the drift, so it has no part in judging the precision. */
     bool is_precise =
         is_within(&result.cycles, pace->core_bound ? &to_stop_core_bound : &to_stop_otherwise);
+    bool is_precise_enough =
+        is_within(&result.cycles, pace->core_bound ? &to_pass_core_bound : &to_pass_otherwise);
     result.ns = with_drift(result.ns);
     result.cycles = with_drift(result.cycles);
-    struct bb_text reason =
-        clusters < FEWEST_CLUSTERS ? shortfall(evidence, now) : doubt(evidence, &result);
+    struct bb_text reason = clusters < FEWEST_CLUSTERS
+                                ? shortfall(evidence, now)
+                                : doubt(evidence, &result, is_precise_enough);
     /* Time that a busy host wasted is no reason to settle for less. */
     double useful_time = clusters < FEWEST_CLUSTERS
                              ? 0

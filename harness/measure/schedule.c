@@ -64,8 +64,9 @@ static struct bb_result judge(const struct schedule *schedule, const struct bb_j
     struct bb_conditions now = {
         .case_times = job_times,
         .wants_only_counts = wants_only_counts(session),
-        .must_stop = session->limit_seconds == 0 && job_times > JOB_PATIENCE &&
-                     run_times > (double)(RUN_PATIENCE + JOB_PATIENCE * schedule->started),
+        .must_stop = wants_only_counts(session) ||
+                     (session->limit_seconds == 0 && job_times > JOB_PATIENCE &&
+                      run_times > (double)(RUN_PATIENCE + JOB_PATIENCE * schedule->started)),
         .out_of_time = is_out_of_time(schedule),
         .diagnosis = bb_core_diagnosis(least_quiet_core(schedule, job->experiment)),
     };

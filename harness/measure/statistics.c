@@ -43,7 +43,7 @@ double bb_sums_pairs(const struct bb_sums *sums) {
 }
 
 double bb_sums_mean(const struct bb_sums *sums, const struct bb_strata *strata, enum bb_side side) {
-    double mean = 0;
+    double mean = strata->count > 0 ? 0 : NAN;
     for (size_t stratum = 0; stratum < strata->count; stratum++) {
         double slices = sums->slices[side][stratum];
         mean += slices > 0 ? strata->weights[stratum] * sums->values[side][stratum] / slices : NAN;

@@ -115,6 +115,7 @@ static void replay_counting(const struct visitor *self) {
         subject->end_counting(crew->state, &crew->visit->replay);
         crew->visit->replay.operations = take_barrier_operations(crew);
     }
+    bb_team_meet(&crew->team);
 }
 
 /* The two sides evict each other, so a turn begins by bringing its own memory back. */
@@ -223,7 +224,7 @@ static void measure(struct visitor *self, int64_t start_ns) {
      */
     run_whole_epochs(self, first_side(visit), worker->pace.pass_operations);
     run_whole_epochs(self, BB_SIDES - 1 - first_side(visit), worker->pace.pass_operations);
-    double setup_seconds = (double)(bb_now_ns() - start_ns) / 1e9;
+    double setup_seconds = (double)(bb_thread_cpu_ns() - start_ns) / 1e9;
     if (visit->number == 0 && !visit->same_layout && worker->subject->begin_counting) {
         replay_counting(self);
     }
@@ -250,7 +251,8 @@ static void *take_part(void *context) {
         self->quiet_share = bb_core_survey(bb_visit_core(visit, thread), 0);
     }
     bb_team_meet(&crew->team);
-    int64_t start_ns = bb_now_ns();
+    /* Not the wall clock, which would count a suspension as setting up. */
+    int64_t start_ns = bb_thread_cpu_ns();
     struct bb_pages spacer = {0};
     if (agree(self, leads(self) && open_subject(self, &spacer))) {
         measure(self, start_ns);
@@ -293,7 +295,7 @@ void bb_visit_run(struct bb_visit *visit) {
         worker->thread = thread;
         worker->prober = &bb_visit_core(visit, thread)->prober;
         crew->rounds[thread] = &worker->round;
-        visitors[thread] = (struct visitor){crew, worker, random, 0};
+        visitors[thread] = (struct visitor){.crew = crew, .worker = worker, .random = random};
     }
     for (unsigned thread = 1; thread < threads; thread++) {
         helpers[thread] = bb_start_thread(take_part, &visitors[thread]);

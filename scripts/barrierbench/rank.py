@@ -194,7 +194,7 @@ def answer(contests: Sequence[Contest]) -> Iterator[str]:
     if len(judged) < len(contests):
         yield f"That leaves out {counted(len(contests) - len(judged), 'setting')}, not judged."
     if any(case.processes == 1 for contest in judged for case in contest.cases.values()):
-        yield "Some intervals are from one run; a sweep's repeats also show how the machine changes."
+        yield "Some intervals are from one run; a sweep's repeats show how the machine changes."
 
 
 def run(program: Program, arguments: argparse.Namespace) -> int:

@@ -147,6 +147,22 @@ static void a_steady_case_stops_early(void **state) {
                 isnan(result.counters[BB_METRIC_INSTRUCTIONS][BB_BARRIER]));
 }
 
+static void the_allowance_for_drift_does_not_keep_a_long_operation_from_being_ok(void **state) {
+    struct weather long_operation = {.probe = 1.1F, .baseline = 30, .barrier = 31};
+    struct bb_result result = measure(*state, long_operation, 0, long_operation);
+    assert_ok(result, 1);
+    assert_float_equal(result.cycles.half_width, 0.31, 1e-3);
+}
+
+static void a_job_that_was_never_visited_has_no_zeros(void **state) {
+    struct bench *bench = *state;
+    struct bb_result result =
+        bb_evidence_judge(bench->evidence, &(struct bb_conditions){.out_of_time = true});
+    assert_noisy(result, "no figure");
+    assert_true(isnan(result.counters[BB_METRIC_INSTRUCTIONS][BB_BARRIER]) &&
+                isnan(result.collector_ns) && isnan(result.page_faults));
+}
+
 static void busy_slices_are_dropped_though_they_are_most(void **state) {
     struct bb_result result = measure(*state, quiet, 7, busy);
     assert_ok(result, 2);
@@ -290,6 +306,8 @@ TEST(an_interrupted_chain_does_not_shorten_the_slice_in_cycles) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         ON_BENCH(a_steady_case_stops_early),
+        ON_BENCH(the_allowance_for_drift_does_not_keep_a_long_operation_from_being_ok),
+        ON_BENCH(a_job_that_was_never_visited_has_no_zeros),
         ON_BENCH(busy_slices_are_dropped_though_they_are_most),
         ON_BENCH(visits_that_a_busy_host_wasted_do_not_count_against_the_case),
         ON_BENCH(a_slow_slice_between_quiet_probes_is_kept),
