@@ -53,13 +53,14 @@ static void move_kernels(struct world *world, struct bb_mode mode) {
         struct bb_kernel *kernel = (struct bb_kernel *)bb_barrier_kernel(&barrier, mode, loop);
         struct bb_moved_kernel moved;
         const char *error =
-            kernel ? bb_move_kernel(&moved, kernel, world->code_offset_bytes) : NULL;
+            kernel ? bb_move_kernel(&moved, kernel, world->code_offset_bytes, 0) : NULL;
         if (error) {
             errx(1, "%s: %s", kernel->symbol, error);
         }
         if (kernel) {
-            assert_int_equal((uintptr_t)moved.kernel.run % 64, world->code_offset_bytes);
-            *kernel = moved.kernel;
+            assert_int_equal((uintptr_t)moved.copies[BB_KERNEL_COPIES - 1].run % 64,
+                             world->code_offset_bytes);
+            *kernel = moved.copies[BB_KERNEL_COPIES - 1];
         }
     }
     world->plan.barrier = world->runtime->barrier = &barrier;
