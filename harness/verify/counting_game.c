@@ -140,9 +140,21 @@ static struct place pick_place(struct player *player, size_t other, bool writing
     return (struct place){player->hand, below(player, HAND_SLOTS)};
 }
 
+/* A free cell's link lies where its count was, so a late count update would misdirect the
+ * allocator. */
+static bool has_sound_free_cell(struct player *player) {
+    const struct bb_runtime *runtime = player->game->runtime;
+    const struct bb_object *cell = player->thread->free_cells;
+    uintptr_t offset =
+        cell && cell->next ? (uintptr_t)cell->next - (uintptr_t)runtime->heap.base : 0;
+    bool is_sound = offset < runtime->heap.bytes && offset % runtime->cells->cell_bytes == 0;
+    expect(player, is_sound, cell, "its count was changed after it was freed");
+    return is_sound;
+}
+
 static void allocate(struct player *player, size_t local) {
     command(player, BB_DO_RELEASE, local, NULL, 0);
-    if (player->cells_left > 0) {
+    if (player->cells_left > 0 && has_sound_free_cell(player)) {
         player->cells_left--;
         command(player, BB_DO_ALLOCATE, local, NULL, 0);
         bb_store_weak(player->thread, held(player, local), NULL);

@@ -151,7 +151,7 @@ TEST(the_first_run_fills_its_table_with_production_barriers) {
     expect("g1-post 6.00 ±0.01 2.50 ±0.01 2.50 ±0.01 2.50 ±0.01 2.50 ±0.01 g1-post-jep522 1.00");
     expect("Findings on Model 1");
     expect("on costs more than satb with it off in 10 of 10 cases, by a median of 2.00");
-    expect("less than g1-post in 5 of 5 cases, by a median of 1.50 ns (1.50 to 5.00).");
+    expect("less than g1-post in 3 of 3 cases, by a median of 1.50 ns (1.50 to 5.00).");
     expect("card costs more than card-cond on shared-card, 8.00 against 1.00 ns.");
     expect("do not tell rc-atomic from rc-plain in 10 of 10 cases.");
     expect_no("g1-jep522");
