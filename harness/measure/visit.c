@@ -18,7 +18,7 @@ enum {
     /* A visit that finds too little quiet stays up to this many times as long. */
     PATIENCE = 3,
     FEWEST_CLUSTER_PAIRS = 12,
-    MOST_SPACER_PAGES = 128,
+    MOST_SPACER_PAGES = 64,
 };
 
 /* A cluster needs this share of the slices that there is time for on a quiet core. */
@@ -67,7 +67,7 @@ static enum bb_side first_side(const struct bb_visit *visit) {
 }
 
 /* The counting build sees the run's own seed, so that its counts can be had again exactly. */
-static bool open_subject(const struct visitor *self, struct bb_pages *spacer) {
+static bool open_subject(const struct visitor *self) {
     struct crew *crew = self->crew;
     struct bb_visit *visit = crew->visit;
     const struct bb_experiment *experiment = visit->experiment;
@@ -78,11 +78,14 @@ static bool open_subject(const struct visitor *self, struct bb_pages *spacer) {
     }
     struct bb_random random = self->random;
     /* The system would otherwise hand over the very pages that the last visit gave back. */
-    bb_pages_allocate(spacer, (1 + bb_random_below(&random, MOST_SPACER_PAGES)) * getpagesize(), 0);
+    struct bb_pages spacer = {0};
+    bb_pages_allocate(&spacer, (1 + bb_random_below(&random, MOST_SPACER_PAGES)) * getpagesize(),
+                      0);
     struct bb_draw draw = {visit->number == 0 ? visit->seed : bb_random_next(&random),
                            first_side(visit), visit->same_layout};
     crew->state = experiment->subject->open(experiment->spec, experiment->topology, draw,
                                             &visit->sample->pace, &visit->reason);
+    bb_pages_release(&spacer);
     visit->status = crew->state ? BB_STATUS_PENDING : BB_STATUS_SKIPPED;
     return crew->state;
 }
@@ -253,11 +256,9 @@ static void *take_part(void *context) {
     bb_team_meet(&crew->team);
     /* Not the wall clock, which would count a suspension as setting up. */
     int64_t start_ns = bb_thread_cpu_ns();
-    struct bb_pages spacer = {0};
-    if (agree(self, leads(self) && open_subject(self, &spacer))) {
+    if (agree(self, leads(self) && open_subject(self))) {
         measure(self, start_ns);
     }
-    bb_pages_release(&spacer);
     if (!leads(self)) {
         bb_papi_forget_thread();
     }

@@ -101,6 +101,8 @@ int bb_serve_visit(void) {
     if (!receive_request(STDIN_FILENO, &request, &cores)) {
         errx(BB_EXIT_USAGE, "'visit' is for barrierbench's own use; see --help");
     }
+    /* The system would call it "exe", after the path that started it. */
+    prctl(PR_SET_NAME, "barrierbench");
     char *lines = NULL;
     size_t lines_bytes = 0;
     visit->sample = &reply.sample;

@@ -58,15 +58,19 @@ WATCHED = {
 
 
 def watched(options):
-    """Writes the process's memory map and affinities to standard error, over and over while it
-    runs. It is stopped for each look, so that the map is of one moment."""
+    """Writes each process's memory map and affinities to standard error, over and over while the
+    run lasts. It is stopped for each look, so that the map is of one moment."""
     return f"""
-        {RUN} --time 20ms --working-set {WORKING_SET_MIB}M {options} &
-        while kill -STOP $! 2>/dev/null; do
-            grep -hE ' anon=|^AnonHugePages' /proc/$!/numa_maps /proc/$!/smaps_rollup >&2 || true
-            grep -h Cpus_allowed_list /proc/$!/task/*/status >&2 || true
-            echo ---- >&2
-            kill -CONT $! 2>/dev/null || true
+        {RUN} --time 4ms --working-set {WORKING_SET_MIB}M {options} &
+        while kill -0 $! 2>/dev/null; do
+            for each in $(pidof barrierbench); do
+                kill -STOP $each 2>/dev/null || continue
+                cd /proc/$each 2>/dev/null || continue
+                grep -hE ' anon=|^AnonHugePages' numa_maps smaps_rollup >&2 || true
+                grep -h Cpus_allowed_list task/*/status >&2 || true
+                echo ---- >&2
+                kill -CONT $each 2>/dev/null || true
+            done
             usleep 30000
         done
         wait $!
