@@ -181,7 +181,7 @@ static void print_status(FILE *stream, struct bb_jobs jobs, enum bb_status statu
     }
     if (example) {
         bb_print_wrapped(stream, "  ", 4,
-                         bb_format("%zu %s%s%s: %.160s", count, bb_status_name(status),
+                         bb_format("%zu %s%s%s: %.260s", count, bb_status_name(status),
                                    status == BB_STATUS_NOISY ? " (~ or no figure)" : "",
                                    count > 1 ? ", for example" : "", example->reason.chars)
                              .chars);

@@ -62,8 +62,13 @@ BB_INLINE void bb_probe_throughput(uint64_t (*words)[BB_PROBE_WORDS], size_t tur
 }
 
 /* The most cycles that a whole core needs for a group. One that is four instructions wide needs
- * 1.5, and half of any core 2 or more. Zen 3 and Zen 4 are six wide. */
+ * 1.5, and half of such a core 2 or more. Zen 3 and Zen 4 are six wide. Zen 5 is eight wide: it
+ * reads 1.07 alone, and as little as 1.2 beside a busy sibling. It is the first AMD core with
+ * VP2INTERSECT, which names it to compilers that do not know its family. */
 BB_INLINE double bb_probe_highest_floor(void) {
+    if (__builtin_cpu_is("amd") && __builtin_cpu_supports("avx512vp2intersect")) {
+        return 1.12;
+    }
     return __builtin_cpu_is("amdfam19h") ? 1.25 : 1.8;
 }
 
