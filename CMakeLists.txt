@@ -16,20 +16,17 @@ include(cmake/Dependencies.cmake)
 include(cmake/Flags.cmake)
 include(cmake/Python.cmake)
 
-file(GLOB queue_sources CONFIGURE_DEPENDS queues/*.c)
-add_library(barrierbench_queues STATIC ${queue_sources})
-target_link_libraries(barrierbench_queues PUBLIC barrierbench_flags Threads::Threads)
-
-file(GLOB_RECURSE barrier_sources CONFIGURE_DEPENDS barriers/*.c)
-add_library(barrierbench_barriers STATIC ${barrier_sources})
-target_link_libraries(barrierbench_barriers PUBLIC barrierbench_queues)
-
-file(GLOB_RECURSE harness_sources CONFIGURE_DEPENDS harness/*.c harness/*.cc)
-list(REMOVE_ITEM harness_sources ${PROJECT_SOURCE_DIR}/harness/cli/main.c)
-add_library(barrierbench_harness STATIC ${harness_sources})
+# One library for each layer, which may use only the layers before it.
+set(below barrierbench_flags Threads::Threads m)
+foreach(layer support queues runtime kernels barriers harness)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${layer}/*.c ${layer}/*.cc)
+  list(REMOVE_ITEM sources ${PROJECT_SOURCE_DIR}/harness/cli/main.c)
+  add_library(barrierbench_${layer} STATIC ${sources})
+  target_link_libraries(barrierbench_${layer} PUBLIC ${below})
+  set(below barrierbench_${layer})
+endforeach()
 target_link_libraries(barrierbench_harness
-  PUBLIC barrierbench_barriers benchmark::benchmark barrierbench::papi barrierbench::numa m
-    ${CMAKE_DL_LIBS})
+  PUBLIC benchmark::benchmark barrierbench::papi barrierbench::numa ${CMAKE_DL_LIBS})
 set_source_files_properties(harness/output/provenance.c PROPERTIES COMPILE_DEFINITIONS
   "BB_VERSION=\"${PROJECT_VERSION}\";BB_BUILD_FLAGS=\"${BARRIERBENCH_RECORDED_FLAGS}\"")
 

@@ -27,7 +27,8 @@ endforeach()
 # That call is what chooses LSE at run time, so the files that define no kernels keep it. Without it
 # every slow path would use load-exclusive loops, which a real runtime does not.
 if(-mno-outline-atomics IN_LIST code_flags)
-  file(GLOB_RECURSE sources CONFIGURE_DEPENDS queues/*.c barriers/*.c harness/*.c)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS 
+    support/*.c queues/*.c runtime/*.c kernels/*.c barriers/*.c harness/*.c)
   foreach(source ${sources})
     file(STRINGS ${source} definitions REGEX "^BB_DEFINE_")
     if(NOT definitions)
@@ -45,7 +46,8 @@ endif()
 
 # For --code-offset.
 target_link_options(barrierbench_flags INTERFACE LINKER:--emit-relocs)
-target_include_directories(barrierbench_flags INTERFACE ${PROJECT_SOURCE_DIR})
+target_include_directories(barrierbench_flags INTERFACE
+  ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR})
 target_compile_definitions(barrierbench_flags INTERFACE _GNU_SOURCE BB_BUILT_IN)
 target_compile_options(barrierbench_flags INTERFACE ${code_flags} -Wall -Wextra -Wshadow
   $<$<BOOL:${BARRIERBENCH_WERROR}>:-Werror>)

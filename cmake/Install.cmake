@@ -12,7 +12,7 @@ install(FILES ${PROJECT_BINARY_DIR}/installed/barrierbenchConfigVersion.cmake
   DESTINATION ${package_folder})
 install(FILES ${PROJECT_BINARY_DIR}/installed/barrierbench.pc
   DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
-install(DIRECTORY include/ barriers queues DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/barrierbench
+install(DIRECTORY include/ support queues runtime kernels barriers DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/barrierbench
   FILES_MATCHING PATTERN *.h)
 
 install(DIRECTORY scripts/barrierbench configs examples

@@ -6,10 +6,10 @@
 #define BB_BARRIERBENCH_H
 
 #include "barriers/card/g1_post.h"
-#include "barriers/kernels.h"
 #include "barriers/logging/log.h"
-#include "barriers/queue_memory.h"
-#include "barriers/satb/marker.h"
 #include "barriers/satb/pre_barrier.h"
+#include "kernels/define.h"
+#include "runtime/gc/marker.h"
+#include "runtime/queue_memory.h"
 
 #endif

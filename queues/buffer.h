@@ -1,7 +1,7 @@
 #ifndef BB_QUEUES_BUFFER_H
 #define BB_QUEUES_BUFFER_H
 
-#include "queues/compiler.h"
+#include "barrierbench/compiler.h"
 
 /* Fills downward: the live entries are [first, capacity), newest lowest. */
 struct bb_buffer {

@@ -3,8 +3,8 @@
 #ifndef BB_QUEUES_QUEUE_SET_H
 #define BB_QUEUES_QUEUE_SET_H
 
+#include "barrierbench/queue.h"
 #include "queues/buffer_lists.h"
-#include "queues/queue.h"
 
 struct bb_queue_set_options {
     const struct bb_queue_design *design;

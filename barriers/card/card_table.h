@@ -3,9 +3,9 @@
 #define BB_BARRIERS_CARD_CARD_TABLE_H
 
 #include "barriers/card/card_values.h"
-#include "barriers/runtime.h"
+#include "runtime/runtime.h"
 
-#include BB_ARCH_FILE(card.h)
+#include BB_ARCH_FILE(barriers/card)
 
 /* Parallel: one table, on which a field's card is that of its object's header. */
 extern const struct bb_collector bb_card_collector;

@@ -4,7 +4,7 @@
  * Fast path: a filtered store is sent to a stand-in card that is never clean. One branch is left,
  * which jumps over the mark for all but a card's first store in an epoch. */
 #include "barriers/card/g1_post.h"
-#include "barriers/kernels.h"
+#include "kernels/define.h"
 
 static const uint8_t stand_in = BB_CARD_DIRTY;
 

@@ -1,6 +1,6 @@
 /* G1's refinement up to JDK 25: buffers of dirty cards become remembered-set entries. */
 #include "barriers/card/g1_post.h"
-#include "barriers/queue_memory.h"
+#include "runtime/queue_memory.h"
 
 #include <stdlib.h>
 

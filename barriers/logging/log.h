@@ -2,9 +2,9 @@
 #ifndef BB_BARRIERS_LOGGING_LOG_H
 #define BB_BARRIERS_LOGGING_LOG_H
 
-#include "barriers/runtime.h"
+#include "runtime/runtime.h"
 
-#include BB_ARCH_FILE(logging.h)
+#include BB_ARCH_FILE(barriers/logging)
 
 extern const struct bb_collector bb_slot_log_collector;   /* slots, with duplicates */
 extern const struct bb_collector bb_object_log_collector; /* objects, once each */

@@ -3,7 +3,7 @@
  * The barriers have no fence. So the concurrent collector re-arms a buffer's bits, waits for a
  * handshake, and only then reads the slots: a store that still saw "logged" is visible by then. */
 #include "barriers/logging/log.h"
-#include "barriers/queue_memory.h"
+#include "runtime/queue_memory.h"
 
 /* MMTk's buffer size. */
 enum {

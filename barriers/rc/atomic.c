@@ -5,8 +5,8 @@
  * a race on a slot, and so store to it plainly.
  * Fast path: an atomic add, an exchange of the slot, and an atomic subtraction. A move needs no
  * add. Ordering: count_word.h. */
-#include "barriers/kernels.h"
 #include "barriers/rc/prompt_freeing.h"
+#include "kernels/define.h"
 
 BB_INLINE void bb_count_up(struct bb_context context, struct bb_object *object) {
     bb_add_atomically(context, object, 1);

@@ -9,9 +9,9 @@
  * known when they are compiled, and one bit is left.
  * Fast path: stores are rc-elided's. A release or a move first tests the bit.
  * Ordering: none is needed, since each object belongs to one thread. */
-#include "barriers/kernels.h"
 #include "barriers/rc/plain_steps.h"
 #include "barriers/rc/prompt_freeing.h"
+#include "kernels/define.h"
 
 /* A local's tag. */
 enum {

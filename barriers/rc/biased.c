@@ -8,8 +8,8 @@
  * merges. Other threads release as they decrement. A thread that reads a stale owner is never the
  * owner itself, so it takes the shared path either way.
  * Overflow: the owner's count has 16 bits; when it wraps, half of it moves to the shared count. */
-#include "barriers/kernels.h"
 #include "barriers/rc/prompt_freeing.h"
+#include "kernels/define.h"
 
 /* The shared word is SHARED_ONE x count + state. */
 enum {

@@ -6,9 +6,9 @@
  * The tables are emptied when an epoch ends. An object dies then, or when it is evicted.
  * Fast path: a hash, a compare and a plain add, twice, and the exchange of the slot.
  * Ordering: count_word.h. A spare is a reference like any other, which its thread holds. */
-#include "barriers/kernels.h"
 #include "barriers/rc/freeing.h"
 #include "barriers/rc/immediate.h"
+#include "kernels/define.h"
 
 enum {
     TABLE_SHIFT = 8

@@ -4,8 +4,8 @@
  * Source: that of rc-atomic. A runtime needs such a loop when the count shares its word with flags.
  * Fast path: two loads, two CASes and an exchange. A move needs one load and one CAS fewer.
  * Ordering: an increment is relaxed, a decrement releases, and the last acquires (count_word.h). */
-#include "barriers/kernels.h"
 #include "barriers/rc/prompt_freeing.h"
+#include "kernels/define.h"
 
 /* Returns the count as it was. */
 BB_INLINE uint64_t add(struct bb_context context, struct bb_object *object, uint64_t amount,

@@ -12,9 +12,9 @@
  * reach all CPUs at once, as on both of ours. */
 #include "barriers/rc/coalescing.h"
 
-#include "barriers/kernels.h"
 #include "barriers/rc/deferred_logs.h"
 #include "barriers/satb/pre_barrier.h"
+#include "kernels/define.h"
 
 #include <err.h>
 #include <stdlib.h>

@@ -7,9 +7,9 @@
 #ifndef BB_BARRIERS_RC_COUNT_WORD_H
 #define BB_BARRIERS_RC_COUNT_WORD_H
 
-#include "barriers/rc/reclaimer.h"
+#include "runtime/gc/reclaimer.h"
 
-#include BB_ARCH_FILE(count.h)
+#include BB_ARCH_FILE(barriers/rc)
 
 /* For barriers that free at zero by themselves: it only collects cycles. */
 extern const struct bb_collector bb_immediate_collector;

@@ -5,9 +5,9 @@
  * Source: Deutsch and Bobrow 1976.
  * Fast path: stores are rc-plain's. An allocation, and a count that reaches zero, append to the
  * table. Ordering: none is needed, since each object belongs to one thread. */
-#include "barriers/kernels.h"
 #include "barriers/rc/deferred_logs.h"
 #include "barriers/rc/plain_steps.h"
+#include "kernels/define.h"
 
 BB_INLINE void bb_at_zero(struct bb_context context, struct bb_object *object) {
     bb_enqueue(context, &context.thread->log_queue, object);

@@ -8,10 +8,10 @@
  * Ordering: the old value is loaded before the CAS on the bit, and no thread stores until the bit
  * is clear. So the winner of the CAS read the value that the epoch began with.
  * Overflow: a count of three sticks, and only the backup trace can free that object. */
-#include "barriers/kernels.h"
 #include "barriers/logging/log.h"
-#include "barriers/nursery.h"
 #include "barriers/rc/deferred_logs.h"
+#include "kernels/define.h"
+#include "runtime/gc/nursery.h"
 
 enum {
     STUCK_COUNT = 3

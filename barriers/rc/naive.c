@@ -6,9 +6,9 @@
  * value while the local is in use, such as the cursor of a loop that stores nothing.
  * Fast path: increment the new target, swap the slot, decrement the old target.
  * Ordering: none is needed, since each object belongs to one thread. */
-#include "barriers/kernels.h"
 #include "barriers/rc/plain_steps.h"
 #include "barriers/rc/prompt_freeing.h"
+#include "kernels/define.h"
 
 static const struct bb_fast_paths paths = {BB_COUNTED_PATHS, .allocate = bb_counted_allocate};
 

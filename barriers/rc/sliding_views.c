@@ -9,10 +9,10 @@
  *
  * Paused, the same phases run with each handshake answered at once. With --cycles concurrent, new
  * objects are traced before they are counted: see young_objects.h. */
-#include "barriers/nursery.h"
 #include "barriers/rc/coalescing.h"
 #include "barriers/rc/deferred_logs.h"
 #include "barriers/rc/young_objects.h"
+#include "runtime/gc/nursery.h"
 
 enum {
     STEP_OBJECTS = 256,

@@ -8,8 +8,8 @@
  * Ordering: count_word.h. A top-up is relaxed, and comes before any reference carries its weight.
  * Overflow: a weight is at most 2^16 and takes 8 bytes of a 48-bit address space, so the sum fits.
  */
-#include "barriers/kernels.h"
 #include "barriers/rc/freeing.h"
+#include "kernels/define.h"
 
 /* A tag is the weight less one. */
 enum {

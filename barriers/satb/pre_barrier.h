@@ -7,7 +7,9 @@
 #ifndef BB_BARRIERS_SATB_PRE_BARRIER_H
 #define BB_BARRIERS_SATB_PRE_BARRIER_H
 
-#include "barriers/barrier.h"
+#include "barrierbench/barrier.h"
+
+#include BB_ARCH_FILE(barriers/satb)
 
 enum {
     BB_SATB_TRAITS = BB_USES_MARKING | BB_USES_SATB_BUFFERS | BB_SUPPORTS_NARROW | BB_KEEPS_SNAPSHOT

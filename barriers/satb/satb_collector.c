@@ -1,7 +1,7 @@
 /* Drains SATB buffers into the marker. */
-#include "barriers/queue_memory.h"
-#include "barriers/satb/marker.h"
 #include "barriers/satb/pre_barrier.h"
+#include "runtime/gc/marker.h"
+#include "runtime/queue_memory.h"
 
 /* G1SATBProcessCompletedThreshold */
 enum {

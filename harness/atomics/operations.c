@@ -1,8 +1,8 @@
 #include "harness/atomics/operations.h"
 
-#include "barriers/kernels.h"
+#include "kernels/define.h"
 
-#include BB_ARCH_FILE(atomic_operations.h)
+#include BB_ARCH_FILE(harness/atomics)
 
 struct shape {
     uint64_t (*operate)(uint64_t *word);

@@ -1,7 +1,7 @@
-#include "barriers/arch/arch.h"
+#include "barrierbench/arch.h"
 #include "harness/atomics/atomics.h"
 #include "harness/machine/placement.h"
-#include "harness/support/memory.h"
+#include "support/memory.h"
 
 enum {
     THREAD_LIMIT = 2,

@@ -1,6 +1,6 @@
 #include "harness/atomics/atomics.h"
 #include "harness/output/result_table.h"
-#include "harness/support/memory.h"
+#include "support/memory.h"
 
 enum {
     MATRIX_COLUMNS = 5

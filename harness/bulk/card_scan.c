@@ -1,10 +1,10 @@
 /* Finding the dirty cards of a mostly clean table. One operation is 256 cards. */
 #include "barriers/card/card_values.h"
-#include "barriers/geometry.h"
-#include "barriers/heap/bulk.h"
 #include "harness/bulk/bulk.h"
-#include "harness/support/memory.h"
-#include "harness/support/random.h"
+#include "runtime/geometry.h"
+#include "runtime/heap/bulk.h"
+#include "support/memory.h"
+#include "support/random.h"
 
 enum {
     OPERATION_CARDS = 256,

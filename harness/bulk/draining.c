@@ -1,10 +1,10 @@
 /* Filtering SATB buffers and marking what is left, against a bitmap larger than any L2. One
  * operation is an entry. Neither step touches an object, so the heap is only a range of addresses.
  */
-#include "barriers/satb/marker.h"
 #include "harness/bulk/bulk.h"
-#include "harness/support/memory.h"
-#include "harness/support/random.h"
+#include "runtime/gc/marker.h"
+#include "support/memory.h"
+#include "support/random.h"
 
 enum {
     HEAP_BYTES = 1 << 30,

@@ -1,9 +1,9 @@
 /* The SATB barrier on a range of an array, while marking. One operation is an element. */
-#include "barriers/registry.h"
-#include "barriers/runtime.h"
 #include "barriers/satb/pre_barrier.h"
 #include "harness/bulk/bulk.h"
-#include "harness/support/memory.h"
+#include "harness/plug_ins/registry.h"
+#include "runtime/runtime.h"
+#include "support/memory.h"
 
 enum {
     RANGE_ELEMENTS = 1024,

@@ -1,7 +1,7 @@
 #include "harness/cases/axes.h"
 
-#include "barriers/runtime.h"
 #include "harness/machine/placement.h"
+#include "runtime/runtime.h"
 
 #include <inttypes.h>
 

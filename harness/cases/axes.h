@@ -3,7 +3,7 @@
 #ifndef BB_HARNESS_CASES_AXES_H
 #define BB_HARNESS_CASES_AXES_H
 
-#include "harness/support/text.h"
+#include "support/text.h"
 
 /* In the order of the CSV's columns. */
 enum bb_axis {

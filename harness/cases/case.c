@@ -1,8 +1,8 @@
 #include "harness/cases/case.h"
 
-#include "barriers/registry.h"
 #include "harness/machine/memory_facts.h"
 #include "harness/machine/placement.h"
+#include "harness/plug_ins/registry.h"
 
 /* A few microseconds of the baseline: short enough to fit into the quiet moments of a busy core. */
 enum {

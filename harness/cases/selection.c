@@ -1,8 +1,8 @@
 #include "harness/cases/selection.h"
 
-#include "barriers/registry.h"
 #include "harness/machine/placement.h"
-#include "harness/support/memory.h"
+#include "harness/plug_ins/registry.h"
+#include "support/memory.h"
 
 enum {
     SMALL_SHARE_BYTES = 16 << 10,

@@ -1,7 +1,7 @@
 #include "harness/atomics/atomics.h"
 #include "harness/cli/commands.h"
 #include "harness/cli/values.h"
-#include "harness/support/memory.h"
+#include "support/memory.h"
 
 /* The matrix grows as the square, so by default it takes a few CPUs from across the machine. */
 enum {

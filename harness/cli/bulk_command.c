@@ -1,6 +1,6 @@
 #include "harness/bulk/bulk.h"
 #include "harness/cli/commands.h"
-#include "harness/support/memory.h"
+#include "support/memory.h"
 
 int bb_command_bulk(struct bb_options *options) {
     struct bb_experiment *experiments = bb_allocate(bb_bulk_case_count, sizeof *experiments);

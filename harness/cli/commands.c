@@ -1,7 +1,7 @@
 #include "harness/cli/commands.h"
 
 #include "harness/cli/values.h"
-#include "harness/support/memory.h"
+#include "support/memory.h"
 
 #include <errno.h>
 

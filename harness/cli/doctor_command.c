@@ -3,7 +3,7 @@
 #include "harness/cli/values.h"
 #include "harness/machine/findings.h"
 #include "harness/output/terminal.h"
-#include "harness/support/memory.h"
+#include "support/memory.h"
 
 static const double usual_survey_seconds = 0.5;
 static const double comfortable_quiet_share = 0.2;

@@ -1,7 +1,7 @@
-#include "barriers/registry.h"
 #include "harness/cli/commands.h"
 #include "harness/output/terminal.h"
-#include "harness/support/memory.h"
+#include "harness/plug_ins/registry.h"
+#include "support/memory.h"
 
 enum {
     SUMMARY_INDENT = 31

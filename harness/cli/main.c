@@ -4,7 +4,7 @@
 #include "harness/cli/python_commands.h"
 #include "harness/cli/values.h"
 #include "harness/measure/visit_process.h"
-#include "harness/support/memory.h"
+#include "support/memory.h"
 
 struct command {
     const char *name;

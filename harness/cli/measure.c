@@ -2,7 +2,7 @@
 #include "harness/cli/values.h"
 #include "harness/measure/round.h"
 #include "harness/output/terminal.h"
-#include "harness/support/memory.h"
+#include "support/memory.h"
 
 #include <inttypes.h>
 

@@ -1,12 +1,12 @@
 #include "harness/cli/options.h"
 
-#include "barriers/registry.h"
 #include "harness/cli/help.h"
 #include "harness/cli/option_table.h"
 #include "harness/cli/plug_ins.h"
 #include "harness/cli/values.h"
 #include "harness/output/provenance.h"
-#include "harness/support/memory.h"
+#include "harness/plug_ins/registry.h"
+#include "support/memory.h"
 
 #include <getopt.h>
 

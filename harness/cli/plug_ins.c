@@ -1,9 +1,9 @@
 #include "harness/cli/plug_ins.h"
 
-#include "barriers/plug_in.h"
-#include "barriers/registry.h"
 #include "harness/cli/values.h"
-#include "harness/support/memory.h"
+#include "harness/plug_ins/registry.h"
+#include "kernels/plug_in.h"
+#include "support/memory.h"
 
 #include <dlfcn.h>
 #include <elf.h>

@@ -2,7 +2,7 @@
 
 #include "harness/cli/commands.h"
 #include "harness/cli/values.h"
-#include "harness/support/memory.h"
+#include "support/memory.h"
 
 #include <limits.h>
 #include <unistd.h>

@@ -1,10 +1,10 @@
 /* The binary's half of `explain`: a CSV row for the baseline and one for the barrier, which say
  * where each kernel is and, unless this is a dry run, how much of it was replayed. */
-#include "barriers/registry.h"
 #include "harness/cli/commands.h"
 #include "harness/cli/values.h"
 #include "harness/explain/replay.h"
-#include "harness/support/memory.h"
+#include "harness/plug_ins/registry.h"
+#include "support/memory.h"
 
 #include <dlfcn.h>
 #include <inttypes.h>

@@ -4,7 +4,7 @@
 #include "harness/measure/barrier_subject.h"
 #include "harness/output/result_table.h"
 #include "harness/output/summary_table.h"
-#include "harness/support/memory.h"
+#include "support/memory.h"
 
 /* The run with no selection promises to end within a minute, however busy the machine. */
 static const double default_run_seconds = 50;

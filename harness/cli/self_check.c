@@ -1,14 +1,14 @@
 #include "harness/cli/self_check.h"
 
-#include "barriers/registry.h"
 #include "harness/cli/commands.h"
 #include "harness/cli/values.h"
 #include "harness/measure/agreement.h"
 #include "harness/measure/barrier_subject.h"
 #include "harness/measure/planted.h"
-#include "harness/support/clock.h"
-#include "harness/support/memory.h"
-#include "harness/support/random.h"
+#include "harness/plug_ins/registry.h"
+#include "support/clock.h"
+#include "support/memory.h"
+#include "support/random.h"
 
 #include <math.h>
 #include <sys/prctl.h>

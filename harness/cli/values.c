@@ -1,7 +1,7 @@
 #include "harness/cli/values.h"
 
-#include "barriers/registry.h"
-#include "harness/support/memory.h"
+#include "harness/plug_ins/registry.h"
+#include "support/memory.h"
 
 #include <ctype.h>
 #include <fnmatch.h>

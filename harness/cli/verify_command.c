@@ -1,9 +1,9 @@
 #include "harness/cli/commands.h"
 #include "harness/cli/values.h"
 #include "harness/output/terminal.h"
-#include "harness/support/clock.h"
-#include "harness/support/memory.h"
 #include "harness/verify/verify.h"
+#include "support/clock.h"
+#include "support/memory.h"
 
 #include <inttypes.h>
 

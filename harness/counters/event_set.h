@@ -3,7 +3,7 @@
 #ifndef BB_HARNESS_COUNTERS_EVENT_SET_H
 #define BB_HARNESS_COUNTERS_EVENT_SET_H
 
-#include "harness/support/text.h"
+#include "support/text.h"
 
 #define BB_KERNEL_EVENT_PREFIX "kernel::"
 

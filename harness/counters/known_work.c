@@ -1,15 +1,15 @@
 #include "harness/counters/known_work.h"
 
-#include "barriers/arch/arch.h"
-#include "barriers/heap/pages.h"
-#include "harness/support/memory.h"
-#include "harness/support/random.h"
+#include "barrierbench/arch.h"
+#include "support/memory.h"
+#include "support/pages.h"
+#include "support/random.h"
 
 #include <pthread.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include BB_ARCH_FILE(probe.h)
+#include BB_ARCH_FILE(support/arch/probe)
 
 enum {
     LINES = 8192, /* one in each page: more pages than any TLB holds */

@@ -2,7 +2,7 @@
 
 #include "harness/counters/absence.h"
 #include "harness/counters/examiner.h"
-#include "harness/support/memory.h"
+#include "support/memory.h"
 
 #include <math.h>
 #include <stdio.h>

@@ -1,9 +1,9 @@
 #include "harness/machine/findings.h"
 
-#include "barriers/arch/arch.h"
+#include "barrierbench/arch.h"
 #include "harness/machine/memory_facts.h"
 #include "harness/machine/placement.h"
-#include "harness/support/memory.h"
+#include "support/memory.h"
 
 #include <numa.h>
 #include <stdio.h>

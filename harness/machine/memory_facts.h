@@ -1,7 +1,7 @@
 #ifndef BB_HARNESS_MACHINE_MEMORY_FACTS_H
 #define BB_HARNESS_MACHINE_MEMORY_FACTS_H
 
-#include "harness/support/text.h"
+#include "support/text.h"
 
 /* The least of what the system, the control group and the address-space limit still allow. */
 uint64_t bb_available_memory_bytes(void);

@@ -1,7 +1,7 @@
 #include "harness/machine/page_aliasing.h"
 
-#include "harness/support/clock.h"
-#include "harness/support/memory.h"
+#include "support/clock.h"
+#include "support/memory.h"
 
 #include <sys/mman.h>
 #include <unistd.h>

@@ -8,7 +8,7 @@
 #ifndef BB_HARNESS_MACHINE_PAGE_ALIASING_H
 #define BB_HARNESS_MACHINE_PAGE_ALIASING_H
 
-#include "barriers/heap/pages.h"
+#include "support/pages.h"
 
 struct bb_separated_page {
     char *address;

@@ -2,9 +2,9 @@
 #ifndef BB_HARNESS_MACHINE_PLACEMENT_H
 #define BB_HARNESS_MACHINE_PLACEMENT_H
 
-#include "barriers/heap/pages.h"
 #include "harness/machine/page_aliasing.h"
 #include "harness/machine/topology.h"
+#include "support/pages.h"
 
 enum {
     BB_PLACE_LOCAL,

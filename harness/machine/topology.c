@@ -1,6 +1,6 @@
 #include "harness/machine/topology.h"
 
-#include "harness/support/memory.h"
+#include "support/memory.h"
 
 #include <numa.h>
 #include <stdio.h>

@@ -2,7 +2,7 @@
 #ifndef BB_HARNESS_MACHINE_TOPOLOGY_H
 #define BB_HARNESS_MACHINE_TOPOLOGY_H
 
-#include "harness/support/text.h"
+#include "support/text.h"
 
 #include <sched.h>
 

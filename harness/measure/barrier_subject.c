@@ -1,13 +1,13 @@
 #include "harness/measure/barrier_subject.h"
 
-#include "barriers/registry.h"
-#include "barriers/tracer.h"
 #include "harness/machine/memory_facts.h"
 #include "harness/machine/placement.h"
 #include "harness/measure/layout_mirror.h"
 #include "harness/measure/moved_kernel.h"
-#include "harness/support/clock.h"
-#include "harness/support/memory.h"
+#include "harness/plug_ins/registry.h"
+#include "runtime/gc/tracer.h"
+#include "support/clock.h"
+#include "support/memory.h"
 
 #include <math.h>
 

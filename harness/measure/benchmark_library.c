@@ -1,7 +1,7 @@
 /* What Google Benchmark does for a run: it filters and repeats the experiments, and reports. */
 #include "harness/measure/schedule.h"
 #include "harness/shim/shim.h"
-#include "harness/support/memory.h"
+#include "support/memory.h"
 
 #include <math.h>
 

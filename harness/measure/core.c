@@ -1,11 +1,11 @@
 #include "harness/measure/core.h"
 
-#include "barriers/arch/arch.h"
-#include "harness/support/clock.h"
+#include "barrierbench/arch.h"
+#include "support/clock.h"
 
 #include <math.h>
 
-#include BB_ARCH_FILE(probe.h)
+#include BB_ARCH_FILE(support/arch/probe)
 
 enum {
     RUNS_AT_ONCE = 48,

@@ -6,7 +6,7 @@
 
 #include "harness/measure/floor.h"
 #include "harness/measure/probe.h"
-#include "harness/support/text.h"
+#include "support/text.h"
 
 struct bb_test_loop_runs {
     double count;

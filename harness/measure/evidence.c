@@ -1,6 +1,6 @@
 #include "harness/measure/evidence.h"
 
-#include "harness/support/memory.h"
+#include "support/memory.h"
 
 #include <math.h>
 

@@ -1,6 +1,6 @@
 #include "harness/measure/experiment.h"
 
-#include "harness/support/memory.h"
+#include "support/memory.h"
 
 static const double first_survey_seconds = 0.003;
 

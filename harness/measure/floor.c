@@ -3,11 +3,11 @@
  * lowest peak, and not the lowest readings, however many of those collect in a long run. */
 #include "harness/measure/floor.h"
 
-#include "barriers/arch/arch.h"
+#include "barrierbench/arch.h"
 
 #include <math.h>
 
-#include BB_ARCH_FILE(probe.h)
+#include BB_ARCH_FILE(support/arch/probe)
 
 enum {
     PEAK_BINS = 8, /* 4% wide */

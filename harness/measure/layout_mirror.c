@@ -1,8 +1,8 @@
 #include "harness/measure/layout_mirror.h"
 
-#include "barriers/kernels.h"
-#include "barriers/registry.h"
-#include "barriers/tracer.h"
+#include "harness/plug_ins/registry.h"
+#include "kernels/define.h"
+#include "runtime/gc/tracer.h"
 
 #include <string.h>
 

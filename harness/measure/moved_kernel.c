@@ -8,7 +8,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include BB_ARCH_FILE(relocation.h)
+#include BB_ARCH_FILE(support/arch/relocation)
 
 /* The copy goes below the original, within the 128 MiB that an AArch64 call reaches. */
 enum {

@@ -1,9 +1,9 @@
 #include "harness/measure/planted.h"
 
-#include "barriers/kernels.h"
-#include "barriers/registry.h"
+#include "harness/plug_ins/registry.h"
+#include "kernels/define.h"
 
-#include BB_ARCH_FILE(probe.h)
+#include BB_ARCH_FILE(support/arch/probe)
 
 _Static_assert((int)BB_PLANTED_CHAIN_CYCLES == (int)BB_ADD_CHAIN_CYCLES, "one add chain a store");
 

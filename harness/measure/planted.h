@@ -2,7 +2,7 @@
 #ifndef BB_HARNESS_MEASURE_PLANTED_H
 #define BB_HARNESS_MEASURE_PLANTED_H
 
-#include "barriers/barrier.h"
+#include "barrierbench/barrier.h"
 
 enum {
     BB_PLANTED_CHAIN_CYCLES = 16,

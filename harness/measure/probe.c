@@ -1,13 +1,13 @@
 #include "harness/measure/probe.h"
 
-#include "barriers/arch/arch.h"
-#include "harness/support/clock.h"
+#include "barrierbench/arch.h"
+#include "support/clock.h"
 
 #include <math.h>
 #include <stdlib.h>
 #include <sys/resource.h>
 
-#include BB_ARCH_FILE(probe.h)
+#include BB_ARCH_FILE(support/arch/probe)
 
 enum {
     SHORTEST_PROBE_NS = 1000,

@@ -3,7 +3,7 @@
 #ifndef BB_HARNESS_MEASURE_PROBE_H
 #define BB_HARNESS_MEASURE_PROBE_H
 
-#include "queues/compiler.h"
+#include "barrierbench/compiler.h"
 
 /* For one CPU, since a processor's cores may be of different kinds. */
 struct bb_prober {

@@ -1,7 +1,7 @@
 #include "harness/measure/sample.h"
 
 #include "harness/measure/floor.h"
-#include "harness/support/memory.h"
+#include "support/memory.h"
 
 #include <math.h>
 

@@ -1,9 +1,9 @@
 #include "harness/measure/schedule.h"
 
 #include "harness/measure/visit_process.h"
-#include "harness/support/clock.h"
-#include "harness/support/memory.h"
-#include "harness/support/random.h"
+#include "support/clock.h"
+#include "support/memory.h"
+#include "support/random.h"
 
 #include <math.h>
 

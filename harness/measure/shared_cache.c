@@ -1,7 +1,7 @@
 #include "harness/measure/shared_cache.h"
 
-#include "barriers/heap/pages.h"
-#include "harness/support/clock.h"
+#include "support/clock.h"
+#include "support/pages.h"
 
 #include <math.h>
 

@@ -3,9 +3,9 @@
 #ifndef BB_HARNESS_MEASURE_SUBJECT_H
 #define BB_HARNESS_MEASURE_SUBJECT_H
 
+#include "barrierbench/tally.h"
 #include "harness/machine/topology.h"
 #include "harness/measure/statistics.h"
-#include "queues/tally.h"
 
 struct bb_pace {
     size_t slice_operations;

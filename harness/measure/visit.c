@@ -1,11 +1,11 @@
 #include "harness/measure/visit.h"
 
-#include "barriers/heap/pages.h"
 #include "harness/measure/shared_cache.h"
 #include "harness/measure/worker.h"
-#include "harness/support/clock.h"
-#include "harness/support/random.h"
-#include "harness/support/thread.h"
+#include "support/clock.h"
+#include "support/pages.h"
+#include "support/random.h"
+#include "support/thread.h"
 
 #include <errno.h>
 #include <math.h>

@@ -1,8 +1,8 @@
 /* Both ends are the same binary, so structures cross the socket as they are. */
 #include "harness/measure/visit_process.h"
 
-#include "barriers/registry.h"
-#include "harness/support/memory.h"
+#include "harness/plug_ins/registry.h"
+#include "support/memory.h"
 
 #include <errno.h>
 #include <fcntl.h>

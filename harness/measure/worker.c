@@ -1,10 +1,10 @@
 #include "harness/measure/worker.h"
 
-#include "harness/support/clock.h"
+#include "support/clock.h"
 
 #include <math.h>
 
-#include BB_ARCH_FILE(probe.h)
+#include BB_ARCH_FILE(support/arch/probe)
 
 /* Never inlined, so that the empty slices run the very same instructions as the real ones. */
 static __attribute__((noinline)) struct bb_slice time_slice(struct bb_worker *worker,

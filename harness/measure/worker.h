@@ -4,7 +4,7 @@
 
 #include "harness/counters/event_set.h"
 #include "harness/measure/round.h"
-#include "harness/support/team.h"
+#include "support/team.h"
 
 struct bb_worker {
     /* The same for all threads. */

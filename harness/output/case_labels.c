@@ -1,7 +1,7 @@
 #include "harness/output/case_labels.h"
 
-#include "barriers/registry.h"
 #include "harness/output/terminal.h"
+#include "harness/plug_ins/registry.h"
 
 #include <inttypes.h>
 

@@ -1,6 +1,6 @@
 #include "harness/output/csv.h"
 
-#include "harness/support/text.h"
+#include "support/text.h"
 
 #include <inttypes.h>
 #include <math.h>

@@ -1,6 +1,6 @@
 #include "harness/output/output_file.h"
 
-#include "harness/support/memory.h"
+#include "support/memory.h"
 
 #include <errno.h>
 #include <sys/stat.h>

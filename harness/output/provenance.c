@@ -1,6 +1,6 @@
 #include "harness/output/provenance.h"
 
-#include "barriers/plug_in.h"
+#include "kernels/plug_in.h"
 
 #include <unistd.h>
 

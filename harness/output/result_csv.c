@@ -1,7 +1,7 @@
 #include "harness/output/result_csv.h"
 
 #include "harness/cases/case.h"
-#include "harness/support/memory.h"
+#include "support/memory.h"
 
 #include <math.h>
 

@@ -1,9 +1,9 @@
 #include "harness/output/result_table.h"
 
-#include "barriers/registry.h"
 #include "harness/output/case_labels.h"
 #include "harness/output/result_csv.h"
-#include "harness/support/memory.h"
+#include "harness/plug_ins/registry.h"
+#include "support/memory.h"
 
 #include <math.h>
 

@@ -1,7 +1,7 @@
 #include "harness/output/summary_grid.h"
 
-#include "barriers/registry.h"
 #include "harness/cases/selection.h"
+#include "harness/plug_ins/registry.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,8 +1,8 @@
 #include "harness/output/summary_table.h"
 
-#include "barriers/registry.h"
 #include "harness/output/summary_findings.h"
-#include "harness/support/memory.h"
+#include "harness/plug_ins/registry.h"
+#include "support/memory.h"
 
 #include <errno.h>
 #include <inttypes.h>

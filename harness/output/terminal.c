@@ -1,7 +1,7 @@
 #include "harness/output/terminal.h"
 
 #include "harness/measure/statistics.h"
-#include "harness/support/clock.h"
+#include "support/clock.h"
 
 #include <inttypes.h>
 #include <math.h>

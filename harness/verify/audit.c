@@ -1,7 +1,7 @@
 #include "harness/verify/audit.h"
 
-#include "barriers/cells.h"
-#include "harness/support/memory.h"
+#include "runtime/heap/cells.h"
+#include "support/memory.h"
 
 struct entry {
     uint64_t references; /* or their total weight */

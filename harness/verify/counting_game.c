@@ -3,10 +3,10 @@
  * No counting barrier lets one thread load a slot while another stores to it. So with several
  * threads, the shared objects are only read in some epochs and only written in the others. A
  * thread's hand is always its own. */
-#include "barriers/commands.h"
-#include "harness/support/memory.h"
 #include "harness/verify/audit.h"
 #include "harness/verify/game.h"
+#include "kernels/commands.h"
+#include "support/memory.h"
 
 enum {
     HAND_SLOTS = 96,

@@ -1,7 +1,7 @@
 #include "harness/verify/mutator.h"
 
-#include "harness/support/memory.h"
 #include "queues/queue_set.h"
+#include "support/memory.h"
 
 enum {
     ANCHOR_SLOTS = 64,

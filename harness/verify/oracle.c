@@ -1,7 +1,7 @@
 #include "harness/verify/oracle.h"
 
-#include "barriers/satb/marker.h"
-#include "harness/support/memory.h"
+#include "runtime/gc/marker.h"
+#include "support/memory.h"
 
 struct slot_record {
     struct bb_object *value; /* at the last check of the stores */

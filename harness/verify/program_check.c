@@ -1,9 +1,9 @@
 /* The timed programs themselves, and the longest chain, under the audit. */
-#include "barriers/commands.h"
-#include "barriers/registry.h"
 #include "harness/machine/memory_facts.h"
-#include "harness/support/memory.h"
+#include "harness/plug_ins/registry.h"
 #include "harness/verify/audit.h"
+#include "kernels/commands.h"
+#include "support/memory.h"
 
 enum {
     EPOCHS = 12,

@@ -1,9 +1,9 @@
 #include "harness/verify/queue_check.h"
 
-#include "harness/support/memory.h"
-#include "harness/support/random.h"
-#include "harness/support/thread.h"
 #include "queues/filter.h"
+#include "support/memory.h"
+#include "support/random.h"
+#include "support/thread.h"
 
 enum {
     PRODUCERS = 3,

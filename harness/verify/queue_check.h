@@ -1,8 +1,8 @@
 #ifndef BB_HARNESS_VERIFY_QUEUE_CHECK_H
 #define BB_HARNESS_VERIFY_QUEUE_CHECK_H
 
-#include "harness/support/text.h"
 #include "queues/queue_set.h"
+#include "support/text.h"
 
 /* Threads push numbered entries, exit and start again while a consumer drains a few small buffers.
  * Each entry must arrive once, or be filtered out once. Returns what went wrong, or empty text. */

@@ -1,7 +1,7 @@
-#include "barriers/satb/marker.h"
-#include "harness/support/memory.h"
 #include "harness/verify/game.h"
 #include "harness/verify/mutator.h"
+#include "runtime/gc/marker.h"
+#include "support/memory.h"
 
 struct game {
     struct bb_runtime *runtime;

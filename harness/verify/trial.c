@@ -1,7 +1,7 @@
 /* The threads of one trial: mutators that play a game, exit and start again, and a collector. */
-#include "harness/support/thread.h"
 #include "harness/verify/game.h"
 #include "harness/verify/queue_check.h"
+#include "support/thread.h"
 
 #include <unistd.h>
 

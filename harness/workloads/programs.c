@@ -1,6 +1,6 @@
-/* The heaps and the inputs of the programs in barriers/programs.h. */
-#include "barriers/commands.h"
+/* The heaps and the inputs of the programs in kernels/programs.h. */
 #include "harness/workloads/builders.h"
+#include "kernels/commands.h"
 
 enum {
     INPUTS = 65536, /* too many for a branch predictor to learn */

@@ -1,5 +1,5 @@
-#include "harness/support/memory.h"
 #include "harness/workloads/builders.h"
+#include "support/memory.h"
 
 static const struct bb_workload workloads[] = {
     {.name = "field",

@@ -2,8 +2,8 @@
 #ifndef BB_HARNESS_WORKLOADS_WORKLOAD_H
 #define BB_HARNESS_WORKLOADS_WORKLOAD_H
 
-#include "barriers/programs.h"
-#include "harness/support/random.h"
+#include "kernels/programs.h"
+#include "support/random.h"
 
 /* One thread's part. */
 struct bb_script {

@@ -3,7 +3,7 @@
 need_packages clang clang-format clang-tidy shellcheck flake8 black default-jdk-headless
 
 files() {
-    find queues barriers harness include examples packaging scripts tests .ci -type f "$@" -print0
+    find support queues runtime kernels barriers harness include examples packaging scripts tests .ci -type f "$@" -print0
 }
 
 files \( -name '*.[ch]' -o -name '*.cc' -o -name '*.java' \) | xargs -0 clang-format --dry-run -Werror

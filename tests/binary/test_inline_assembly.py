@@ -89,11 +89,10 @@ def statements_in(architecture, source):
 
 def all_statements(architecture):
     """The other architecture's system headers may be missing, so nothing is really included."""
-    folder = ROOT / "barriers/arch" / architecture
-    files = [ROOT / "barriers/geometry.h", folder / "cpu.h"]
-    for top in ("barriers", "queues", "harness", "include", "examples"):
+    files = [ROOT / "runtime/geometry.h"]
+    for top in "include support queues runtime kernels barriers harness examples".split():
         for file in sorted((ROOT / top).rglob("*.[ch]")):
-            is_foreign = file.parent.name in ARCHITECTURES and file.parent != folder
+            is_foreign = file.stem in ARCHITECTURES and file.stem != architecture
             if not is_foreign and re.search(r"\b(__)?asm(__)?\b[\w ]*\(", file.read_text()):
                 files.append(file)
     source = re.sub(r"(?m)^#include.*", "", "".join(file.read_text() for file in files))

@@ -147,7 +147,7 @@ def test_all_that_the_headers_declare_is_exported(barrierbench):
         return set(re.findall(r" [TDRB] (bb_\w+)", listing))
 
     build = os.path.dirname(barrierbench.path)
-    wanted = symbols(*(f"{build}/libbarrierbench_{name}.a" for name in ("barriers", "queues")))
+    wanted = symbols(*(f"{build}/libbarrierbench_{name}.a" for name in ("barriers", "runtime")))
     assert len(wanted) > 100 and wanted <= symbols("--dynamic", barrierbench.path)
 
 

@@ -1,6 +1,6 @@
 /* The card barriers that have no fence (barriers/card/card.c, and JEP 522's in g1_post.h) against
  * their concurrent collector (barriers/card/card_collector.c) and the handshake
- * (barriers/runtime.c). One mutator writes a slot and polls between stores.
+ * (runtime/runtime.c). One mutator writes a slot and polls between stores.
  *
  * Claim: after the final pause, the collector has seen the slot's last value.
  *

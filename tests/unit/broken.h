@@ -2,8 +2,8 @@
 #ifndef BB_TESTS_UNIT_BROKEN_H
 #define BB_TESTS_UNIT_BROKEN_H
 
-#include "barriers/kernels.h"
 #include "harness/verify/verify.h"
+#include "kernels/define.h"
 #include "tests/unit/unit.h"
 
 #include <string.h>

@@ -2,7 +2,7 @@
 #include "barriers/rc/coalescing.h"
 #include "barriers/rc/plain_steps.h"
 #include "barriers/rc/prompt_freeing.h"
-#include "barriers/registry.h"
+#include "harness/plug_ins/registry.h"
 #include "tests/unit/broken.h"
 
 #define DEFINE_BROKEN_COUNTS(id, traits, counts, collector, ...)                                \

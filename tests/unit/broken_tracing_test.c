@@ -1,10 +1,11 @@
 /* The verifier must be able to fail. Each barrier here has one fault. */
 #include "barriers/card/g1_post.h"
 #include "barriers/logging/log.h"
-#include "barriers/registry.h"
-#include "barriers/satb/marker.h"
 #include "barriers/satb/pre_barrier.h"
+#include "barriers/zgc/zgc_buffer.h"
+#include "harness/plug_ins/registry.h"
 #include "harness/verify/queue_check.h"
+#include "runtime/gc/marker.h"
 #include "tests/unit/broken.h"
 
 BB_INLINE void satb_store(struct bb_context context, struct bb_write write) {

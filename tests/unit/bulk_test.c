@@ -1,6 +1,6 @@
 /* The scalar and vector routines against plain definitions, with guard bytes on both sides. */
-#include "barriers/heap/bulk.h"
-#include "harness/support/random.h"
+#include "runtime/heap/bulk.h"
+#include "support/random.h"
 #include "tests/unit/unit.h"
 
 #include <string.h>

@@ -1,8 +1,8 @@
 /* Concurrent cycle collection, with the collector's steps placed by the test and not by a clock. */
-#include "barriers/commands.h"
-#include "barriers/rc/reclaimer.h"
-#include "barriers/registry.h"
+#include "harness/plug_ins/registry.h"
 #include "harness/workloads/workload.h"
+#include "kernels/commands.h"
+#include "runtime/gc/reclaimer.h"
 #include "tests/unit/unit.h"
 
 #include <string.h>

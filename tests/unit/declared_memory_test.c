@@ -2,6 +2,7 @@
  * optimiser that is not told of the step's access keeps the stale value, or drops the write. */
 #include "barriers/card/card_table.h"
 #include "barriers/logging/log.h"
+#include "barriers/satb/pre_barrier.h"
 #include "tests/unit/unit.h"
 
 enum {

@@ -1,9 +1,9 @@
 /* From one state and one seeded stream, the C, the assembly, the counting build and moved kernels
  * must leave the same bytes in all of a runtime's memory: heap, counts, cards, bitmaps and logs. */
-#include "barriers/registry.h"
 #include "harness/measure/moved_kernel.h"
-#include "harness/support/memory.h"
+#include "harness/plug_ins/registry.h"
 #include "harness/verify/game.h"
+#include "support/memory.h"
 #include "tests/unit/unit.h"
 
 #include <sys/mman.h>

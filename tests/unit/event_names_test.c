@@ -1,6 +1,6 @@
 /* Every event in the table is spelled as libpfm spells it for each CPU model listed beside it.
  * A libpfm holds only its own architecture's models; the cross suite covers the others. */
-#include "barriers/arch/arch.h"
+#include "barrierbench/arch.h"
 #include "harness/counters/event_set.h"
 #include "harness/counters/metrics.h"
 #include "tests/unit/unit.h"

@@ -1,12 +1,12 @@
 /* Made-up readings of a core: its floor, its clock, a lost CPU, and who is to blame for noise. */
-#include "barriers/arch/arch.h"
+#include "barrierbench/arch.h"
 #include "harness/measure/core.h"
-#include "harness/support/random.h"
+#include "support/random.h"
 #include "tests/unit/unit.h"
 
 #include <string.h>
 
-#include BB_ARCH_FILE(probe.h)
+#include BB_ARCH_FILE(support/arch/probe)
 
 static double between(struct bb_random *random, double lowest, double highest) {
     return lowest + (highest - lowest) * (double)bb_random_next(random) / 0x1p64;

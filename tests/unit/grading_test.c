@@ -1,7 +1,7 @@
 /* Made-up rounds, from their probes to the row's status. */
 #include "harness/measure/evidence.h"
 #include "harness/measure/round.h"
-#include "harness/support/memory.h"
+#include "support/memory.h"
 #include "tests/unit/unit.h"
 
 #include <math.h>

@@ -1,7 +1,7 @@
 /* What a case takes where huge pages are 512 MiB, as they are over base pages of 64 KiB. */
-#include "barriers/registry.h"
 #include "harness/cli/memory_check.h"
 #include "harness/machine/placement.h"
+#include "harness/plug_ins/registry.h"
 #include "tests/unit/made_up_files.h"
 
 #include <sys/mman.h>

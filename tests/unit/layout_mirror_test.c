@@ -1,7 +1,7 @@
 /* The mirror's objects lie where the barrier's do, and point where they do. */
-#include "barriers/registry.h"
-#include "barriers/tracer.h"
 #include "harness/measure/layout_mirror.h"
+#include "harness/plug_ins/registry.h"
+#include "runtime/gc/tracer.h"
 #include "tests/unit/unit.h"
 
 #include <string.h>

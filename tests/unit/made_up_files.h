@@ -3,7 +3,7 @@
 #ifndef BB_TESTS_UNIT_MADE_UP_FILES_H
 #define BB_TESTS_UNIT_MADE_UP_FILES_H
 
-#include "harness/support/text.h"
+#include "support/text.h"
 #include "tests/unit/unit.h"
 
 #include <stdio.h>

@@ -1,8 +1,8 @@
 /* The queue sets, step by step and then under seeded concurrent use. */
-#include "harness/support/memory.h"
-#include "harness/support/random.h"
 #include "harness/verify/queue_check.h"
 #include "queues/filter.h"
+#include "support/memory.h"
+#include "support/random.h"
 #include "tests/unit/unit.h"
 
 enum {

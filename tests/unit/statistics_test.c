@@ -1,6 +1,6 @@
 /* The estimator, on synthetic series whose true mean is known. */
 #include "harness/measure/statistics.h"
-#include "harness/support/random.h"
+#include "support/random.h"
 #include "tests/unit/unit.h"
 
 #include <math.h>

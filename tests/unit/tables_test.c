@@ -1,12 +1,12 @@
 /* The tables and the summary's findings, on made-up results. */
-#include "barriers/registry.h"
 #include "harness/atomics/atomics.h"
 #include "harness/bulk/bulk.h"
 #include "harness/cli/values.h"
 #include "harness/output/result_table.h"
 #include "harness/output/summary_findings.h"
 #include "harness/output/summary_table.h"
-#include "harness/support/memory.h"
+#include "harness/plug_ins/registry.h"
+#include "support/memory.h"
 #include "tests/unit/unit.h"
 
 #include <math.h>

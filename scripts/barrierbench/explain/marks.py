@@ -14,8 +14,8 @@ from barrierbench.explain.tools import Tools, Unavailable
 
 # The headers that call a barrier's fast paths.
 LOOP_HEADERS = ("loops.h", "programs.h", "locals.h")
-# Beside those headers: what the loops and the baseline use too.
-SHARED_HEADER = re.compile(r"(heap/|arch/(\w+/)?|\.\./queues/)?\w+\.h")
+# From the folder of those headers: what the loops and the baseline use too.
+SHARED_HEADER = re.compile(r"(\.\./((include/)?barrierbench/(arch/)?|runtime/(heap/)?))?\w+\.h")
 WRITES = ("bb_store", "bb_store_bits", "bb_copy")
 
 

@@ -1,5 +1,5 @@
 /**
- * The timed loops, with the eight lanes of barriers/loops.h. C2 is told not to unroll or inline
+ * The timed loops, with the eight lanes of kernels/loops.h. C2 is told not to unroll or inline
  * them. Node is final, so no store needs a type check.
  */
 final class Kernels {

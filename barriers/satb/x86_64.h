@@ -1,0 +1,46 @@
+/* The pointer queue's fast path, as SATB, dirty-card and logging barriers use it. */
+#ifndef BB_BARRIERS_SATB_X86_64_H
+#define BB_BARRIERS_SATB_X86_64_H
+
+#include "barrierbench/arch.h"
+
+/* With no displacement: Zen does not fuse a branch with a compare that has one and an immediate. */
+BB_INLINE bool bb_asm_queue_is_active(const struct bb_queue *queue) {
+    __asm__ goto("cmpb $0, (%[active])\n\t"
+                 "jne %l[marking]"
+                 :
+                 : [active] "r"(&queue->active), "m"(queue->active)
+                 : "cc"
+                 : marking);
+    return false;
+marking:
+    BB_COLD_LABEL
+    return true;
+}
+
+/* Stores the entry either way, and steps the index only if it is not null. */
+BB_INLINE bool bb_asm_queue_try_push_unless_null(struct bb_queue *queue, void *entry) {
+    size_t cursor;
+    size_t lower;
+    void **buffer;
+    __asm__ volatile goto("mov %[index], %[cursor]\n\t"
+                          "mov %[cursor], %[lower]\n\t"
+                          "sub $8, %[lower]\n\t"
+                          "jb %l[full]\n\t"
+                          "mov %[entries], %[buffer]\n\t"
+                          "mov %[entry], (%[buffer], %[lower])\n\t"
+                          "test %[entry], %[entry]\n\t"
+                          "cmovnz %[lower], %[cursor]\n\t"
+                          "mov %[cursor], %[index]"
+                          : [cursor] "=&r"(cursor), [lower] "=&r"(lower), [buffer] "=&r"(buffer),
+                            [index] "+m"(queue->index_bytes)
+                          : [entries] "m"(queue->entries), [entry] "r"(entry)
+                          : "cc", "memory"
+                          : full);
+    return true;
+full:
+    BB_COLD_LABEL
+    return false;
+}
+
+#endif

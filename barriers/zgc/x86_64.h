@@ -1,0 +1,55 @@
+/* The steps of ZGC's store barrier. */
+#ifndef BB_BARRIERS_ZGC_X86_64_H
+#define BB_BARRIERS_ZGC_X86_64_H
+
+#include "barrierbench/arch.h"
+#include "barriers/zgc/zgc_buffer.h"
+
+BB_INLINE bool bb_asm_zgc_is_store_bad(struct bb_slot *slot, uint64_t store_bad) {
+    __asm__ goto("test %k[store_bad], %[slot]\n\t"
+                 "jnz %l[bad]"
+                 :
+                 : [slot] "m"(*(uint64_t *)slot), [store_bad] "r"(store_bad)
+                 : "cc"
+                 : bad);
+    return false;
+bad:
+    BB_COLD_LABEL
+    return true;
+}
+
+BB_INLINE bool bb_asm_zgc_try_record(struct bb_zgc_buffer *buffer, struct bb_slot *slot) {
+    size_t cursor;
+    uint64_t old;
+    __asm__ volatile goto(
+        "mov %c[index](%[buffer]), %[cursor]\n\t"
+        "test %[cursor], %[cursor]\n\t"
+        "jz %l[full]\n\t"
+        "sub $16, %[cursor]\n\t"
+        "mov %[cursor], %c[index](%[buffer])\n\t"
+        "mov %[slot], (%[buffer], %[cursor])\n\t"
+        "mov (%[slot]), %[old]\n\t"
+        "mov %[old], 8(%[buffer], %[cursor])"
+        : [cursor] "=&r"(cursor), [old] "=&r"(old), "+m"(*buffer)
+        : [buffer] "r"(buffer), [slot] "r"(slot),
+          "m"(*(uint64_t *)slot), [index] "i"(offsetof(struct bb_zgc_buffer, index_bytes))
+        : "cc"
+        : full);
+    return true;
+full:
+    BB_COLD_LABEL
+    return false;
+}
+
+BB_INLINE void bb_asm_zgc_store(struct bb_slot *slot, struct bb_object *value,
+                                uint64_t store_good) {
+    uint64_t bits = (uintptr_t)value;
+    __asm__ volatile("shl %[shift], %[bits]\n\t"
+                     "or %[store_good], %[bits]\n\t"
+                     "mov %[bits], %[slot]"
+                     : [bits] "+&r"(bits), [slot] "=m"(*(uint64_t *)slot)
+                     : [store_good] "r"(store_good), [shift] "i"(BB_ZGC_COLOUR_BITS)
+                     : "cc");
+}
+
+#endif

@@ -1,0 +1,63 @@
+/* Generational ZGC's store barrier. Its load barrier is no part of this model.
+ *
+ * Invariant: the first store to a slot since the colours flipped records the slot and its old
+ * value. That serves both as the snapshot's log and as the remembered set. A raw null has no bad
+ * bit, so a store over one records nothing; no old slot holds one.
+ * Source: JEP 439; HotSpot's Z barrier set.
+ * Fast path: a test of the slot's old colour; then a shift and an OR to colour the new value. */
+#include "kernels/define.h"
+
+#include BB_ARCH_FILE(barriers/zgc)
+
+BB_INLINE void store(struct bb_context context, struct bb_write write) {
+    struct bb_thread *thread = context.thread;
+    uint64_t good = context.constants.store_good;
+    uint64_t bad = context.constants.store_bad;
+    if (context.mode.assembly) {
+        if (bb_asm_zgc_is_store_bad(write.slot, bad) &&
+            !bb_asm_zgc_try_record(thread->own, write.slot)) {
+            bb_zgc_record_slow(thread, write.slot);
+        }
+        bb_asm_zgc_store(write.slot, write.value, good);
+        return;
+    }
+    if (BB_LIKELY(!(bb_slot_load_bits(write.slot, false) & bad))) {
+        bb_count_exit(context, "store-good");
+    } else {
+        bb_count_exit(context, "first-write");
+        if (!bb_zgc_try_record(thread->own, write.slot)) {
+            bb_zgc_record_slow(thread, write.slot);
+        }
+    }
+    bb_slot_store_bits(write.slot, (uintptr_t)write.value << BB_ZGC_COLOUR_BITS | good, false);
+}
+
+/* Every element is checked and recoloured: by vectors, until one holds a stale colour. */
+BB_INLINE void copy(struct bb_context context, struct bb_copy range) {
+    size_t index = 0;
+    if (context.constants.vector) {
+        struct bb_recolouring colours = {(1U << BB_ZGC_COLOUR_BITS) - 1,
+                                         context.constants.store_good, context.constants.store_bad};
+        index = bb_copy_recolouring(range.to, range.from, range.count, &colours);
+    }
+    for (size_t counted = 0; context.mode.counting && counted < index; counted++) {
+        bb_count_exit(context, "store-good");
+    }
+    for (; index < range.count; index++) {
+        uint64_t bits = bb_slot_load_bits(bb_slot_after(range.from, index, false), false);
+        store(context, (struct bb_write){range.array, bb_slot_after(range.to, index, false),
+                                         bb_decode(bits >> BB_ZGC_COLOUR_BITS, false), true, NULL});
+    }
+}
+
+BB_INLINE void acquire(struct bb_context context, struct bb_local *local, struct bb_slot *slot) {
+    local->object = bb_decode((uintptr_t)bb_load(context, slot) >> BB_ZGC_COLOUR_BITS, false);
+}
+
+static const struct bb_fast_paths paths = {.store = store, .copy = copy, .acquire = acquire};
+
+BB_DEFINE_BARRIER(zgc, paths, BB_SCANS_TABLE | BB_KEEPS_SNAPSHOT | BB_FINDS_OLD_TO_YOUNG,
+                  .name = "zgc", .family = "logging",
+                  .summary = "records a slot whose colour is stale (generational ZGC, stores only)",
+                  .invariant = "the snapshot is marked, and every old-to-young reference is found",
+                  .low_tag_bits = BB_ZGC_COLOUR_BITS, .collectors = {&bb_zgc_collector});

@@ -1,0 +1,63 @@
+#include "harness/plug_ins/declaration.h"
+
+#include "barriers/card/card_table.h"
+#include "barriers/logging/log.h"
+#include "barriers/satb/pre_barrier.h"
+#include "barriers/zgc/zgc_buffer.h"
+
+#include <string.h>
+
+enum {
+    NAME_LIMIT = 40,
+    REMEMBERS = BB_FINDS_OLD_TO_YOUNG | BB_FINDS_CROSS_REGION
+};
+
+/* A name goes into lists, globs, regular expressions and case names. */
+static bool is_plain(const char *name) {
+    size_t length = strlen(name);
+    return length <= NAME_LIMIT && name[0] >= 'a' && name[0] <= 'z' && strcmp(name, "all") != 0 &&
+           strspn(name, "abcdefghijklmnopqrstuvwxyz0123456789-_") == length;
+}
+
+static const char *missing_trait(const struct bb_collector *half, unsigned traits) {
+    bool uses_cards = half == &bb_card_collector || half == &bb_swapping_card_collector ||
+                      half == &bb_refinement_collector;
+    bool uses_log = half == &bb_slot_log_collector || half == &bb_object_log_collector ||
+                    half == &bb_field_log_collector || half == &bb_zgc_collector;
+    bool uses_satb = half == &bb_satb_collector || half == &bb_satb_jdk8_collector;
+    unsigned satb_traits = BB_USES_MARKING | BB_USES_SATB_BUFFERS | BB_KEEPS_SNAPSHOT;
+    if (!half->create) {
+        return "has a collector half with no `create`";
+    }
+    if (uses_cards && !(traits & BB_USES_CARDS)) {
+        return "has a card collector, so its traits need BB_USES_CARDS";
+    }
+    if ((uses_cards || uses_log) && !(traits & REMEMBERS)) {
+        return "fills a remembered set, so its traits need BB_FINDS_OLD_TO_YOUNG or "
+               "BB_FINDS_CROSS_REGION";
+    }
+    if (uses_satb && (traits & satb_traits) != satb_traits) {
+        return "has an SATB collector, so its traits need BB_USES_MARKING, BB_USES_SATB_BUFFERS "
+               "and "
+               "BB_KEEPS_SNAPSHOT";
+    }
+    return NULL;
+}
+
+const char *bb_declaration_fault(const struct bb_barrier *barrier) {
+    if (!barrier->name || !is_plain(barrier->name)) {
+        return "needs a .name other than 'all': a small letter, then up to 39 small letters, "
+               "digits, "
+               "- or _";
+    }
+    if (bb_barrier_makes_promise(barrier) && !bb_barrier_has_collector(barrier)) {
+        return "makes a promise, but has no .collectors to keep it";
+    }
+    for (size_t index = 0; index < BB_COLLECTOR_LIMIT && barrier->collectors[index]; index++) {
+        const char *fault = missing_trait(barrier->collectors[index], barrier->traits);
+        if (fault) {
+            return fault;
+        }
+    }
+    return NULL;
+}

@@ -1,0 +1,33 @@
+#ifndef BB_HARNESS_PLUG_INS_REGISTRY_H
+#define BB_HARNESS_PLUG_INS_REGISTRY_H
+
+#include "barrierbench/barrier.h"
+
+extern const struct bb_barrier bb_barrier_none;
+
+size_t bb_barrier_count(void);
+const struct bb_barrier *bb_barrier_at(size_t index);
+
+enum {
+    BB_PLUG_IN_BARRIER_LIMIT = 64
+};
+
+/* Appends a plug-in's barrier. Returns null, or the rest of a sentence that begins with it. */
+const char *bb_barrier_add(const struct bb_barrier *barrier, const char *path,
+                           const char *compiler);
+
+/* An experiment of ours on a production barrier. No runtime ships it and no paper describes it, so
+ * tables and rankings keep it apart. */
+struct bb_variant {
+    const char *name;
+    const char *production; /* the barrier that it tries to beat */
+    const char *caveat;     /* why a lower figure is no fair win: a sentence, less its subject */
+};
+
+/* Null for every other barrier. */
+const struct bb_variant *bb_barrier_variant(const struct bb_barrier *barrier);
+
+/* Null if there is none of that name. */
+const struct bb_barrier *bb_barrier_named(const char *name);
+
+#endif

@@ -1,0 +1,125 @@
+/* What the loops and the runtime need to know of AArch64. */
+#ifndef BB_ARCH_AARCH64_H
+#define BB_ARCH_AARCH64_H
+
+#include "barrierbench/object.h"
+#include "barrierbench/queue.h"
+#include "runtime/geometry.h"
+
+#include <sys/auxv.h>
+
+#define BB_ARCH_NAME "aarch64"
+#define BB_ARCH_HAS_LSE 1
+/* GCC adds an instruction to a relaxed store in C, which is not the barrier's. */
+#define BB_ARCH_BASELINES_ARE_EQUAL 0
+#if defined(__clang__)
+#define BB_TARGET_LSE __attribute__((target("lse")))
+#else
+#define BB_TARGET_LSE __attribute__((target("+lse")))
+#endif
+
+BB_INLINE bool bb_cpu_has_lse(void) {
+    return getauxval(AT_HWCAP) & HWCAP_ATOMICS;
+}
+
+BB_INLINE void bb_cpu_relax(void) {
+    __asm__ volatile("yield");
+}
+
+/* `cursor`, or `begin` if it has reached `end`, without a branch. */
+BB_INLINE char *bb_cpu_wrap(char *cursor, const char *end, const char *begin) {
+    __asm__("cmp %[cursor], %[end]\n\t"
+            "csel %[cursor], %[begin], %[cursor], eq"
+            : [cursor] "+r"(cursor)
+            : [end] "r"(end), [begin] "r"(begin)
+            : "cc");
+    return cursor;
+}
+
+/* `lsr` is UBFM, whose immr field is bits 16 to 21. */
+BB_INLINE uint32_t bb_cpu_with_shift(uint32_t instruction, unsigned shift) {
+    return (instruction & ~(0x3fU << 16)) | shift << 16;
+}
+
+#define BB_ASM_CARD_SHIFT(to, from) \
+    "lsr " to ", " from             \
+    ", #" BB_QUOTE(BB_DEFAULT_CARD_SHIFT) "\n" BB_RECORD_SHIFT(BB_CARD_SHIFT_SITE)
+#define BB_ASM_REGION_SHIFT(to, from) \
+    "lsr " to ", " from               \
+    ", #" BB_QUOTE(BB_DEFAULT_REGION_SHIFT) "\n" BB_RECORD_SHIFT(BB_REGION_SHIFT_SITE)
+
+/* The patchable shifts. The C barriers use these too; they are their only assembly. */
+
+BB_INLINE uintptr_t bb_shift_to_card(uintptr_t address) {
+    uintptr_t index;
+    __asm__(BB_ASM_CARD_SHIFT("%0", "%1") : "=r"(index) : "r"(address));
+    return index;
+}
+
+BB_INLINE bool bb_differ_in_region(uintptr_t left, uintptr_t right) {
+    uintptr_t difference;
+    __asm__(BB_ASM_REGION_SHIFT("%0", "%1") : "=r"(difference) : "r"(left ^ right));
+    return difference != 0;
+}
+
+BB_INLINE struct bb_object *bb_asm_load(struct bb_slot *slot, bool narrow) {
+    struct bb_object *object;
+    if (narrow) {
+        __asm__ volatile("ldr %w[object], %[slot]\n\t"
+                         "lsl %[object], %[object], %[shift]"
+                         : [object] "=r"(object)
+                         : [slot] "m"(*(uint32_t *)slot), [shift] "i"(BB_NARROW_SHIFT));
+    } else {
+        __asm__ volatile("ldr %[object], %[slot]"
+                         : [object] "=r"(object)
+                         : [slot] "m"(*(uint64_t *)slot));
+    }
+    return object;
+}
+
+BB_INLINE void bb_asm_store_bits(struct bb_slot *slot, uint64_t bits, bool narrow) {
+    if (narrow) {
+        __asm__ volatile("str %w[bits], %[slot]"
+                         : [slot] "=m"(*(uint32_t *)slot)
+                         : [bits] "r"((uint32_t)bits));
+    } else {
+        __asm__ volatile("str %[bits], %[slot]"
+                         : [slot] "=m"(*(uint64_t *)slot)
+                         : [bits] "r"(bits));
+    }
+}
+
+BB_INLINE bool bb_asm_is_null(const struct bb_object *object) {
+    __asm__ goto("cbz %[object], %l[null]" : : [object] "r"(object) : : null);
+    return false;
+null:
+    return true;
+}
+
+/* The same fence as in the fast path, for the bulk barrier. */
+BB_INLINE void bb_asm_store_load_fence(void) {
+    __asm__ volatile("dmb ish" : : : "cc", "memory");
+}
+
+/* The index is written back before the entry is stored, as in HotSpot. */
+BB_INLINE bool bb_asm_queue_try_push(struct bb_queue *queue, void *entry) {
+    size_t cursor;
+    void **buffer;
+    __asm__ volatile goto(
+        "ldr %[cursor], %[index]\n\t"
+        "cbz %[cursor], %l[full]\n\t"
+        "sub %[cursor], %[cursor], #8\n\t"
+        "str %[cursor], %[index]\n\t"
+        "ldr %[buffer], %[entries]\n\t"
+        "str %[entry], [%[buffer], %[cursor]]"
+        : [cursor] "=&r"(cursor), [buffer] "=&r"(buffer), [index] "+o"(queue->index_bytes)
+        : [entries] "m"(queue->entries), [entry] "r"(entry)
+        : "memory"
+        : full);
+    return true;
+full:
+    BB_COLD_LABEL
+    return false;
+}
+
+#endif

@@ -1,0 +1,132 @@
+/* Specialises every loop for one barrier. These are macros because each kernel must be a function
+ * of its own: bb_kernel_<barrier>_<loop>_<build>[_<form>], such as bb_kernel_card_cond_field_asm.
+ */
+#ifndef BB_KERNELS_DEFINE_H
+#define BB_KERNELS_DEFINE_H
+
+#include "kernels/commands.h"
+#include "kernels/loops.h"
+#include "kernels/plug_in.h"
+#include "kernels/programs.h"
+
+#ifndef __OPTIMIZE__
+#error "compile a barrier with -O2: unoptimised kernels would time the compiler's spills"
+#endif
+
+/* GCC would otherwise merge equal kernels, and move cold blocks out of their function. The section
+ * also gives every call a relocation, which --code-offset needs. */
+#if defined(__clang__)
+#define BB_KERNEL __attribute__((aligned(64), noinline, unused, section(".text.kernels")))
+#else
+#define BB_KERNEL __attribute__((aligned(64), noipa, unused, section(".text.kernels")))
+#endif
+
+__attribute__((error("a barrier's fast paths need both .store and .copy"))) void
+bb_lacks_store_or_copy(void);
+
+/* A build that only tests may run every kernel in shared_kernel.c. Its timings then mean nothing.
+ */
+#ifndef BB_SHARE_ALL_KERNELS
+#define BB_SHARE_ALL_KERNELS 0
+#endif
+
+/* Or only the programs, which take most of the compiler's time, but for their plain assembly build.
+ */
+#ifndef BB_SHARE_MOST_PROGRAMS
+#define BB_SHARE_MOST_PROGRAMS 0
+#endif
+
+#define BB_IS_SHARED(build, loop)                            \
+    ((build) == BB_BUILD_COUNTING || BB_SHARE_ALL_KERNELS || \
+     (BB_SHARE_MOST_PROGRAMS && (loop) > BB_LOOP_COPY && (build) != BB_BUILD_ASM))
+
+size_t bb_run_shared(const struct bb_context *context, enum bb_loop loop, struct bb_stream *stream,
+                     size_t operations);
+
+// clang-format off
+#define BB_EACH_LOOP(each, ...) \
+    each(field, BB_LOOP_FIELD, __VA_ARGS__) \
+    each(array, BB_LOOP_ARRAY, __VA_ARGS__) \
+    each(copy, BB_LOOP_COPY, __VA_ARGS__) \
+    each(list, BB_LOOP_LIST, __VA_ARGS__) \
+    each(append, BB_LOOP_APPEND, __VA_ARGS__) \
+    each(tree, BB_LOOP_TREE, __VA_ARGS__) \
+    each(lru, BB_LOOP_LRU, __VA_ARGS__) \
+    each(cycles, BB_LOOP_CYCLES, __VA_ARGS__) \
+    each(turns, BB_LOOP_TURNS, __VA_ARGS__) \
+    each(commands, BB_LOOP_COMMANDS, __VA_ARGS__)
+
+#define BB_EACH_FORM(each, name, build, target, ...) \
+    BB_EACH_LOOP(each, name, build, BB_FORM_WIDE, target, __VA_ARGS__) \
+    BB_EACH_LOOP(each, name##_narrow, build, BB_FORM_NARROW, target, __VA_ARGS__) \
+    BB_EACH_LOOP(each, name##_trial, build, BB_FORM_TRIAL, target, __VA_ARGS__)
+
+#define BB_EACH_KERNEL(each, ...) \
+    BB_EACH_FORM(each, c, BB_BUILD_C, , __VA_ARGS__) \
+    BB_EACH_FORM(each, asm, BB_BUILD_ASM, , __VA_ARGS__) \
+    BB_EACH_FORM(each, counting, BB_BUILD_COUNTING, , __VA_ARGS__) \
+    BB_EACH_FORM(each, c_lse, BB_BUILD_C_LSE, BB_TARGET_LSE, __VA_ARGS__) \
+    BB_EACH_FORM(each, asm_lse, BB_BUILD_ASM_LSE, BB_TARGET_LSE, __VA_ARGS__)
+
+#define BB_IS_ASM(build) ((build) == BB_BUILD_ASM || (build) == BB_BUILD_ASM_LSE)
+#define BB_IS_LSE(build) ((build) >= BB_BUILD_C_LSE)
+
+#define BB_HAS_KERNEL(traits, build, form, loop) \
+    (!(BB_IS_ASM(build) && ((traits) & BB_C_ONLY)) && \
+     (!BB_IS_LSE(build) || (BB_ARCH_HAS_LSE && ((traits) & BB_USES_ATOMICS))) && \
+     ((form) != BB_FORM_NARROW || (((traits) & BB_SUPPORTS_NARROW) && (loop) <= BB_LOOP_COPY)) && \
+     ((form) != BB_FORM_TRIAL || ((traits) & BB_BUFFERS_CANDIDATES)))
+
+/* In two layers. GCC finds out in the inner one which fast paths are called, and so inlines them
+ * into the outer one early enough to keep a program's locals in registers. */
+#define BB_DEFINE_KERNEL(loop_name, loop, name, build, form, target, id, fast_paths, traits) \
+    BB_INLINE target size_t bb_body_##id##_##loop_name##_##name( \
+        struct bb_thread *thread, struct bb_stream *stream, size_t operations) { \
+        struct bb_mode mode = {.assembly = BB_IS_ASM(build), \
+                               .narrow = (form) == BB_FORM_NARROW, \
+                               .lse = BB_IS_LSE(build), \
+                               .trial = (form) == BB_FORM_TRIAL, \
+                               .counting = (build) == BB_BUILD_COUNTING}; \
+        struct bb_context context = {thread, thread->constants, mode, &(fast_paths), NULL}; \
+        if (!BB_HAS_KERNEL(traits, build, form, loop)) { \
+            return 0; \
+        } \
+        if (!(fast_paths).store || !(fast_paths).copy) { \
+            bb_lacks_store_or_copy(); \
+            return 0; \
+        } \
+        if (BB_IS_SHARED(build, loop)) { \
+            struct bb_context escaping = bb_for_hook(context); \
+            escaping.mode.marking = thread->satb_queue.active; \
+            return bb_run_shared(&escaping, loop, stream, operations); \
+        } \
+        if (((traits) & BB_HOISTS_MARKING_TEST) && thread->satb_queue.active) { \
+            context.mode.marking = true; \
+            return bb_loop_##loop_name(context, stream, operations); \
+        } \
+        return bb_loop_##loop_name(context, stream, operations); \
+    } \
+    static BB_KERNEL target size_t bb_kernel_##id##_##loop_name##_##name( \
+        struct bb_thread *thread, struct bb_stream *stream, size_t operations) { \
+        return bb_body_##id##_##loop_name##_##name(thread, stream, operations); \
+    }
+
+/* A kernel that no entry names is never compiled. */
+#define BB_KERNEL_ENTRY(loop_name, loop, name, build, form, target, id, traits) \
+    [build][form][loop] = { \
+        BB_HAS_KERNEL(traits, build, form, loop) ? bb_kernel_##id##_##loop_name##_##name : NULL, \
+        BB_HAS_KERNEL(traits, build, form, loop) ? "bb_kernel_" #id "_" #loop_name "_" #name : NULL},
+
+/* Defines `const struct bb_barrier bb_barrier_<id>`. `fast_paths` is a static const bb_fast_paths, and
+ * the remaining arguments initialise the barrier's other fields. */
+#define BB_DEFINE_BARRIER(id, fast_paths, trait_bits, ...) \
+    BB_EACH_KERNEL(BB_DEFINE_KERNEL, id, fast_paths, trait_bits) \
+    BB_BARRIER_LINKAGE(id) const struct bb_barrier bb_barrier_##id = { \
+        .traits = (trait_bits), \
+        .paths = &(fast_paths), \
+        .shift_sites = {__start_bb_shift_sites, __stop_bb_shift_sites}, \
+        .kernels = {BB_EACH_KERNEL(BB_KERNEL_ENTRY, id, trait_bits)}, \
+        __VA_ARGS__}
+// clang-format on
+
+#endif

@@ -1,0 +1,38 @@
+#include "barrierbench/barrier.h"
+
+static enum bb_build_kind build_for(const struct bb_barrier *barrier, struct bb_mode mode) {
+    if (mode.counting) {
+        return BB_BUILD_COUNTING;
+    }
+    if ((barrier->traits & BB_USES_ATOMICS) && bb_cpu_has_lse()) {
+        return mode.assembly ? BB_BUILD_ASM_LSE : BB_BUILD_C_LSE;
+    }
+    return mode.assembly ? BB_BUILD_ASM : BB_BUILD_C;
+}
+
+const struct bb_kernel *bb_barrier_kernel(const struct bb_barrier *barrier, struct bb_mode mode,
+                                          enum bb_loop loop) {
+    enum bb_form wide_form =
+        mode.trial && (barrier->traits & BB_BUFFERS_CANDIDATES) ? BB_FORM_TRIAL : BB_FORM_WIDE;
+    const struct bb_kernel *kernel =
+        &barrier->kernels[build_for(barrier, mode)][mode.narrow ? BB_FORM_NARROW : wide_form][loop];
+    return kernel->run ? kernel : NULL;
+}
+
+bool bb_barrier_makes_promise(const struct bb_barrier *barrier) {
+    return barrier->counting ||
+           (barrier->traits & (BB_KEEPS_SNAPSHOT | BB_FINDS_OLD_TO_YOUNG | BB_FINDS_CROSS_REGION));
+}
+
+bool bb_barrier_has_collector(const struct bb_barrier *barrier) {
+    return barrier->collectors[0];
+}
+
+bool bb_barrier_can_be_concurrent(const struct bb_barrier *barrier) {
+    for (size_t index = 0; index < BB_COLLECTOR_LIMIT; index++) {
+        if (barrier->collectors[index] && barrier->collectors[index]->work) {
+            return true;
+        }
+    }
+    return false;
+}

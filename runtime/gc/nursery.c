@@ -1,0 +1,143 @@
+#include "runtime/gc/nursery.h"
+
+#include "runtime/gc/tracer.h"
+
+#include <string.h>
+
+static struct bb_object *forwarded(struct bb_runtime *runtime, struct bb_object *object) {
+    struct bb_cells *cells = runtime->cells;
+    if (!bb_heap_is_young(&runtime->heap, object)) {
+        return object;
+    }
+    if (!(object->flags & BB_OBJECT_FORWARDED)) {
+        struct bb_object *copy =
+            bb_take_free_cell(runtime->threads[bb_heap_region(&runtime->heap, object)->owner]);
+        memcpy(copy + 1, object + 1, cells->cell_bytes - sizeof *object);
+        cells->promoted.objects[cells->promoted.count++] = copy;
+        object->flags |= BB_OBJECT_FORWARDED;
+        object->next = copy;
+    }
+    return object->next;
+}
+
+void bb_nursery_forward_slot(struct bb_runtime *runtime, struct bb_slot *slot) {
+    struct bb_object *target = bb_heap_load(&runtime->heap, slot);
+    if (bb_heap_is_young(&runtime->heap, target)) {
+        bb_heap_store(&runtime->heap, slot, forwarded(runtime, target));
+    }
+}
+
+void bb_nursery_forward_slots(struct bb_runtime *runtime, struct bb_object *object) {
+    for (size_t index = 0; index < object->slot_count; index++) {
+        bb_nursery_forward_slot(runtime, bb_slot_at(object, index, false));
+    }
+}
+
+/* A weak reference to an object that was left behind fails its serial number's test. */
+static void forward_weak_reference(struct bb_object *holder) {
+    struct bb_object *target = holder->flags & BB_OBJECT_FREE ? NULL : bb_weak_target(holder);
+    if (target && (target->flags & BB_OBJECT_FORWARDED)) {
+        bb_cell_data(holder)->weak_target = target->next;
+    }
+}
+
+/* Old holders are searched for only after a store that may have made one, which is rare. */
+static void forward_weak_references(struct bb_runtime *runtime) {
+    struct bb_cells *cells = runtime->cells;
+    bool has_old_holders = false;
+    for (size_t index = 0; index < cells->promoted.count; index++) {
+        forward_weak_reference(cells->promoted.objects[index]);
+    }
+    for (unsigned index = 0; index < runtime->settings.threads; index++) {
+        has_old_holders |= runtime->threads[index]->stored_old_to_young_weak;
+        runtime->threads[index]->stored_old_to_young_weak = false;
+    }
+    for (unsigned index = 0; has_old_holders && index < runtime->settings.threads; index++) {
+        for (char *cell = cells->spaces[index].old_begin; cell < cells->spaces[index].old_end;
+             cell += cells->cell_bytes) {
+            forward_weak_reference((struct bb_object *)cell);
+        }
+    }
+}
+
+static void reset_nursery(struct bb_runtime *runtime, struct bb_thread *thread, char *begin) {
+    struct bb_cells *cells = runtime->cells;
+    for (char *cell = begin; cell < thread->nursery_cursor; cell += cells->cell_bytes) {
+        struct bb_object *object = (struct bb_object *)cell;
+        cells->freed += !(object->flags & BB_OBJECT_FORWARDED);
+        object->flags = cells->plan.shape.flags;
+        bb_cell_data(object)->serial = 0;
+        for (size_t index = 0; index < object->slot_count; index++) {
+            bb_heap_store(&runtime->heap, bb_slot_at(object, index, false), NULL);
+        }
+    }
+    thread->nursery_cursor = begin;
+}
+
+/* Returns how many survivors have now been scanned. */
+static size_t scan_survivors(struct bb_runtime *runtime, size_t next) {
+    for (; next < runtime->cells->promoted.count; next++) {
+        bb_nursery_forward_slots(runtime, runtime->cells->promoted.objects[next]);
+    }
+    return next;
+}
+
+void bb_nursery_finish(struct bb_runtime *runtime) {
+    struct bb_cells *cells = runtime->cells;
+    unsigned threads = runtime->settings.threads;
+    /* Before the locals: one in the middle of a list would have its two halves copied in turn. */
+    size_t scanned = scan_survivors(runtime, 0);
+    for (size_t index = 0; index < (size_t)threads * BB_LOCALS; index++) {
+        struct bb_local *local = bb_runtime_local(runtime, index);
+        local->object = forwarded(runtime, local->object);
+    }
+    scan_survivors(runtime, scanned);
+    if (cells->plan.has_weak_references) {
+        forward_weak_references(runtime);
+    }
+    for (unsigned index = 0; index < threads; index++) {
+        reset_nursery(runtime, runtime->threads[index], cells->spaces[index].nursery_begin);
+    }
+}
+
+static void forward_remembered(struct bb_runtime *runtime, const struct bb_region *region) {
+    struct bb_side_table bitmap = runtime->remembered->slots;
+    uint8_t *end = bb_side_table_end(bitmap, region);
+    for (uint8_t *byte = bb_side_table_byte(bitmap, region->bottom);
+         (byte = bb_find_other_byte(byte, end, 0, runtime->settings.vector)) < end; *byte = 0) {
+        struct bb_slot *slots = (struct bb_slot *)bb_side_table_address(bitmap, byte);
+        for (unsigned bits = *byte; bits; bits &= bits - 1) {
+            bb_nursery_forward_slot(runtime,
+                                    bb_slot_after(slots, (size_t)__builtin_ctz(bits), false));
+        }
+    }
+}
+
+static void forward_from_trace(struct bb_runtime *runtime) {
+    const struct bb_object_list *traced = &runtime->cells->traced;
+    bb_trace(runtime);
+    for (size_t index = 0; index < traced->count; index++) {
+        if (!bb_heap_is_young(&runtime->heap, traced->objects[index])) {
+            bb_nursery_forward_slots(runtime, traced->objects[index]);
+        }
+    }
+    bb_forget_trace(runtime);
+}
+
+void bb_collect_generations(struct bb_runtime *runtime) {
+    const struct bb_heap *heap = &runtime->heap;
+    if (runtime->remembered) {
+        for (size_t index = 0; !bb_heap_is_young(heap, heap->regions[index].bottom); index++) {
+            forward_remembered(runtime, &heap->regions[index]);
+        }
+    } else {
+        forward_from_trace(runtime);
+    }
+    bb_nursery_finish(runtime);
+    runtime->cells->promoted.count = 0;
+    if (bb_cells_are_short(runtime)) {
+        bb_trace(runtime);
+        bb_sweep(runtime);
+        bb_forget_trace(runtime);
+    }
+}

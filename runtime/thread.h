@@ -1,0 +1,56 @@
+/* A mutator thread, as barriers see it. */
+#ifndef BB_RUNTIME_THREAD_H
+#define BB_RUNTIME_THREAD_H
+
+#include "barrierbench/object.h"
+#include "barrierbench/queue.h"
+
+/* What a JIT compiler would write into the code. A kernel loads the ones that its barrier uses
+ * into registers once, so they change only between kernel calls. */
+struct bb_constants {
+    uintptr_t card_base; /* biased */
+    uintptr_t log_base;  /* biased, of the unlogged bits */
+    uintptr_t young_base;
+    uint64_t store_good;
+    uint64_t store_bad;
+    bool vector;      /* for the routines of heap/bulk.h */
+    uintptr_t own[2]; /* the barrier's to use */
+};
+
+/* A local variable that holds a reference. */
+struct bb_local {
+    struct bb_object *object;
+    uint64_t tag; /* the barrier's to use; zero when the local is null */
+};
+
+enum {
+    BB_LOCALS = 4
+};
+
+struct bb_thread {
+    struct bb_queue satb_queue;
+    struct bb_queue log_queue; /* cards, slots or objects */
+    struct bb_constants constants;
+    void *own; /* the barrier's to use */
+    struct bb_runtime *runtime;
+    unsigned index;
+    bool attached;
+    /* Allocation: see cells.h. */
+    struct bb_object *free_cells;
+    size_t free_cell_count;
+    char *nursery_cursor;
+    char *nursery_end;
+    size_t cell_bytes;
+    uint64_t last_serial;
+    uint64_t objects_freed;
+    bool stored_old_to_young_weak; /* since the nursery was last emptied */
+    /* The locals, between kernel calls. Within one they are in registers. */
+    struct bb_local locals[BB_LOCALS];
+    struct bb_tally tally;
+    /* If set, the counting build notes here each object allocated and each answer of is_unique. */
+    uintptr_t *decisions;
+    /* Apart, because the collector polls it. */
+    _Alignas(BB_SEPARATE_BYTES) bool handshake_pending;
+};
+
+#endif
