@@ -6,7 +6,7 @@ import subprocess
 import pytest
 
 
-class Program:
+class Binary:
     def __init__(self, path):
         self.path = path
 
@@ -31,7 +31,7 @@ class Program:
 
 @pytest.fixture(scope="session")
 def barrierbench():
-    return Program(os.environ["BARRIERBENCH"])
+    return Binary(os.environ["BARRIERBENCH"])
 
 
 @pytest.fixture

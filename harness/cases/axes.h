@@ -23,7 +23,7 @@ enum bb_axis {
     BB_AXIS_BULK,
     BB_AXIS_CODE_OFFSET,
     BB_AXIS_COPY_LENGTH,
-    BB_AXIS_CYCLES, /* its values are those of enum bb_cycle_collection */
+    BB_AXIS_CYCLE_COLLECTOR, /* its values are those of enum bb_cycle_collection */
     BB_AXIS_BACK_REFERENCES,
     BB_AXIS_SHARED_PERCENT,
     BB_AXES

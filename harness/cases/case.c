@@ -34,7 +34,7 @@ bool bb_case_has_own_layout(const struct bb_case *item) {
 struct bb_mode bb_case_mode(const struct bb_case *item) {
     return (struct bb_mode){.assembly = item->values[BB_AXIS_IMPL] == BB_IMPL_ASM,
                             .narrow = item->values[BB_AXIS_OOPS] == BB_OOPS_NARROW,
-                            .trial = item->values[BB_AXIS_CYCLES] >= BB_CYCLES_TRIAL};
+                            .trial = item->values[BB_AXIS_CYCLE_COLLECTOR] >= BB_CYCLES_TRIAL};
 }
 
 const struct bb_kernel *bb_case_kernel(const struct bb_case *item,
@@ -61,7 +61,7 @@ struct bb_settings bb_case_settings(const struct bb_case *item) {
         .narrow = bb_case_mode(item).narrow,
         .vector = item->values[BB_AXIS_BULK] != BB_BULK_SCALAR && bb_has_vectors(),
         .concurrent = item->values[BB_AXIS_COLLECTOR] == BB_COLLECTOR_CONCURRENT,
-        .cycles = (enum bb_cycle_collection)value_or_usual(item, BB_AXIS_CYCLES),
+        .cycles = (enum bb_cycle_collection)value_or_usual(item, BB_AXIS_CYCLE_COLLECTOR),
         .card_shift = (unsigned)__builtin_ctzl(value_or_usual(item, BB_AXIS_CARD_SIZE)),
         .region_shift = (unsigned)__builtin_ctzl(value_or_usual(item, BB_AXIS_REGION_SIZE)),
         .satb_buffer_entries = value_or_usual(item, BB_AXIS_SATB_BUFFER),
@@ -86,7 +86,7 @@ static const char *collection_obstacle(const struct bb_case *item) {
     const struct bb_barrier *barrier = item->barrier;
     struct bb_settings settings = bb_case_settings(item);
     if (settings.cycles == BB_CYCLES_CONCURRENT && !bb_barrier_can_be_concurrent(barrier)) {
-        return "concurrent cycle collection needs the sliding views of rc-coalescing";
+        return "collecting garbage cycles concurrently needs the sliding views of rc-coalescing";
     }
     if (settings.cycles >= BB_CYCLES_TRIAL && barrier->counting->stuck_count) {
         return "trial deletion needs exact counts, and these stick";
@@ -97,7 +97,7 @@ static const char *collection_obstacle(const struct bb_case *item) {
                "concurrent one";
     }
     if (settings.concurrent && item->workload->plan_cells && !barrier->counting) {
-        return "a program's nursery is evacuated at a pause, which leaves nothing to do "
+        return "this workload's nursery is evacuated at a pause, which leaves nothing to do "
                "concurrently";
     }
     if (settings.concurrent && item->values[BB_AXIS_BACK_REFERENCES] == BB_BACK_WEAK) {

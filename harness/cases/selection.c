@@ -19,9 +19,9 @@ static const char *const other_main_barriers[] = {"g1-post", "g1-post-jep522", "
 
 /* A mix of paths comes first, since a loop of one path can show a quirk of the processor.
  * `random` is not among the usual ones: it is slow, and hangs on a cache that others share. */
-const char *const bb_telling_workloads[BB_TELLING_WORKLOADS] = {
+const char *const bb_summary_workloads[BB_SUMMARY_WORKLOADS] = {
     "mixed", "field", "old-to-young", "shared-card", "shared-object", "random", "young"};
-static const size_t usual_telling_workloads = 5;
+static const size_t usual_summary_workloads = 5;
 
 struct expansion {
     const struct bb_selection *selection;
@@ -89,12 +89,12 @@ static bool is_paired(const struct bb_selection *selection, const struct bb_case
     }
     if (workload->plan_cells) {
         return workload->loop == BB_LOOP_CYCLES &&
-               selection->axes[BB_AXIS_CYCLES].count +
+               selection->axes[BB_AXIS_CYCLE_COLLECTOR].count +
                        selection->axes[BB_AXIS_BACK_REFERENCES].count >
                    0;
     }
     if (bb_barrier_is_main(item->barrier) &&
-        is_among(workload->name, bb_telling_workloads, usual_telling_workloads)) {
+        is_among(workload->name, bb_summary_workloads, usual_summary_workloads)) {
         return true;
     }
     return selection->barriers.count > 0 || is_core(item->barrier) || is_named(workload, "field") ||
@@ -109,7 +109,7 @@ static bool applies(const struct bb_case *item, enum bb_axis axis) {
         return bb_barrier_can_be_concurrent(item->barrier);
     case BB_AXIS_COPY_LENGTH:
         return item->workload->loop == BB_LOOP_COPY;
-    case BB_AXIS_CYCLES:
+    case BB_AXIS_CYCLE_COLLECTOR:
         return item->barrier->counting;
     case BB_AXIS_BACK_REFERENCES:
         return item->workload->loop == BB_LOOP_CYCLES;
@@ -163,9 +163,10 @@ static struct bb_value_list default_values(const struct expansion *expansion,
         return only(possible ? BB_PLACE_LOCAL : BB_PLACE_UNBOUND);
     }
     case BB_AXIS_COLLECTOR:
-        return only(item->values[BB_AXIS_CYCLES] == BB_CYCLES_CONCURRENT ? BB_COLLECTOR_CONCURRENT
-                                                                         : BB_COLLECTOR_PAUSED);
-    case BB_AXIS_CYCLES:
+        return only(item->values[BB_AXIS_CYCLE_COLLECTOR] == BB_CYCLES_CONCURRENT
+                        ? BB_COLLECTOR_CONCURRENT
+                        : BB_COLLECTOR_PAUSED);
+    case BB_AXIS_CYCLE_COLLECTOR:
         return only(item->barrier->counting->stuck_count ? BB_CYCLES_TRACE : BB_CYCLES_NONE);
     case BB_AXIS_BACK_REFERENCES:
         return (struct bb_value_list){{BB_BACK_STRONG, BB_BACK_WEAK}, 2};

@@ -29,9 +29,9 @@ bool bb_selection_is_empty(const struct bb_selection *selection);
 /* What the summary shows when it cannot show everything. The run with no selection has every main
  * barrier on the first few of these workloads; the others stand in for any that cannot run. */
 enum {
-    BB_TELLING_WORKLOADS = 7
+    BB_SUMMARY_WORKLOADS = 7
 };
-extern const char *const bb_telling_workloads[BB_TELLING_WORKLOADS];
+extern const char *const bb_summary_workloads[BB_SUMMARY_WORKLOADS];
 bool bb_barrier_is_main(const struct bb_barrier *barrier);
 
 struct bb_cases {

@@ -107,7 +107,8 @@ static const struct page pages[] = {
                     {"collector", "between epochs, or beside the mutators (default both)"},
                     {"satb-buffer", "entries in an SATB buffer (default: it varies with the seed)"},
                     {"satb-threshold", "% left by the filter that hands a buffer over (likewise)"},
-                    {"cycles", "for counting barriers (default: each that the barrier can have)"},
+                    {"cycles",
+                     "how a counting barrier collects garbage cycles (default: each way it can)"},
                     {"seed", "of the first heap; the next take the numbers after it (default 1)"},
                     {"time", "for each barrier (default 0.7s)"}}},
 };

@@ -3,7 +3,7 @@
 #include "harness/cli/plug_ins.h"
 #include "harness/cli/python_commands.h"
 #include "harness/cli/values.h"
-#include "harness/measure/visit_process.h"
+#include "harness/measure/fork_process.h"
 #include "support/memory.h"
 
 struct command {
@@ -58,20 +58,20 @@ static void redirect_help(int count, char **arguments) {
     arguments[2] = flag;
 }
 
-/* The engine starts this for each visit, so it skips the options and the survey of the machine. */
-static int serve_visit(int plug_in_count, char **plug_in_paths) {
+/* The engine starts this for each fork, so it skips the options and the survey of the machine. */
+static int serve_fork(int plug_in_count, char **plug_in_paths) {
     for (int index = 0; index < plug_in_count; index++) {
         bb_load_plug_in(plug_in_paths[index]);
     }
-    return bb_serve_visit();
+    return bb_serve_fork();
 }
 
 int main(int count, char **arguments) {
     static struct bb_options options;
     /* So that a file-size limit is a failed write, which leaves the old file in place. */
     signal(SIGXFSZ, SIG_IGN);
-    if (count > 1 && strcmp(arguments[1], "visit") == 0) {
-        return serve_visit(count - 2, arguments + 2);
+    if (count > 1 && strcmp(arguments[1], "fork") == 0) {
+        return serve_fork(count - 2, arguments + 2);
     }
     redirect_help(count, arguments);
     bool is_named = count > 1 && arguments[1][0] != '-';

@@ -38,8 +38,8 @@ static struct defaults complete_selection(struct bb_selection *selection) {
                                 axes[BB_AXIS_SATB_BUFFER].count == 0,
                                 axes[BB_AXIS_SATB_THRESHOLD].count == 0};
     default_to(&axes[BB_AXIS_THREADS], DEFAULT_THREADS, DEFAULT_THREADS);
-    if (axes[BB_AXIS_CYCLES].count == 0) {
-        axes[BB_AXIS_CYCLES] = (struct bb_value_list){
+    if (axes[BB_AXIS_CYCLE_COLLECTOR].count == 0) {
+        axes[BB_AXIS_CYCLE_COLLECTOR] = (struct bb_value_list){
             {BB_CYCLES_NONE, BB_CYCLES_TRACE, BB_CYCLES_TRIAL, BB_CYCLES_CONCURRENT}, 4};
     }
     default_to(&axes[BB_AXIS_MARKING], BB_MARKING_ON, BB_MARKING_ON);

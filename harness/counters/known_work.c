@@ -17,7 +17,7 @@ enum {
     STOLEN_LINES = 256,
     MAPPED_LINES = 256,
     MAPPED_ROUNDS = 64,
-    CHAIN_TURNS = 20000,
+    CHAIN_ITERATIONS = 20000,
     REPEATS = 50000,
     FAULTING_PAGES = 64,
 };
@@ -153,11 +153,11 @@ static size_t branch_at_random(struct bb_workbench *bench) {
 size_t bb_known_work_run(struct bb_workbench *bench, enum bb_known_work work) {
     switch (work) {
     case BB_WORK_CHAIN_CYCLES:
-        bb_probe_chain(CHAIN_TURNS);
-        return (size_t)CHAIN_TURNS * BB_CHAIN_TURN_CYCLES;
+        bb_probe_chain(CHAIN_ITERATIONS);
+        return (size_t)CHAIN_ITERATIONS * BB_CHAIN_ITERATION_CYCLES;
     case BB_WORK_CHAIN_INSTRUCTIONS:
-        bb_probe_chain(CHAIN_TURNS);
-        return (size_t)CHAIN_TURNS * BB_CHAIN_TURN_INSTRUCTIONS;
+        bb_probe_chain(CHAIN_ITERATIONS);
+        return (size_t)CHAIN_ITERATIONS * BB_CHAIN_ITERATION_INSTRUCTIONS;
     case BB_WORK_MISSING_LOADS:
         return follow_lines(bench, LINES);
     case BB_WORK_MAPPED_LOADS:

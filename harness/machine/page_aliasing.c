@@ -11,7 +11,7 @@ enum {
     PAGES_PER_THREAD = 28, /* beyond this, nearly every page collides with one of them */
     TRADES_PER_PAGE = 16,
     PROBE_PAIRS = 64,
-    PROBE_TRIALS = 3,
+    PROBE_ATTEMPTS = 3,
 };
 
 /* Each store's address waits for the load before it. The loads read elsewhere, so they run ahead,
@@ -21,7 +21,7 @@ static __attribute__((noinline)) int64_t probe_ns(volatile uint64_t *stored,
     uint64_t zero = 0;
     __asm__("" : "+r"(zero));
     int64_t fastest_ns = INT64_MAX;
-    for (int trial = 0; trial < PROBE_TRIALS; trial++) {
+    for (int attempt = 0; attempt < PROBE_ATTEMPTS; attempt++) {
         int64_t start_ns = bb_now_ns();
         uint64_t index = 0;
         for (int pair = 0; pair < PROBE_PAIRS; pair++) {

@@ -278,41 +278,41 @@ static int64_t background_ns(void *state) {
 
 /* Ends one stretch of counting and begins another. Work that a collector had put off is finished
  * first, so that each stretch is charged for its own operations and no others. */
-static struct bb_replay switch_counting(struct pairing *pairing, bool counting) {
+static struct bb_exact_counts switch_counting(struct pairing *pairing, bool counting) {
     struct bb_runtime *runtime = pairing->worlds[BB_BARRIER].runtime;
-    struct bb_replay replay = {.peak_unreclaimed_bytes = pairing->peak_unreclaimed_bytes};
+    struct bb_exact_counts counts = {.peak_unreclaimed_bytes = pairing->peak_unreclaimed_bytes};
     bb_runtime_pause(runtime);
     if (runtime->barrier->counting) {
         bb_runtime_end_epoch(runtime, true);
         bb_runtime_start_epoch(runtime);
     }
     for (unsigned index = 0; index < runtime->settings.threads; index++) {
-        bb_tally_merge(&replay.tally, &runtime->threads[index]->tally);
+        bb_tally_merge(&counts.tally, &runtime->threads[index]->tally);
         runtime->threads[index]->tally = (struct bb_tally){.enabled = counting};
     }
     /* Of the collector's events, only the count updates are charged to the operations. */
-    replay.tally.events[BB_COUNT_UPDATES] += runtime->collector_tally.events[BB_COUNT_UPDATES];
+    counts.tally.events[BB_COUNT_UPDATES] += runtime->collector_tally.events[BB_COUNT_UPDATES];
     runtime->collector_tally = (struct bb_tally){.enabled = counting};
 
     uint64_t freed = runtime->cells ? bb_cells_freed(runtime) : 0;
     double leaked_bytes =
         runtime->cells && runtime->barrier->counting ? (double)bb_unreclaimed_bytes(runtime) : NAN;
-    replay.tally.events[BB_OBJECTS_FREED] = freed - pairing->freed_before_counting;
-    replay.leaked_bytes = leaked_bytes - pairing->leaked_before_counting_bytes;
+    counts.tally.events[BB_OBJECTS_FREED] = freed - pairing->freed_before_counting;
+    counts.leaked_bytes = leaked_bytes - pairing->leaked_before_counting_bytes;
     pairing->freed_before_counting = freed;
     pairing->leaked_before_counting_bytes = leaked_bytes;
     pairing->peak_unreclaimed_bytes = NAN;
     pairing->counting = counting;
     bb_runtime_resume(runtime);
-    return replay;
+    return counts;
 }
 
 static void begin_counting(void *state) {
     switch_counting(state, true);
 }
 
-static void end_counting(void *state, struct bb_replay *replay) {
-    *replay = switch_counting(state, false);
+static void end_counting(void *state, struct bb_exact_counts *counts) {
+    *counts = switch_counting(state, false);
 }
 
 static void move_case(void *spec, ptrdiff_t shift_bytes) {

@@ -23,7 +23,7 @@ static __attribute__((noinline)) double time_test_loop_ns(const struct bb_prober
     for (size_t index = 0; index < LOOP_SLOTS; index++) {
         addresses[index] = &slots[index];
     }
-    size_t passes = prober->throughput_turns * BB_PROBE_TURN_GROUPS / LOOP_SLOTS;
+    size_t passes = prober->throughput_iterations * BB_PROBE_ITERATION_GROUPS / LOOP_SLOTS;
     bb_cpu_drain();
     int64_t start_ns = bb_now_ns();
     for (size_t pass = 0; pass < passes; pass++) {

@@ -6,11 +6,11 @@
 
 enum {
     /* Two give an interval too wide to mean much. */
-    FEWEST_CLUSTERS_FOR_FIGURE = 3,
-    FEWEST_CLUSTERS = 5,
-    FEWEST_VISITS_TO_GIVE_UP = 8,
+    FEWEST_OBSERVATIONS_FOR_FIGURE = 3,
+    FEWEST_OBSERVATIONS = 5,
+    FEWEST_FORKS_TO_GIVE_UP = 8,
     /* Of fewer, a few would often agree by chance, and end the case with too narrow an interval. */
-    FEWEST_CLUSTERS_TO_STOP_EARLY = 8,
+    FEWEST_OBSERVATIONS_TO_STOP_EARLY = 8,
     /* Shorter slices than either of these would time their own start and end. */
     SHORTEST_SLICE_OPERATIONS = 1024,
     SHORTEST_SLICE_NS = 4000,
@@ -35,7 +35,7 @@ static const double time_to_settle = 1.5;
 static const double time_to_give_up = 10;
 
 /* Of an operation's time. A host changes slowly by about this much, in step for all of one run's
- * visits, so their spread cannot show it. */
+ * forks, so their spread cannot show it. */
 static const double drift_share = 0.01;
 
 static const double least_share_staying_quiet = 0.75;
@@ -43,14 +43,14 @@ static const double least_share_staying_quiet = 0.75;
 struct bb_evidence *bb_evidence_create(void) {
     struct bb_evidence *evidence = bb_allocate(1, sizeof *evidence);
     evidence->pooled.longest_pause_ns = NAN;
-    evidence->replay.peak_unreclaimed_bytes = evidence->replay.leaked_bytes = NAN;
+    evidence->counts.peak_unreclaimed_bytes = evidence->counts.leaked_bytes = NAN;
     return evidence;
 }
 
 /* If the core seldom stays quiet for a whole slice, shorter ones may still fit into the gaps. */
-static bool wants_shorter_slices(const struct bb_visit *visit, const struct bb_strata *strata) {
-    const struct bb_sample *sample = visit->sample;
-    size_t operations = sample->pace.slice_operations >> visit->halvings;
+static bool wants_shorter_slices(const struct bb_fork *fork, const struct bb_strata *strata) {
+    const struct bb_sample *sample = fork->sample;
+    size_t operations = sample->pace.slice_operations >> fork->halvings;
     size_t step = sample->pace.step_operations;
     double ns = bb_sums_mean(&sample->sums[BB_ANY][BB_MEASURE_NS], strata, BB_BARRIER);
     return step > 0 && operations % (2 * step) == 0 &&
@@ -60,8 +60,8 @@ static bool wants_shorter_slices(const struct bb_visit *visit, const struct bb_s
            sample->stayed_quiet < least_share_staying_quiet * sample->began_quiet;
 }
 
-void bb_evidence_add(struct bb_evidence *evidence, const struct bb_visit *visit) {
-    const struct bb_sample *sample = visit->sample;
+void bb_evidence_add(struct bb_evidence *evidence, const struct bb_fork *fork) {
+    const struct bb_sample *sample = fork->sample;
     struct bb_strata strata = bb_strata_for(sample->pace.slices_per_epoch);
     if (bb_sample_set_floor(&evidence->pooled, sample->floor_level)) {
         memset(evidence->series[BB_QUIET], 0, sizeof evidence->series[BB_QUIET]);
@@ -73,20 +73,20 @@ void bb_evidence_add(struct bb_evidence *evidence, const struct bb_visit *visit)
                           sample->least_pairs);
         }
     }
-    if (visit->replay.operations > 0) {
-        evidence->replay = visit->replay;
+    if (fork->counts.operations > 0) {
+        evidence->counts = fork->counts;
     }
-    evidence->halvings += wants_shorter_slices(visit, &strata);
-    evidence->visits++;
+    evidence->halvings += wants_shorter_slices(fork, &strata);
+    evidence->forks++;
 }
 
-static size_t cluster_count(const struct bb_evidence *evidence, enum bb_grade grade) {
-    return evidence->series[grade][BB_MEASURE_NS].clusters;
+static size_t observation_count(const struct bb_evidence *evidence, enum bb_grade grade) {
+    return evidence->series[grade][BB_MEASURE_NS].observations;
 }
 
 double bb_evidence_progress(const struct bb_evidence *evidence) {
-    return (double)bb_min(cluster_count(evidence, BB_QUIET), BB_PLANNED_CLUSTERS - 1) /
-           BB_PLANNED_CLUSTERS;
+    return (double)bb_min(observation_count(evidence, BB_QUIET), BB_PLANNED_OBSERVATIONS - 1) /
+           BB_PLANNED_OBSERVATIONS;
 }
 
 struct bb_result bb_result_without_figures(enum bb_status status, struct bb_text reason) {
@@ -100,7 +100,7 @@ struct bb_result bb_result_without_figures(enum bb_status status, struct bb_text
                                .collector_ns = NAN,
                                .page_faults = NAN,
                                .longest_pause_ns = NAN,
-                               .replay = {.peak_unreclaimed_bytes = NAN, .leaked_bytes = NAN},
+                               .counts = {.peak_unreclaimed_bytes = NAN, .leaked_bytes = NAN},
                                .baseline_collector_ns = NAN,
                                .timed_pairs = NAN};
     for (size_t index = 0; index < BB_COUNTER_LIMIT; index++) {
@@ -123,7 +123,7 @@ static double pooled_mean(const struct bb_sample *pooled, enum bb_grade grade, s
 
 static enum bb_grade usable_grade(const struct bb_evidence *evidence) {
     enum bb_grade grade = BB_QUIET;
-    while (grade < BB_ANY && cluster_count(evidence, grade) < FEWEST_CLUSTERS_FOR_FIGURE) {
+    while (grade < BB_ANY && observation_count(evidence, grade) < FEWEST_OBSERVATIONS_FOR_FIGURE) {
         grade++;
     }
     return grade;
@@ -140,8 +140,8 @@ static struct bb_result figures(const struct bb_evidence *evidence, enum bb_grad
     struct bb_result result = bb_result_without_figures(BB_STATUS_PENDING, (struct bb_text){""});
     bool has_counters = !pooled->counter_failure.chars[0];
     result.counter_failure = pooled->counter_failure;
-    result.cycles_from_pmu = has_counters && series[BB_MEASURE_COUNTED_CYCLES].clusters ==
-                                                 series[BB_MEASURE_NS].clusters;
+    result.cycles_from_pmu = has_counters && series[BB_MEASURE_COUNTED_CYCLES].observations ==
+                                                 series[BB_MEASURE_NS].observations;
     result.ns = bb_estimate_of(&series[BB_MEASURE_NS]);
     result.cycles = bb_estimate_of(
         &series[result.cycles_from_pmu ? BB_MEASURE_COUNTED_CYCLES : BB_MEASURE_CALIBRATED_CYCLES]);
@@ -156,10 +156,10 @@ static struct bb_result figures(const struct bb_evidence *evidence, enum bb_grad
                 pooled_mean(pooled, grade, BB_MEASURE_COUNTER + index, side);
         }
     }
-    result.page_faults = evidence->visits > 0 ? pooled->page_faults : NAN;
+    result.page_faults = evidence->forks > 0 ? pooled->page_faults : NAN;
     result.longest_pause_ns = pooled->longest_pause_ns;
     result.kernel_copies = pooled->pace.kernel_copies;
-    result.replay = evidence->replay;
+    result.counts = evidence->counts;
     result.timed_pairs = bb_sums_pairs(&pooled->sums[BB_ANY][BB_MEASURE_NS]);
     result.kept_operations =
         result.ns.pairs * (double)(pooled->pace.slice_operations >> evidence->halvings);
@@ -180,19 +180,19 @@ static bool is_too_far_below_zero(const struct bb_result *result) {
            result->ns.difference < -result->ns.half_width;
 }
 
-/* Why there are too few clusters of quiet slices. */
+/* Why there are too few observations of quiet slices. */
 static struct bb_text shortfall(const struct bb_evidence *evidence,
                                 const struct bb_conditions *now) {
     const struct bb_sample *pooled = &evidence->pooled;
     double pairs = bb_sums_pairs(&pooled->sums[BB_ANY][BB_MEASURE_NS]);
     double lost_share = 1 - bb_sums_pairs(&pooled->sums[BB_SCHEDULED][BB_MEASURE_NS]) / pairs;
     double quiet_share = bb_sums_pairs(&pooled->sums[BB_QUIET][BB_MEASURE_NS]) / pairs;
-    if (evidence->visits < FEWEST_CLUSTERS) {
+    if (evidence->forks < FEWEST_OBSERVATIONS) {
         return bb_format(now->out_of_time
                              ? "the run's time ran out; select this case to measure it in full"
                              : "--time is too short for a figure to rely on; give 5ms or more");
     }
-    if (lost_share > 0.5 || 2 * pooled->visits_with_cpu_shared > evidence->visits) {
+    if (lost_share > 0.5 || 2 * pooled->forks_with_cpu_shared > evidence->forks) {
         return bb_format("a thread kept losing its CPU; stop other work on this machine, or choose "
                          "another CPU with --cpus");
     }
@@ -210,10 +210,10 @@ static struct bb_text shortfall(const struct bb_evidence *evidence,
 }
 
 static bool lost_shared_cache(const struct bb_evidence *evidence) {
-    return 3 * evidence->pooled.visits_with_cache_taken > evidence->visits;
+    return 3 * evidence->pooled.forks_with_cache_taken > evidence->forks;
 }
 
-/* Why enough clusters still do not make the row ok; empty text if they do. */
+/* Why enough observations still do not make the row ok; empty text if they do. */
 static struct bb_text doubt(const struct bb_evidence *evidence, const struct bb_result *result,
                             bool is_precise_enough) {
     const struct bb_pace *pace = &evidence->pooled.pace;
@@ -241,30 +241,30 @@ static struct bb_text doubt(const struct bb_evidence *evidence, const struct bb_
 struct bb_result bb_evidence_judge(const struct bb_evidence *evidence,
                                    const struct bb_conditions *now) {
     const struct bb_pace *pace = &evidence->pooled.pace;
-    size_t clusters = cluster_count(evidence, BB_QUIET);
+    size_t observations = observation_count(evidence, BB_QUIET);
     struct bb_result result = figures(evidence, usable_grade(evidence));
-    /* More visits cannot narrow the drift, so it has no part in judging the precision. */
+    /* More forks cannot narrow the drift, so it has no part in judging the precision. */
     bool is_precise =
         is_within(&result.cycles, pace->core_bound ? &to_stop_core_bound : &to_stop_otherwise);
     bool is_precise_enough =
         is_within(&result.cycles, pace->core_bound ? &to_pass_core_bound : &to_pass_otherwise);
     result.ns = with_drift(result.ns);
     result.cycles = with_drift(result.cycles);
-    struct bb_text reason = clusters < FEWEST_CLUSTERS
+    struct bb_text reason = observations < FEWEST_OBSERVATIONS
                                 ? shortfall(evidence, now)
                                 : doubt(evidence, &result, is_precise_enough);
     /* Time that a busy host wasted is no reason to settle for less. */
-    double useful_time = clusters < FEWEST_CLUSTERS
+    double useful_time = observations < FEWEST_OBSERVATIONS
                              ? 0
-                             : now->case_times * (double)clusters / (double)evidence->visits;
-    size_t fewest_visits =
-        now->wants_only_counts ? FEWEST_CLUSTERS_FOR_FIGURE : FEWEST_VISITS_TO_GIVE_UP;
-    bool is_last = now->out_of_time || clusters == BB_CLUSTER_LIMIT ||
+                             : now->case_times * (double)observations / (double)evidence->forks;
+    size_t fewest_forks =
+        now->wants_only_counts ? FEWEST_OBSERVATIONS_FOR_FIGURE : FEWEST_FORKS_TO_GIVE_UP;
+    bool is_last = now->out_of_time || observations == BB_OBSERVATION_LIMIT ||
                    useful_time > (lost_shared_cache(evidence) ? time_to_settle : time_to_give_up) ||
-                   (now->must_stop && evidence->visits >= fewest_visits);
+                   (now->must_stop && evidence->forks >= fewest_forks);
     if (!reason.chars[0]) {
-        if (is_last || useful_time > time_to_settle || clusters >= BB_PLANNED_CLUSTERS ||
-            (is_precise && clusters >= FEWEST_CLUSTERS_TO_STOP_EARLY)) {
+        if (is_last || useful_time > time_to_settle || observations >= BB_PLANNED_OBSERVATIONS ||
+            (is_precise && observations >= FEWEST_OBSERVATIONS_TO_STOP_EARLY)) {
             result.status = BB_STATUS_OK;
         }
     } else if (is_last) {

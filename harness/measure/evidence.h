@@ -2,18 +2,18 @@
 #ifndef BB_HARNESS_MEASURE_EVIDENCE_H
 #define BB_HARNESS_MEASURE_EVIDENCE_H
 
-#include "harness/measure/visit.h"
+#include "harness/measure/fork.h"
 
-/* A case's time is meant for this many clusters. */
+/* A case's time is meant for this many observations. */
 enum {
-    BB_PLANNED_CLUSTERS = 24
+    BB_PLANNED_OBSERVATIONS = 24
 };
 
 struct bb_evidence {
     struct bb_sample pooled;
     struct bb_series series[BB_GRADES][BB_MEASURE_COUNTED_CYCLES + 1]; /* those with intervals */
-    struct bb_replay replay;
-    size_t visits;
+    struct bb_exact_counts counts;
+    size_t forks;
     double seconds;    /* that they took, with their setting up */
     unsigned halvings; /* for the next one's slices */
 };
@@ -35,7 +35,7 @@ struct bb_result {
     size_t kernel_copies;
     double page_faults;
     double longest_pause_ns;
-    struct bb_replay replay;
+    struct bb_exact_counts counts;
     double timed_pairs; /* ns.pairs of them were kept */
     double kept_operations;
     double floor_level;
@@ -43,17 +43,17 @@ struct bb_result {
 
 /* Where the job stands in its run. */
 struct bb_conditions {
-    double case_times;      /* that its visits have taken, over the time meant for one case */
-    bool wants_only_counts; /* the case's time is less than a process takes to start */
-    bool must_stop;         /* once it has the fewest visits that can give a verdict */
-    bool out_of_time;       /* the whole run is: it must stop now */
+    double case_times;             /* that its forks have taken, over the time meant for one case */
+    bool wants_only_counts;        /* the case's time is less than a process takes to start */
+    bool must_stop;                /* once it has the fewest forks that can give a verdict */
+    bool out_of_time;              /* the whole run is: it must stop now */
     struct bb_diagnosis diagnosis; /* of the least quiet of its cores */
 };
 
 struct bb_evidence *bb_evidence_create(void);
-void bb_evidence_add(struct bb_evidence *evidence, const struct bb_visit *visit);
+void bb_evidence_add(struct bb_evidence *evidence, const struct bb_fork *fork);
 
-/* How far it is towards the planned clusters, from 0 to under 1. */
+/* How far it is towards the planned observations, from 0 to under 1. */
 double bb_evidence_progress(const struct bb_evidence *evidence);
 
 struct bb_result bb_result_without_figures(enum bb_status status, struct bb_text reason);

@@ -18,7 +18,7 @@ double bb_experiment_floor_level(const struct bb_experiment *experiment,
     return bb_experiment_trusts_probes(experiment) ? sum / experiment->threads : 0;
 }
 
-/* If the pinning fails here it fails in the visit too, which reports it. */
+/* If the pinning fails here it fails in the fork too, which reports it. */
 void bb_cores_prepare(struct bb_cores *cores, const struct bb_experiment *experiment) {
     for (unsigned thread = 0; thread < experiment->threads; thread++) {
         int cpu = experiment->topology->cpus[thread].id;

@@ -13,7 +13,7 @@ enum {
     SHORTEST_PROBE_NS = 1000,
     LONGEST_PROBE_NS = 50000,
     CLOCK_STEPS_PER_PROBE = 200,
-    TRIAL_TURNS = 2048,
+    CALIBRATION_ITERATIONS = 2048,
     /* Reading the two clocks is not atomic, so smaller gaps mean nothing. */
     SHORTEST_GAP_NS = 3000,
     SMOOTHING_REACH = 2,
@@ -22,48 +22,48 @@ enum {
 static const double interrupts_share = 0.01;
 static const double shared_cpu_share = 0.2;
 
-static __attribute__((noinline)) void run_chain(size_t turns) {
-    bb_probe_chain(turns);
+static __attribute__((noinline)) void run_chain(size_t iterations) {
+    bb_probe_chain(iterations);
 }
 
-static __attribute__((noinline)) void run_throughput(size_t turns) {
+static __attribute__((noinline)) void run_throughput(size_t iterations) {
     static _Thread_local _Alignas(BB_SEPARATE_BYTES) uint64_t words[BB_PROBE_WORDS];
-    bb_probe_throughput(&words, turns);
+    bb_probe_throughput(&words, iterations);
 }
 
-static __attribute__((noinline)) void run_adds(size_t turns) {
+static __attribute__((noinline)) void run_adds(size_t iterations) {
     uint64_t value = 0;
-    for (size_t turn = 0; turn < turns; turn++) {
-        value = bb_probe_add_chain(value, turns);
+    for (size_t done = 0; done < iterations; done++) {
+        value = bb_probe_add_chain(value, iterations);
     }
 }
 
-static double time_turn_ns(void (*run)(size_t turns)) {
+static double time_iteration_ns(void (*run)(size_t iterations)) {
     int64_t start_ns = bb_now_ns();
-    run(TRIAL_TURNS);
-    return fmax((double)(bb_now_ns() - start_ns), 1) / TRIAL_TURNS;
+    run(CALIBRATION_ITERATIONS);
+    return fmax((double)(bb_now_ns() - start_ns), 1) / CALIBRATION_ITERATIONS;
 }
 
 /* A power of two, so that every run on a machine has the same probe. */
-static size_t turns_lasting(double wanted_ns, double each_ns) {
+static size_t iterations_lasting(double wanted_ns, double each_ns) {
     return (size_t)1 << (unsigned)fmax(ceil(log2(wanted_ns / each_ns)), 6);
 }
 
 /* A busy sibling slows the adds more than the chain, which can only make the ratio too small. */
-double bb_chain_turn_cycles(double turn_ns, double add_ns) {
-    double link_cycles = round(turn_ns / BB_CHAIN_TURN_LINKS / add_ns);
-    return fmax(link_cycles * BB_CHAIN_TURN_LINKS, BB_CHAIN_TURN_CYCLES);
+double bb_chain_iteration_cycles(double iteration_ns, double add_ns) {
+    double link_cycles = round(iteration_ns / BB_CHAIN_ITERATION_LINKS / add_ns);
+    return fmax(link_cycles * BB_CHAIN_ITERATION_LINKS, BB_CHAIN_ITERATION_CYCLES);
 }
 
 /* Returns how long a probe must be for this clock. */
 static double calibrate_clock(struct bb_prober *prober) {
     enum {
-        TRIALS = 64,
+        ATTEMPTS = 64,
         READS = 32
     };
     double overhead_ns = INFINITY;
     double step_ns = INFINITY;
-    for (int trial = 0; trial < TRIALS || isinf(step_ns); trial++) {
+    for (int attempt = 0; attempt < ATTEMPTS || isinf(step_ns); attempt++) {
         int64_t start_ns = bb_now_ns();
         int64_t previous_ns = start_ns;
         for (int read = 0; read < READS; read++) {
@@ -85,7 +85,7 @@ static double calibrate_clock(struct bb_prober *prober) {
 
 struct bb_prober bb_prober_calibrate(void) {
     enum {
-        TRIALS = 24
+        ATTEMPTS = 24
     };
     struct bb_prober prober;
     double probe_ns = calibrate_clock(&prober);
@@ -93,14 +93,15 @@ struct bb_prober bb_prober_calibrate(void) {
     double adds_ns = INFINITY;
     double throughput_ns = INFINITY;
     /* In turn, so that a change of frequency meets all three. */
-    for (int trial = 0; trial < TRIALS; trial++) {
-        adds_ns = fmin(adds_ns, time_turn_ns(run_adds));
-        chain_ns = fmin(chain_ns, time_turn_ns(run_chain));
-        throughput_ns = fmin(throughput_ns, time_turn_ns(run_throughput));
+    for (int attempt = 0; attempt < ATTEMPTS; attempt++) {
+        adds_ns = fmin(adds_ns, time_iteration_ns(run_adds));
+        chain_ns = fmin(chain_ns, time_iteration_ns(run_chain));
+        throughput_ns = fmin(throughput_ns, time_iteration_ns(run_throughput));
     }
-    prober.chain_turns = turns_lasting(probe_ns, chain_ns);
-    prober.throughput_turns = turns_lasting(probe_ns, throughput_ns);
-    prober.chain_turn_cycles = bb_chain_turn_cycles(chain_ns, adds_ns / BB_ADD_CHAIN_CYCLES);
+    prober.chain_iterations = iterations_lasting(probe_ns, chain_ns);
+    prober.throughput_iterations = iterations_lasting(probe_ns, throughput_ns);
+    prober.chain_iteration_cycles =
+        bb_chain_iteration_cycles(chain_ns, adds_ns / BB_ADD_CHAIN_CYCLES);
     return prober;
 }
 
@@ -152,18 +153,18 @@ struct bb_reading bb_take_reading(const struct bb_prober *prober, struct bb_prob
     run_throughput(2);
     bb_cpu_drain();
     int64_t start_ns = bb_now_ns();
-    run_chain(prober->chain_turns);
+    run_chain(prober->chain_iterations);
     int64_t middle_ns = bb_now_ns();
-    run_throughput(prober->throughput_turns);
+    run_throughput(prober->throughput_iterations);
     int64_t end_ns = bb_now_ns();
 
     double chain_ns = fmax((double)(middle_ns - start_ns) - prober->clock_overhead_ns, 1);
     double throughput_ns = fmax((double)(end_ns - middle_ns) - prober->clock_overhead_ns, 1);
     reading.chain_ns =
-        (float)(chain_ns / ((double)prober->chain_turns * prober->chain_turn_cycles));
+        (float)(chain_ns / ((double)prober->chain_iterations * prober->chain_iteration_cycles));
     reading.cycle_ns = reading.chain_ns;
-    reading.group_ns =
-        (float)(throughput_ns / (double)(prober->throughput_turns * BB_PROBE_TURN_GROUPS));
+    reading.group_ns = (float)(throughput_ns /
+                               (double)(prober->throughput_iterations * BB_PROBE_ITERATION_GROUPS));
     return reading;
 }
 

@@ -7,9 +7,9 @@
 
 /* For one CPU, since a processor's cores may be of different kinds. */
 struct bb_prober {
-    size_t chain_turns;
-    size_t throughput_turns;
-    double chain_turn_cycles;
+    size_t chain_iterations;
+    size_t throughput_iterations;
+    double chain_iteration_cycles;
     double clock_overhead_ns;
     double tick_ns; /* between two of the kernel's timer interrupts */
 };
@@ -32,8 +32,9 @@ struct bb_probe_state {
 /* For the CPU that the calling thread is pinned to. */
 struct bb_prober bb_prober_calibrate(void);
 
-/* The cycles in a turn of the chain, from the best times of a turn and of one dependent add. */
-double bb_chain_turn_cycles(double turn_ns, double add_ns);
+/* The cycles in an iteration of the chain, from the best times of an iteration and of one dependent
+ * add. */
+double bb_chain_iteration_cycles(double iteration_ns, double add_ns);
 
 struct bb_reading bb_take_reading(const struct bb_prober *prober, struct bb_probe_state *state);
 

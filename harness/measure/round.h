@@ -2,7 +2,7 @@
 #ifndef BB_HARNESS_MEASURE_ROUND_H
 #define BB_HARNESS_MEASURE_ROUND_H
 
-#include "harness/measure/visit.h"
+#include "harness/measure/fork.h"
 
 enum {
     BB_SHORTEST_TURN_SLICES = 8,
@@ -28,8 +28,8 @@ struct bb_round {
     struct bb_slice slices[BB_SIDES][BB_LONGEST_TURN_SLICES];
 };
 
-/* Grades the slices of every thread's round, and adds them to the visit's sample. */
-void bb_rounds_fold(struct bb_visit *visit, struct bb_round *const *rounds, size_t turn_slices,
+/* Grades the slices of every thread's round, and adds them to the fork's sample. */
+void bb_rounds_fold(struct bb_fork *fork, struct bb_round *const *rounds, size_t turn_slices,
                     size_t pass);
 
 void bb_slices_write_header(FILE *file);

@@ -32,8 +32,8 @@ void bb_sample_merge(struct bb_sample *total, const struct bb_sample *part) {
     total->stayed_quiet += part->stayed_quiet;
     total->surveys += part->surveys;
     total->quiet_surveys += part->quiet_surveys;
-    total->visits_with_cpu_shared += part->visits_with_cpu_shared;
-    total->visits_with_cache_taken += part->visits_with_cache_taken;
+    total->forks_with_cpu_shared += part->forks_with_cpu_shared;
+    total->forks_with_cache_taken += part->forks_with_cache_taken;
     total->background_ns += part->background_ns;
     total->background_operations += part->background_operations;
     total->page_faults += part->page_faults;

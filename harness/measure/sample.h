@@ -1,4 +1,4 @@
-/* What one visit to a job measured. It holds no pointers, so it can pass between processes. */
+/* What one fork to a job measured. It holds no pointers, so it can pass between processes. */
 #ifndef BB_HARNESS_MEASURE_SAMPLE_H
 #define BB_HARNESS_MEASURE_SAMPLE_H
 
@@ -27,14 +27,14 @@ struct bb_sample {
     struct bb_pace pace;
     struct bb_sums sums[BB_GRADES][BB_MEASURES];
     double floor_level; /* that the quiet slices were judged against */
-    double least_pairs; /* for a cluster */
+    double least_pairs; /* for an observation */
     /* The barrier's slices that began on a quiet core, and those of them that ended on one. */
     double began_quiet;
     double stayed_quiet;
     double surveys;
     double quiet_surveys; /* the sum of their quiet shares */
-    size_t visits_with_cpu_shared;
-    size_t visits_with_cache_taken;
+    size_t forks_with_cpu_shared;
+    size_t forks_with_cache_taken;
     double background_ns;
     double background_operations;
     double page_faults;             /* NaN once a thread could not count them */

@@ -1,6 +1,6 @@
 #include "harness/measure/schedule.h"
 
-#include "harness/measure/visit_process.h"
+#include "harness/measure/fork_process.h"
 #include "support/clock.h"
 #include "support/memory.h"
 #include "support/random.h"
@@ -73,28 +73,28 @@ static struct bb_result judge(const struct schedule *schedule, const struct bb_j
     return bb_evidence_judge(job->evidence, &now);
 }
 
-static void visit_once(struct schedule *schedule, struct bb_job *job) {
+static void run_one_fork(struct schedule *schedule, struct bb_job *job) {
     const struct bb_session *session = schedule->session;
     const struct bb_experiment *experiment = job->experiment;
     struct bb_evidence *evidence = job->evidence;
-    struct bb_visit visit = {.experiment = experiment,
-                             .same_layout = job->whole,
-                             .counters = session->counters,
-                             .repetition = job->repetition,
-                             .number = evidence->visits,
-                             .seed = session->seed,
-                             .seconds = session->case_seconds / BB_PLANNED_CLUSTERS,
-                             .halvings = evidence->halvings,
-                             .cores = &schedule->cores,
-                             .sample = bb_sample_create(),
-                             .slices = job->whole ? NULL : session->slices};
+    struct bb_fork fork = {.experiment = experiment,
+                           .same_layout = job->whole,
+                           .counters = session->counters,
+                           .repetition = job->repetition,
+                           .number = evidence->forks,
+                           .seed = session->seed,
+                           .seconds = session->case_seconds / BB_PLANNED_OBSERVATIONS,
+                           .halvings = evidence->halvings,
+                           .cores = &schedule->cores,
+                           .sample = bb_sample_create(),
+                           .slices = job->whole ? NULL : session->slices};
     int64_t start_ns = bb_now_ns();
-    bool finished = bb_visit_in_process(&visit, session->interrupted);
+    bool finished = bb_fork_and_wait(&fork, session->interrupted);
     evidence->seconds += (double)(bb_now_ns() - start_ns) / 1e9;
-    if (visit.status != BB_STATUS_PENDING) {
-        job->result = bb_result_without_figures(visit.status, visit.reason);
+    if (fork.status != BB_STATUS_PENDING) {
+        job->result = bb_result_without_figures(fork.status, fork.reason);
     } else if (finished) {
-        bb_evidence_add(evidence, &visit);
+        bb_evidence_add(evidence, &fork);
         struct bb_text obstacle =
             bb_counter_plan_obstacle(session->counters, experiment->topology, experiment->threads);
         if (obstacle.chars[0]) {
@@ -102,7 +102,7 @@ static void visit_once(struct schedule *schedule, struct bb_job *job) {
         }
         job->result = judge(schedule, job);
     }
-    free(visit.sample);
+    free(fork.sample);
 }
 
 static void forget_evidence(struct bb_job *job) {
@@ -135,7 +135,7 @@ static void advance(struct schedule *schedule, struct bb_job *job) {
     if (is_out_of_time(schedule)) {
         job->result = judge(schedule, job);
     } else {
-        visit_once(schedule, job);
+        run_one_fork(schedule, job);
     }
     if (job->result.status == BB_STATUS_PENDING) {
         schedule->partly_done += bb_evidence_progress(job->evidence);
@@ -201,7 +201,7 @@ void bb_schedule_run(const struct bb_session *session, struct bb_jobs jobs, bb_p
     for (size_t index = 0; index < jobs.count; index++) {
         schedule.finished += jobs.items[index].result.status != BB_STATUS_PENDING;
     }
-    /* If it were ignored, the system would not keep a visit's exit status for us. */
+    /* If it were ignored, the system would not keep a fork's exit status for us. */
     signal(SIGCHLD, SIG_DFL);
     struct bb_random random = {session->seed};
     do {

@@ -1,4 +1,4 @@
-/* Has Google Benchmark select and repeat the experiments, and report them. In between, visits them
+/* Has Google Benchmark select and repeat the experiments, and report them. In between, forks them
  * many times over in a seeded order, so that every case meets the machine's quiet moments. */
 #ifndef BB_HARNESS_MEASURE_SCHEDULE_H
 #define BB_HARNESS_MEASURE_SCHEDULE_H
@@ -11,7 +11,7 @@
 struct bb_job {
     const struct bb_experiment *experiment;
     unsigned repetition;
-    struct bb_evidence *evidence; /* while it is being visited */
+    struct bb_evidence *evidence; /* while it is being measured */
     struct bb_result result;
     struct bb_result *whole; /* its first result, while it is measured against the same layout */
     bool was_reopened;

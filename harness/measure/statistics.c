@@ -6,10 +6,10 @@
 
 /* At each end. */
 enum {
-    CLUSTERS_PER_TRIMMED = 6
+    OBSERVATIONS_PER_TRIMMED = 6
 };
 
-/* A larger estimate from so few clusters would be mostly chance. */
+/* A larger estimate from so few observations would be mostly chance. */
 static const double largest_correlation = 0.7;
 
 size_t bb_stratum_of(size_t position, size_t slices_per_epoch) {
@@ -56,19 +56,19 @@ bool bb_sums_reach(const struct bb_sums *sums, const struct bb_strata *strata, d
            !isnan(bb_sums_mean(sums, strata, BB_BASELINE) + bb_sums_mean(sums, strata, BB_BARRIER));
 }
 
-/* Every cluster weighs the same. Weighing by slices would let a few lucky processes decide. */
+/* Every observation weighs the same. Weighing by slices would let a few lucky processes decide. */
 void bb_series_add(struct bb_series *series, const struct bb_sums *sums,
                    const struct bb_strata *strata, double least_pairs) {
     bb_sums_merge(&series->unfinished, sums);
     series->unfinished_processes += bb_sums_pairs(sums) > 0;
-    if (series->clusters == BB_CLUSTER_LIMIT ||
+    if (series->observations == BB_OBSERVATION_LIMIT ||
         !bb_sums_reach(&series->unfinished, strata, least_pairs)) {
         return;
     }
     for (enum bb_side side = 0; side < BB_SIDES; side++) {
-        series->means[series->clusters][side] = bb_sums_mean(&series->unfinished, strata, side);
+        series->means[series->observations][side] = bb_sums_mean(&series->unfinished, strata, side);
     }
-    series->clusters++;
+    series->observations++;
     series->pairs += bb_sums_pairs(&series->unfinished);
     series->processes += series->unfinished_processes;
     series->unfinished = (struct bb_sums){0};
@@ -93,12 +93,12 @@ static int by_difference(const void *left, const void *right) {
     return (excess > 0) - (excess < 0);
 }
 
-/* Tukey and McLaughlin's interval for a trimmed mean. It is made from all the clusters, with those
- * that were trimmed moved in to the nearest one that was kept. */
+/* Tukey and McLaughlin's interval for a trimmed mean. It is made from all the observations, with
+ * those that were trimmed moved in to the nearest one that was kept. */
 static double half_width(const struct bb_series *series, size_t kept, double lowest,
                          double highest) {
-    size_t count = series->clusters;
-    double values[BB_CLUSTER_LIMIT];
+    size_t count = series->observations;
+    double values[BB_OBSERVATION_LIMIT];
     double mean = 0;
     for (size_t index = 0; index < count; index++) {
         values[index] = fmin(fmax(difference_of(series->means[index]), lowest), highest);
@@ -113,8 +113,8 @@ static double half_width(const struct bb_series *series, size_t kept, double low
     if (squares == 0) {
         return 0;
     }
-    /* Noise that outlasts a cluster shows as correlation between neighbours. Centring alone gives
-     * independent clusters a correlation of -1/count. */
+    /* Noise that outlasts an observation shows as correlation between neighbours. Centring alone
+     * gives independent observations a correlation of -1/count. */
     double correlation =
         fmin(fmax(neighbour_products / squares + 1 / (double)count, 0), largest_correlation);
     double variance = squares / (double)(kept * (kept - 1)) * (1 + correlation) / (1 - correlation);
@@ -122,14 +122,14 @@ static double half_width(const struct bb_series *series, size_t kept, double low
 }
 
 struct bb_estimate bb_estimate_of(const struct bb_series *series) {
-    if (series->clusters < 2) {
+    if (series->observations < 2) {
         return (struct bb_estimate){{NAN, NAN}, NAN, NAN, 0, 0};
     }
-    double sorted[BB_CLUSTER_LIMIT][BB_SIDES];
+    double sorted[BB_OBSERVATION_LIMIT][BB_SIDES];
     memcpy(sorted, series->means, sizeof sorted);
-    qsort(sorted, series->clusters, sizeof *sorted, by_difference);
-    size_t first = series->clusters / CLUSTERS_PER_TRIMMED;
-    size_t kept = series->clusters - 2 * first;
+    qsort(sorted, series->observations, sizeof *sorted, by_difference);
+    size_t first = series->observations / OBSERVATIONS_PER_TRIMMED;
+    size_t kept = series->observations - 2 * first;
     struct bb_estimate estimate = {.pairs = series->pairs, .processes = series->processes};
     for (size_t index = first; index < first + kept; index++) {
         estimate.means[BB_BASELINE] += sorted[index][BB_BASELINE] / (double)kept;

@@ -1,12 +1,13 @@
 /* From sums of slices to a mean and a 95% interval.
  *
- * All the slices of one process share its luck, so the unit of evidence is the cluster: what one
- * process measured, or a few processes if each had too little. Slices early and late in an epoch
- * take different paths, so they are averaged within strata by position, and dropping more of one
- * kind cannot tilt the result.
+ * All the slices of one process share its luck, so the unit of evidence is the observation: what
+ * one process measured, or a few processes if each had too little. Slices early and late in an
+ * epoch take different paths, so they are averaged within strata by position, and dropping more of
+ * one kind cannot tilt the result.
  *
- * A cluster is a plain mean, since a barrier's rare costs are part of its cost. The estimate is a
- * trimmed mean of the clusters, since one process in twenty can have addresses that double a loop.
+ * An observation is a plain mean, since a barrier's rare costs are part of its cost. The estimate
+ * is a trimmed mean of the observations, since one process in twenty can have addresses that double
+ * a loop.
  */
 #ifndef BB_HARNESS_MEASURE_STATISTICS_H
 #define BB_HARNESS_MEASURE_STATISTICS_H
@@ -15,7 +16,7 @@
 
 enum {
     BB_STRATUM_LIMIT = 8,
-    BB_CLUSTER_LIMIT = 72
+    BB_OBSERVATION_LIMIT = 72
 };
 
 enum bb_side {
@@ -55,21 +56,21 @@ double bb_sums_mean(const struct bb_sums *sums, const struct bb_strata *strata, 
 /* Whether there are that many pairs, and both sides have a slice in every stratum. */
 bool bb_sums_reach(const struct bb_sums *sums, const struct bb_strata *strata, double least_pairs);
 
-/* The clusters of one measure, in order of time. Any past the limit are left out. */
+/* The observations of one measure, in order of time. Any past the limit are left out. */
 struct bb_series {
-    struct bb_sums unfinished; /* too little for a cluster, so far */
+    struct bb_sums unfinished; /* too little for an observation, so far */
     size_t unfinished_processes;
-    size_t clusters;
+    size_t observations;
     size_t processes;
     double pairs;
-    double means[BB_CLUSTER_LIMIT][BB_SIDES];
+    double means[BB_OBSERVATION_LIMIT][BB_SIDES];
 };
 
-/* What one more process measured. A cluster has at least `least_pairs`. */
+/* What one more process measured. An observation has at least `least_pairs`. */
 void bb_series_add(struct bb_series *series, const struct bb_sums *sums,
                    const struct bb_strata *strata, double least_pairs);
 
-/* Fewer than two clusters give no interval, and so no figure: all four are then NaN. */
+/* Fewer than two observations give no interval, and so no figure: all four are then NaN. */
 struct bb_estimate {
     double means[BB_SIDES];
     double difference;

@@ -20,7 +20,7 @@ struct bb_pace {
     bool core_bound;           /* one thread, in L1: held to the tighter precision */
 };
 
-/* What differs from one visit to the next. */
+/* What differs from one fork to the next. */
 struct bb_draw {
     uint64_t seed;
     enum bb_side built_first; /* which gets other pages than the side built second */
@@ -28,7 +28,7 @@ struct bb_draw {
 };
 
 /* What the counting build found. */
-struct bb_replay {
+struct bb_exact_counts {
     struct bb_tally tally;
     double operations; /* zero until it has run */
     /* NaN unless the workload allocates. */
@@ -66,7 +66,7 @@ struct bb_subject {
     int64_t (*background_ns)(void *state);
     /* Between these two, the barrier's side runs its counting build. */
     void (*begin_counting)(void *state);
-    void (*end_counting)(void *state, struct bb_replay *replay);
+    void (*end_counting)(void *state, struct bb_exact_counts *counts);
 };
 
 #endif

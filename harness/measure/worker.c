@@ -36,23 +36,23 @@ static __attribute__((noinline)) struct bb_slice time_slice(struct bb_worker *wo
 
 void bb_worker_calibrate(struct bb_worker *worker) {
     enum {
-        TRIALS = 15
+        ATTEMPTS = 15
     };
     for (enum bb_side side = 0; side < BB_SIDES; side++) {
-        double ns[TRIALS];
-        double counts[BB_GROUP_LIMIT][TRIALS];
+        double ns[ATTEMPTS];
+        double counts[BB_GROUP_LIMIT][ATTEMPTS];
         struct bb_slice *empty = &worker->empty_slices[side];
         *empty = (struct bb_slice){0};
-        for (size_t trial = 0; trial < TRIALS; trial++) {
+        for (size_t attempt = 0; attempt < ATTEMPTS; attempt++) {
             struct bb_slice slice = time_slice(worker, side, 0);
-            ns[trial] = slice.ns;
+            ns[attempt] = slice.ns;
             for (size_t index = 0; index < worker->counts_per_slice; index++) {
-                counts[index][trial] = slice.counts[index];
+                counts[index][attempt] = slice.counts[index];
             }
         }
-        empty->ns = (float)bb_median(ns, TRIALS);
+        empty->ns = (float)bb_median(ns, ATTEMPTS);
         for (size_t index = 0; index < worker->counts_per_slice; index++) {
-            empty->counts[index] = (float)bb_median(counts[index], TRIALS);
+            empty->counts[index] = (float)bb_median(counts[index], ATTEMPTS);
         }
     }
 }

@@ -1,4 +1,4 @@
-/* One thread of a visit: it runs slices in step with the others, and records them. */
+/* One thread of a fork: it runs slices in step with the others, and records them. */
 #ifndef BB_HARNESS_MEASURE_WORKER_H
 #define BB_HARNESS_MEASURE_WORKER_H
 

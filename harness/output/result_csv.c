@@ -70,8 +70,8 @@ static int by_falling_count(const void *left, const void *right) {
 }
 
 double bb_events_per_operation(const struct bb_result *result, enum bb_event event) {
-    return result->replay.operations > 0
-               ? (double)result->replay.tally.events[event] / result->replay.operations
+    return result->counts.operations > 0
+               ? (double)result->counts.tally.events[event] / result->counts.operations
                : NAN;
 }
 
@@ -84,19 +84,19 @@ static void write_software_counts(struct bb_csv *csv, const struct bb_result *re
     for (enum bb_event event = 0; event < BB_EVENT_KINDS; event++) {
         bb_csv_number(csv, columns[event], bb_events_per_operation(result, event));
     }
-    bb_csv_number(csv, "peak_unreclaimed_bytes", result->replay.peak_unreclaimed_bytes);
+    bb_csv_number(csv, "peak_unreclaimed_bytes", result->counts.peak_unreclaimed_bytes);
     bb_csv_number(csv, "leaked_bytes_per_op",
-                  result->replay.leaked_bytes / result->replay.operations);
+                  result->counts.leaked_bytes / result->counts.operations);
     struct bb_exit exits[BB_EXIT_LIMIT];
-    size_t count = result->replay.tally.exit_count;
-    memcpy(exits, result->replay.tally.exits, sizeof exits);
+    size_t count = result->counts.tally.exit_count;
+    memcpy(exits, result->counts.tally.exits, sizeof exits);
     qsort(exits, count, sizeof *exits, by_falling_count);
     char *text = NULL;
     size_t length = 0;
     FILE *stream = bb_checked(open_memstream(&text, &length));
     for (size_t index = 0; index < count; index++) {
         fprintf(stream, "%s%s=%.6g", index ? " " : "", exits[index].name,
-                (double)exits[index].count / result->replay.operations);
+                (double)exits[index].count / result->counts.operations);
     }
     fclose(stream);
     bb_csv_text(csv, "exits", bb_checked(text));

@@ -93,8 +93,8 @@ static struct bb_text rate_text(double rate) {
  */
 static struct bb_text usual_exit(const struct bb_result *result) {
     const struct bb_exit *usual = NULL;
-    for (size_t index = 0; index < result->replay.tally.exit_count; index++) {
-        const struct bb_exit *candidate = &result->replay.tally.exits[index];
+    for (size_t index = 0; index < result->counts.tally.exit_count; index++) {
+        const struct bb_exit *candidate = &result->counts.tally.exits[index];
         usual = !usual || candidate->count * 100 >= usual->count * 95 ? candidate : usual;
     }
     return bb_format("%.*s", EXIT_COLUMNS - 4, usual ? usual->name : "-");
@@ -132,15 +132,15 @@ void bb_print_job_notes(FILE *stream, const struct bb_job *job,
 
 /* For a workload that allocates. */
 static void print_reclamation(FILE *stream, const struct bb_result *result) {
-    const struct bb_replay *replay = &result->replay;
-    if (isnan(replay->peak_unreclaimed_bytes)) {
+    const struct bb_exact_counts *counts = &result->counts;
+    if (isnan(counts->peak_unreclaimed_bytes)) {
         return;
     }
     struct bb_text garbage =
-        replay->leaked_bytes > 0
+        counts->leaked_bytes > 0
             ? bb_format("%s bytes leaked",
-                        rate_text(replay->leaked_bytes / replay->operations).chars)
-            : bb_format("up to %.0f KiB unreclaimed", ceil(replay->peak_unreclaimed_bytes / 1024));
+                        rate_text(counts->leaked_bytes / counts->operations).chars)
+            : bb_format("up to %.0f KiB unreclaimed", ceil(counts->peak_unreclaimed_bytes / 1024));
     fprintf(stream, "%*s%s count updates, %s freed, %s; longest pause %s ms\n", NOTE_INDENT, "",
             rate_text(bb_events_per_operation(result, BB_COUNT_UPDATES)).chars,
             rate_text(bb_events_per_operation(result, BB_OBJECTS_FREED)).chars, garbage.chars,

@@ -91,10 +91,10 @@ static bool add_columns(struct bb_grid *grid, struct bb_jobs jobs, bool with_ski
     return all_fit;
 }
 
-static void add_telling_columns(struct bb_grid *grid, struct bb_jobs jobs) {
-    for (size_t index = 0; index < BB_TELLING_WORKLOADS; index++) {
+static void add_summary_columns(struct bb_grid *grid, struct bb_jobs jobs) {
+    for (size_t index = 0; index < BB_SUMMARY_WORKLOADS; index++) {
         for (const struct bb_job *job = jobs.items; job < jobs.items + jobs.count; job++) {
-            if (strcmp(bb_case_of(job)->workload->name, bb_telling_workloads[index]) == 0 &&
+            if (strcmp(bb_case_of(job)->workload->name, bb_summary_workloads[index]) == 0 &&
                 has_row(grid, job) && job->result.status != BB_STATUS_SKIPPED) {
                 give_column(grid, bb_case_of(job));
                 break;
@@ -108,7 +108,7 @@ static void choose_columns(struct bb_grid *grid, struct bb_jobs jobs) {
         return;
     }
     grid->column_count = 0;
-    add_telling_columns(grid, jobs);
+    add_summary_columns(grid, jobs);
     add_columns(grid, jobs, false);
     if (grid->column_count == 0) {
         add_columns(grid, jobs, true);

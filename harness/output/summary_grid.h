@@ -17,7 +17,7 @@ struct bb_grid {
     const struct bb_job *cells[BB_GRID_ROW_LIMIT][BB_GRID_COLUMN_LIMIT]; /* null if not measured */
 };
 
-/* Every finished case if they all fit; otherwise the main barriers and the telling workloads. */
+/* Every finished case if they all fit; otherwise the main barriers and the summary's workloads. */
 struct bb_grid bb_grid_of(struct bb_jobs jobs);
 
 /* Whether a summary may use the job: it has finished, and is its case's first repetition. */

@@ -91,7 +91,7 @@ class Parser(argparse.ArgumentParser):
 def dispatch(executable: str, name: str, arguments: list[str]) -> int:
     if sys.hexversion < 0x030B0000:
         raise Failure(f"'{name}' needs Python 3.11 or later; name one in BARRIERBENCH_PYTHON")
-    from barrierbench.program import Program
+    from barrierbench.binary import Binary
 
     command = importlib.import_module(COMMANDS[name].module)
     parser = Parser(executable, name, command)
@@ -100,7 +100,7 @@ def dispatch(executable: str, name: str, arguments: list[str]) -> int:
         parsed.passed_on = passed_on
     else:
         parsed = parser.parse_intermixed_args(arguments)
-    status: int = command.run(Program(Path(executable)), parsed)
+    status: int = command.run(Binary(Path(executable)), parsed)
     sys.stdout.flush()
     return status
 
@@ -110,7 +110,7 @@ def main(arguments: list[str]) -> int:
     executable, name, *rest = arguments
     # Idle BLAS threads spin, and nothing here needs them.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    # Results are millions of small objects with no cycles, which the collector would only rescan.
+    # Results are millions of small objects that form no garbage cycles, so collecting is waste.
     gc.set_threshold(200_000, 100)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from barrierbench.errors import EXIT_FAILED, EXIT_OK, Refusal, say
 from barrierbench.files import number_cell, write_csv
-from barrierbench.program import SCHEMA_VERSION, Program
+from barrierbench.binary import SCHEMA_VERSION, Binary
 from barrierbench.results.labels import (
     NO_FIGURE,
     axes_text,
@@ -161,8 +161,8 @@ def by_identity(
     }
 
 
-def paired(program: Program, old: Path, new: Path) -> list[tuple[str, Summary, Summary]]:
-    sides = [read_results([path], program.axes) for path in (old, new)]
+def paired(binary: Binary, old: Path, new: Path) -> list[tuple[str, Summary, Summary]]:
+    sides = [read_results([path], binary.axes) for path in (old, new)]
     for path, results in zip((old, new), sides):
         for warning in results.warnings:
             say(f"{path}: {warning}")
@@ -220,13 +220,13 @@ def save_changes(path: Path, changes: Sequence[Change]) -> None:
     write_csv(path, header, map(cells, changes))
 
 
-def run(program: Program, arguments: argparse.Namespace) -> int:
+def run(binary: Binary, arguments: argparse.Namespace) -> int:
     inputs = [
         path / RESULTS_NAME if path.is_dir() else path for path in (arguments.old, arguments.new)
     ]
     if arguments.csv and arguments.csv.resolve() in map(Path.resolve, inputs):
         raise Refusal(f"--csv: '{arguments.csv}' is one of the inputs")
-    pairs = paired(program, arguments.old, arguments.new)
+    pairs = paired(binary, arguments.old, arguments.new)
     tests = sum(old.status == new.status == "ok" for _, old, new in pairs)
     changes = [change_of(*pair, arguments.with_collector, max(tests, 1)) for pair in pairs]
     drift = statistics.median(clock_ratio(old, new) for _, old, new in pairs) - 1

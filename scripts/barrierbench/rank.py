@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from barrierbench.errors import EXIT_OK, Refusal, say
-from barrierbench.program import Program
+from barrierbench.binary import Binary
 from barrierbench.report.findings import listed, spoken, variant_findings
 from barrierbench.report.views import BASELINE, Views, grouped, overhead, processors, total, varying
 from barrierbench.results.labels import (
@@ -197,14 +197,14 @@ def answer(contests: Sequence[Contest]) -> Iterator[str]:
         yield "Some intervals are from one run; a sweep's repeats show how the machine changes."
 
 
-def run(program: Program, arguments: argparse.Namespace) -> int:
-    ranked, *more = parse_words("--by", arguments.by, list(program.axes))
+def run(binary: Binary, arguments: argparse.Namespace) -> int:
+    ranked, *more = parse_words("--by", arguments.by, list(binary.axes))
     if more:
         raise Refusal("--by takes one option")
-    results = read_results(arguments.inputs, program.axes)
+    results = read_results(arguments.inputs, binary.axes)
     for warning in results.warnings:
         say(warning)
-    views = Views(summarise(results), program)
+    views = Views(summarise(results), binary)
     contests = list(contests_of(views, ranked))
     if not contests:
         hint = f"; these results vary {listed(sorted(views.varied))}" if views.varied else ""

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from barrierbench.errors import EXIT_OK, Refusal, blaming
 from barrierbench.fleet import coordinator
-from barrierbench.program import Program
+from barrierbench.binary import Binary
 from barrierbench.sweep.builds import check_recipes, stand_ins
 from barrierbench.sweep.config import (
     BuildRecipe,
@@ -65,11 +65,11 @@ def recipe_from_argument(text: str) -> BuildRecipe:
     return BuildRecipe(name, Path(path).expanduser().absolute())
 
 
-def checked_config(program: Program, arguments: argparse.Namespace) -> Config:
+def checked_config(binary: Binary, arguments: argparse.Namespace) -> Config:
     given = {key: value for key in OVERRIDES if (value := getattr(arguments, key)) is not None}
     if arguments.explain:
         given["explain"] = "true"
-    config = load_config(arguments.config, program.axes, given)
+    config = load_config(arguments.config, binary.axes, given)
     if arguments.load:
         config = dataclasses.replace(config, plug_ins=[path.absolute() for path in arguments.load])
     if arguments.build:
@@ -80,7 +80,7 @@ def checked_config(program: Program, arguments: argparse.Namespace) -> Config:
     return config
 
 
-def run(program: Program, arguments: argparse.Namespace) -> int:
+def run(binary: Binary, arguments: argparse.Namespace) -> int:
     if arguments.list:
         print_shipped_configs()
         return EXIT_OK
@@ -88,18 +88,18 @@ def run(program: Program, arguments: argparse.Namespace) -> int:
         raise Refusal("sweep needs a config, as in 'barrierbench sweep quick --out results'")
     if arguments.out is None and not arguments.dry_run:
         raise Refusal("sweep needs --out DIR, the folder for its results")
-    config = checked_config(program, arguments)
-    program = Program(program.path, config.plug_ins)
+    config = checked_config(binary, arguments)
+    binary = Binary(binary.path, config.plug_ins)
     # Now, so that a plug-in's fault is not blamed on a matrix.
-    program.names("barrier")
+    binary.names("barrier")
     if coordinator.is_wanted(arguments):
-        return coordinator.sweep_fleet(program, config, arguments)
+        return coordinator.sweep_fleet(binary, config, arguments)
     if arguments.dry_run:
-        machine = describe_machine(config, program, is_kept=False)
-        print_plan(make_plan(config, stand_ins(config.builds, program), machine))
+        machine = describe_machine(config, binary, is_kept=False)
+        print_plan(make_plan(config, stand_ins(config.builds, binary), machine))
         return EXIT_OK
     return sweep_here(
-        program,
+        binary,
         config,
         arguments.out,
         label=arguments.machine,

@@ -1,4 +1,4 @@
-"""Each visit to a case has a process of its own."""
+"""Each fork to a case has a process of its own."""
 
 import csv
 import io
@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 from plug_in_builds import YOUNG_CARD, compiled
 
-# It acts only in a visit's process, as $ON_VISIT says.
+# It acts only in a fork's process, as $ON_FORK says.
 SPY = """
 #include <signal.h>
 #include <stdio.h>
@@ -19,11 +19,11 @@ SPY = """
 #include <utime.h>
 
 __attribute__((constructor)) static void spy(int count, char **arguments) {
-    if (count < 3 || strcmp(arguments[1], "visit") != 0) {
+    if (count < 3 || strcmp(arguments[1], "fork") != 0) {
         return;
     }
-    const char *action = getenv("ON_VISIT");
-    printf("visit %d %p\\n", getpid(), (void *)spy);
+    const char *action = getenv("ON_FORK");
+    printf("fork %d %p\\n", getpid(), (void *)spy);
     if (strcmp(action, "crash") == 0) {
         raise(SIGSEGV);
     } else if (strcmp(action, "exit") == 0) {
@@ -42,7 +42,7 @@ def run(barrierbench, tmp_path_factory):
 
     def run_with(action, time="1ms"):
         call = f"--barrier card,young-card --workload field --time {time} --csv - --load".split()
-        done = barrierbench.run(*call, path, env={**os.environ, "ON_VISIT": action})
+        done = barrierbench.run(*call, path, env={**os.environ, "ON_FORK": action})
         return done, list(csv.DictReader(io.StringIO(done.stdout), strict=True))
 
     return run_with
@@ -50,13 +50,13 @@ def run(barrierbench, tmp_path_factory):
 
 def test_a_rows_interval_is_over_processes_with_addresses_of_their_own(run):
     done, (_, row) = run("nothing", time="20ms")
-    visits = re.findall(r"^visit (\d+) (\w+)$", done.stderr, re.M)
-    assert len({process for process, _ in visits}) == len(visits) >= 5
-    assert 3 <= int(row["processes"]) <= len(visits)
+    forks = re.findall(r"^fork (\d+) (\w+)$", done.stderr, re.M)
+    assert len({process for process, _ in forks}) == len(forks) >= 5
+    assert 3 <= int(row["processes"]) <= len(forks)
     low, figure, high = (float(row[f"overhead_ns{end}"]) for end in ("_low", "", "_high"))
     assert low < figure < high
     is_randomised = Path("/proc/sys/kernel/randomize_va_space").read_text().strip() != "0"
-    assert (len({address for _, address in visits}) > 1) == is_randomised
+    assert (len({address for _, address in forks}) > 1) == is_randomised
 
 
 @pytest.mark.parametrize(
@@ -75,6 +75,6 @@ def test_a_process_that_goes_wrong_fails_its_own_row_alone(run, action, reason):
     assert reason in loaded["reason"]
 
 
-def test_a_visit_started_by_hand_is_refused(barrierbench):
-    done = barrierbench.run("visit", input="")
+def test_a_fork_started_by_hand_is_refused(barrierbench):
+    done = barrierbench.run("fork", input="")
     assert done.returncode == 2 and "own use" in done.stderr

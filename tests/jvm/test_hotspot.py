@@ -8,7 +8,7 @@ from contextlib import closing
 import pytest
 
 from barrierbench.jvm import jdk
-from barrierbench.jvm.twin import REGION_BYTES, Case, Launcher, Machine, Twin
+from barrierbench.jvm.driver import REGION_BYTES, Case, Launcher, Machine, Driver
 
 JDK = jdk.Jdk(None)
 HAS_ZGC = JDK.version >= jdk.FIRST_WITH_GENERATIONAL_ZGC
@@ -55,12 +55,12 @@ def test_a_misplaced_heap_is_noticed(tmp_path, monkeypatch, old, new, fault):
     assert heap.count(old) == 1
     (sources / "Heap.java").write_text(heap.replace(old, new))
     monkeypatch.setattr(jdk, "SOURCES", sources)
-    JDK.compile_twin(tmp_path)
+    JDK.compile_driver(tmp_path)
     g1 = Machine(jdk.collectors_of(JDK.version, REGION_BYTES)[2], "narrow")
     launcher = Launcher(JDK, tmp_path, min(os.sched_getaffinity(0)))
     case = Case("field", 16384, 0)
-    with closing(Twin(launcher, g1, [case], 1)) as twin:
-        assert fault in twin.faults()[case]
+    with closing(Driver(launcher, g1, [case], 1)) as driver:
+        assert fault in driver.faults()[case]
 
 
 def test_no_jdk_disables_only_this_command(barrierbench, tmp_path):

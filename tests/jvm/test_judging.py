@@ -8,19 +8,19 @@ from scipy.stats import mstats
 
 from barrierbench.jvm import comparison, jdk, noise, output
 from barrierbench.jvm.rounds import Loop, Round, loops_of
-from barrierbench.jvm.twin import Case, Machine
+from barrierbench.jvm.driver import Case, Machine
 
 FIELD = Case("field", 16384, 0)
 PARALLEL, CONDITIONAL, G1, ZGC = (Machine(each, "wide") for each in jdk.collectors_of(25, 1 << 20))
 CYCLE_NS = 0.5
 
 
-def visit(cycles, busy_share=0.0, cycle_ns=CYCLE_NS):
+def turn(cycles, busy_share=0.0, cycle_ns=CYCLE_NS):
     """A busy sibling doubles both the probe and the loop."""
     slowness = numpy.where(numpy.arange(2000) % 1000 < 1000 * busy_share, 2.0, 1.0)
     chain = numpy.full(2000, cycle_ns)
     chain[::17] *= 30
-    return noise.Visit.of(chain, 1000 * cycle_ns * slowness, cycles * cycle_ns * slowness)
+    return noise.Turn.of(chain, 1000 * cycle_ns * slowness, cycles * cycle_ns * slowness)
 
 
 def compared(costs, busy_share=0.0, faults=(), model_status="ok"):
@@ -31,7 +31,7 @@ def compared(costs, busy_share=0.0, faults=(), model_status="ok"):
             whole, loads, _ = costs.get(loop.machine, (0, 0, 0))
             cycles = 1 + (loads if loop.is_control else whole)
             share = busy_share if loop.machine in costs else 0
-            one.visits[loop].append(visit(cycles, share, CYCLE_NS * (0.9 + 0.1 * number)))
+            one.turns[loop].append(turn(cycles, share, CYCLE_NS * (0.9 + 0.1 * number)))
         for machine, (_, _, model) in costs.items():
             cells = dict(overhead_cycles=model, baseline_cycles_per_op=1, status=model_status)
             one.models[machine, FIELD] = cells | {"reason": "why"}

@@ -8,7 +8,7 @@ import pytest
 from results import near, row
 from sweeps import read_csv, write_csv
 
-from barrierbench.program import DATA_FOLDER
+from barrierbench.binary import DATA_FOLDER
 from barrierbench.sweep.journal import Journal
 
 # The real binary, except that every measured row comes out noisy with no figure.

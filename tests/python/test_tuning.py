@@ -5,7 +5,7 @@ import math
 
 import pytest
 
-from barrierbench.program import Variant
+from barrierbench.binary import Variant
 from barrierbench.tuning import checks
 
 

@@ -6,7 +6,7 @@
 #include <string.h>
 
 enum {
-    TRIALS = 4000,
+    EXAMPLES = 4000,
     LONGEST = 700,
     MARGIN = 64,
     ROOM = LONGEST + 2 * MARGIN,
@@ -21,11 +21,11 @@ struct range {
 };
 
 /* Every alignment, and mostly lengths near those at which the routines change gear. */
-static struct range draw_range(struct bb_random *random, size_t trial) {
+static struct range draw_range(struct bb_random *random, size_t example) {
     return (struct range){.first = MARGIN / 2 + bb_random_below(random, MARGIN),
-                          .count = bb_random_below(random, trial % 8 < 4 ? 70 : LONGEST),
-                          .narrow = trial & 1,
-                          .vector = (trial & 2) && bb_has_vectors()};
+                          .count = bb_random_below(random, example % 8 < 4 ? 70 : LONGEST),
+                          .narrow = example & 1,
+                          .vector = (example & 2) && bb_has_vectors()};
 }
 
 static struct bb_slot *fill_slots(struct bb_random *random, uint64_t *words, struct range range) {
@@ -42,7 +42,7 @@ static struct bb_slot *fill_slots(struct bb_random *random, uint64_t *words, str
 TEST(a_recolouring_copy_stops_before_a_bad_slot) {
     const struct bb_recolouring colours = {.colour_mask = 0xffff, .colour = 0x10, .bad = 0x20};
     struct bb_random random = {4};
-    for (size_t trial = 0; trial < TRIALS && bb_has_vectors(); trial++) {
+    for (size_t example = 0; example < EXAMPLES && bb_has_vectors(); example++) {
         uint64_t source[ROOM];
         uint64_t target[ROOM] = {0};
         size_t count = bb_random_below(&random, 40);
@@ -62,11 +62,11 @@ TEST(a_recolouring_copy_stops_before_a_bad_slot) {
 
 TEST(a_copy_writes_its_range_and_nothing_else) {
     struct bb_random random = {1};
-    for (size_t trial = 0; trial < TRIALS; trial++) {
+    for (size_t example = 0; example < EXAMPLES; example++) {
         uint64_t source[ROOM];
         uint64_t target[ROOM];
         char expected[sizeof target];
-        struct range range = draw_range(&random, trial);
+        struct range range = draw_range(&random, example);
         struct bb_slot *from = fill_slots(&random, source, range);
         size_t slot_bytes = bb_slot_bytes(range.narrow);
         size_t offset_bytes = bb_random_below(&random, MARGIN) * slot_bytes;
@@ -81,10 +81,10 @@ TEST(a_copy_writes_its_range_and_nothing_else) {
 
 TEST(gathering_gives_the_references_in_order_within_its_room) {
     struct bb_random random = {2};
-    for (size_t trial = 0; trial < TRIALS; trial++) {
+    for (size_t example = 0; example < EXAMPLES; example++) {
         uint64_t source[ROOM];
         void *entries[ROOM];
-        struct range range = draw_range(&random, trial);
+        struct range range = draw_range(&random, example);
         struct bb_slot *from = fill_slots(&random, source, range);
         for (size_t index = 0; index < ROOM; index++) {
             entries[index] = entries;
@@ -108,9 +108,9 @@ TEST(gathering_gives_the_references_in_order_within_its_room) {
 
 TEST(a_scan_finds_the_first_other_byte_wherever_it_is) {
     struct bb_random random = {3};
-    for (size_t trial = 0; trial < TRIALS / 10; trial++) {
+    for (size_t example = 0; example < EXAMPLES / 10; example++) {
         uint8_t table[ROOM];
-        struct range range = draw_range(&random, trial);
+        struct range range = draw_range(&random, example);
         uint8_t value = (uint8_t)bb_random_next(&random);
         uint8_t *from = table + range.first;
         uint8_t *end = from + range.count;
@@ -120,7 +120,7 @@ TEST(a_scan_finds_the_first_other_byte_wherever_it_is) {
         for (uint8_t *other = end; other-- > from;) {
             *other ^= (uint8_t)(1 << bb_random_below(&random, 8));
             assert_ptr_equal(bb_find_other_byte(from, end, value, range.vector), other);
-            *other = trial % 3 ? value : *other;
+            *other = example % 3 ? value : *other;
         }
     }
 }

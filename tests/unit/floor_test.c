@@ -65,15 +65,15 @@ TEST(readings_with_no_peak_or_only_a_high_one_give_no_floor) {
 
 TEST(the_chains_length_is_found_from_a_chain_of_adds) {
     const double add_ns = 0.4;
-    for (int link_cycles = BB_CHAIN_TURN_CYCLES / BB_CHAIN_TURN_LINKS; link_cycles <= 5;
+    for (int link_cycles = BB_CHAIN_ITERATION_CYCLES / BB_CHAIN_ITERATION_LINKS; link_cycles <= 5;
          link_cycles++) {
-        double turn_cycles = link_cycles * BB_CHAIN_TURN_LINKS;
-        assert_float_equal(bb_chain_turn_cycles(turn_cycles * add_ns * 1.03, add_ns), turn_cycles,
-                           0);
+        double iteration_cycles = link_cycles * BB_CHAIN_ITERATION_LINKS;
+        assert_float_equal(bb_chain_iteration_cycles(iteration_cycles * add_ns * 1.03, add_ns),
+                           iteration_cycles, 0);
     }
     /* A sibling that halved the adds' speed. */
-    assert_float_equal(bb_chain_turn_cycles(BB_CHAIN_TURN_CYCLES * add_ns, 2 * add_ns),
-                       BB_CHAIN_TURN_CYCLES, 0);
+    assert_float_equal(bb_chain_iteration_cycles(BB_CHAIN_ITERATION_CYCLES * add_ns, 2 * add_ns),
+                       BB_CHAIN_ITERATION_CYCLES, 0);
 }
 
 static bool lost_cpu(struct bb_probe_state after) {

@@ -10,8 +10,8 @@
 enum {
     SLICES = 8,
     OPERATIONS = 8192,
-    ROUNDS_PER_VISIT = 20,
-    MOST_VISITS = 100
+    ROUNDS_PER_FORK = 20,
+    MOST_FORKS = 100
 };
 
 static const float cycle_ns = 0.5F;
@@ -68,7 +68,7 @@ static int close_bench(void **state) {
 }
 
 /* If the plan counts cycles, they are a tenth more than the calibrated ones. */
-static void add_round(struct bench *bench, struct bb_visit *visit, struct weather weather) {
+static void add_round(struct bench *bench, struct bb_fork *fork, struct weather weather) {
     struct bb_round *round = &bench->round;
     round->reading_count = BB_SIDES * SLICES + 1;
     for (size_t index = 0; index < round->reading_count; index++) {
@@ -91,28 +91,28 @@ static void add_round(struct bench *bench, struct bb_visit *visit, struct weathe
                               .ticked = is_first && weather.first_slice_ticked,
                               .first_count_stood_still = weather.counts_no_cycles};
     }
-    bb_rounds_fold(visit, &round, SLICES, 0);
+    bb_rounds_fold(fork, &round, SLICES, 0);
 }
 
-/* A visit in which the first `share` rounds are `first`, and the rest `second`. */
-static struct bb_result add_visit(struct bench *bench, struct weather first, size_t share,
-                                  struct weather second) {
-    struct bb_visit visit = {.experiment = &bench->experiment,
-                             .counters = &bench->counters,
-                             .halvings = bench->evidence->halvings,
-                             .cores = &bench->cores,
-                             .sample = bb_sample_create()};
-    visit.sample->pace = bench->pace;
-    visit.sample->least_pairs = 2 * SLICES;
-    visit.sample->surveys = 1;
-    visit.sample->visits_with_cache_taken = bench->cache_is_taken;
-    visit.sample->quiet_surveys = bench->surveyed_quiet_share;
-    for (size_t index = 0; index < ROUNDS_PER_VISIT; index++) {
-        add_round(bench, &visit, index < share ? first : second);
+/* A fork in which the first `share` rounds are `first`, and the rest `second`. */
+static struct bb_result add_fork(struct bench *bench, struct weather first, size_t share,
+                                 struct weather second) {
+    struct bb_fork fork = {.experiment = &bench->experiment,
+                           .counters = &bench->counters,
+                           .halvings = bench->evidence->halvings,
+                           .cores = &bench->cores,
+                           .sample = bb_sample_create()};
+    fork.sample->pace = bench->pace;
+    fork.sample->least_pairs = 2 * SLICES;
+    fork.sample->surveys = 1;
+    fork.sample->forks_with_cache_taken = bench->cache_is_taken;
+    fork.sample->quiet_surveys = bench->surveyed_quiet_share;
+    for (size_t index = 0; index < ROUNDS_PER_FORK; index++) {
+        add_round(bench, &fork, index < share ? first : second);
     }
-    bb_evidence_add(bench->evidence, &visit);
-    free(visit.sample);
-    struct bb_conditions now = {.must_stop = bench->evidence->visits >= MOST_VISITS,
+    bb_evidence_add(bench->evidence, &fork);
+    free(fork.sample);
+    struct bb_conditions now = {.must_stop = bench->evidence->forks >= MOST_FORKS,
                                 .diagnosis = bb_core_diagnosis(&bench->core)};
     return bb_evidence_judge(bench->evidence, &now);
 }
@@ -121,7 +121,7 @@ static struct bb_result measure(struct bench *bench, struct weather first, size_
                                 struct weather second) {
     struct bb_result result;
     do {
-        result = add_visit(bench, first, share, second);
+        result = add_fork(bench, first, share, second);
     } while (result.status == BB_STATUS_PENDING);
     return result;
 }
@@ -140,7 +140,7 @@ static void assert_noisy(struct bb_result result, const char *words) {
 static void a_steady_case_stops_early(void **state) {
     struct bb_result result = measure(*state, quiet, 0, quiet);
     assert_ok(result, 2);
-    assert_in_range(result.cycles.processes, 5, BB_PLANNED_CLUSTERS - 1);
+    assert_in_range(result.cycles.processes, 5, BB_PLANNED_OBSERVATIONS - 1);
     assert_float_equal(result.ns.difference, 1, 1e-4);
     assert_float_equal(result.cycles.half_width, 0.01 * quiet.barrier, 1e-4);
     assert_true(isnan(result.collector_ns) &&
@@ -154,7 +154,7 @@ static void the_allowance_for_drift_does_not_keep_a_long_operation_from_being_ok
     assert_float_equal(result.cycles.half_width, 0.31, 1e-3);
 }
 
-static void a_job_that_was_never_visited_has_no_zeros(void **state) {
+static void a_job_that_was_never_run_has_no_zeros(void **state) {
     struct bench *bench = *state;
     struct bb_result result =
         bb_evidence_judge(bench->evidence, &(struct bb_conditions){.out_of_time = true});
@@ -169,10 +169,10 @@ static void busy_slices_are_dropped_though_they_are_most(void **state) {
     assert_float_equal(result.ns.pairs / result.timed_pairs, 0.35, 0.01);
 }
 
-static void visits_that_a_busy_host_wasted_do_not_count_against_the_case(void **state) {
-    add_visit(*state, quiet, 0, quiet);
-    for (size_t visit = 0; visit < BB_CLUSTER_LIMIT; visit++) {
-        assert_int_equal(add_visit(*state, busy, 0, busy).status, BB_STATUS_PENDING);
+static void forks_that_a_busy_host_wasted_do_not_count_against_the_case(void **state) {
+    add_fork(*state, quiet, 0, quiet);
+    for (size_t fork = 0; fork < BB_OBSERVATION_LIMIT; fork++) {
+        assert_int_equal(add_fork(*state, busy, 0, busy).status, BB_STATUS_PENDING);
     }
     assert_ok(measure(*state, quiet, 0, quiet), 2);
 }
@@ -214,29 +214,29 @@ static void a_steady_cost_is_noisy_while_others_empty_the_shared_cache(void **st
     assert_noisy(measure(bench, quiet, 0, quiet), "emptying the shared cache");
 }
 
-static void a_run_that_ends_after_one_visit_gives_no_figure(void **state) {
+static void a_run_that_ends_after_one_fork_gives_no_figure(void **state) {
     struct bench *bench = *state;
-    add_visit(bench, quiet, 0, quiet);
+    add_fork(bench, quiet, 0, quiet);
     struct bb_result result =
         bb_evidence_judge(bench->evidence, &(struct bb_conditions){.out_of_time = true});
     assert_noisy(result, "no figure: the run's time ran out");
     assert_true(isnan(result.ns.difference) && isnan(result.cycles.means[BB_BARRIER]));
 }
 
-static void clusters_from_before_the_floor_fell_do_not_count(void **state) {
+static void observations_from_before_the_floor_fell_do_not_count(void **state) {
     struct weather slightly_busy = {.probe = 1.2F, .baseline = 1.3F, .barrier = 4};
-    for (size_t visit = 0; visit < 4; visit++) {
-        add_visit(*state, slightly_busy, 0, slightly_busy);
+    for (size_t fork = 0; fork < 4; fork++) {
+        add_fork(*state, slightly_busy, 0, slightly_busy);
     }
     assert_ok(measure(*state, quiet, 0, quiet), 2);
 }
 
 static void a_cost_that_differs_between_processes_is_noisy(void **state) {
     struct bb_result result = {.status = BB_STATUS_PENDING};
-    for (size_t visit = 0; result.status == BB_STATUS_PENDING; visit++) {
+    for (size_t fork = 0; result.status == BB_STATUS_PENDING; fork++) {
         struct weather weather = quiet;
-        weather.barrier += 1.5F * (float)(visit % 2);
-        result = add_visit(*state, weather, 0, weather);
+        weather.barrier += 1.5F * (float)(fork % 2);
+        result = add_fork(*state, weather, 0, weather);
     }
     assert_noisy(result, "differs from process to process");
     assert_true(strtod(strstr(result.reason.chars, "+/-") + 3, NULL) >= result.cycles.half_width);
@@ -258,11 +258,11 @@ static void a_routine_may_be_faster_than_its_reference(void **state) {
 static void slices_are_shortened_only_where_quiet_does_not_last(void **state) {
     struct bench *bench = *state;
     struct weather slow = {.probe = 1.1F, .baseline = 1, .barrier = 24};
-    add_visit(bench, slow, 10, busy);
+    add_fork(bench, slow, 10, busy);
     assert_int_equal(bench->evidence->halvings, 0);
     slow.flickers = true;
-    for (size_t visit = 0; visit < 6; visit++) {
-        add_visit(bench, slow, 0, slow);
+    for (size_t fork = 0; fork < 6; fork++) {
+        add_fork(bench, slow, 0, slow);
     }
     assert_int_equal(OPERATIONS >> bench->evidence->halvings, 1024);
 }
@@ -282,7 +282,7 @@ static void one_slice_of_no_cycles_leaves_the_row_calibrated_and_uncounted(void 
     struct weather small_core = quiet;
     small_core.counts_no_cycles = true;
     count_cycles(*state);
-    add_visit(*state, small_core, 1, quiet);
+    add_fork(*state, small_core, 1, quiet);
     struct bb_result result = measure(*state, quiet, 0, quiet);
     assert_ok(result, 2);
     assert_false(result.cycles_from_pmu);
@@ -307,17 +307,17 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         ON_BENCH(a_steady_case_stops_early),
         ON_BENCH(the_allowance_for_drift_does_not_keep_a_long_operation_from_being_ok),
-        ON_BENCH(a_job_that_was_never_visited_has_no_zeros),
+        ON_BENCH(a_job_that_was_never_run_has_no_zeros),
         ON_BENCH(busy_slices_are_dropped_though_they_are_most),
-        ON_BENCH(visits_that_a_busy_host_wasted_do_not_count_against_the_case),
+        ON_BENCH(forks_that_a_busy_host_wasted_do_not_count_against_the_case),
         ON_BENCH(a_slow_slice_between_quiet_probes_is_kept),
         ON_BENCH(a_short_slice_that_the_timer_interrupted_is_dropped),
         ON_BENCH(a_slice_that_lost_the_cpu_is_dropped),
         ON_BENCH(a_core_that_is_never_quiet_gives_a_noisy_estimate),
         ON_BENCH(a_case_that_spoils_the_probe_is_not_blamed_on_the_host),
         ON_BENCH(a_steady_cost_is_noisy_while_others_empty_the_shared_cache),
-        ON_BENCH(a_run_that_ends_after_one_visit_gives_no_figure),
-        ON_BENCH(clusters_from_before_the_floor_fell_do_not_count),
+        ON_BENCH(a_run_that_ends_after_one_fork_gives_no_figure),
+        ON_BENCH(observations_from_before_the_floor_fell_do_not_count),
         ON_BENCH(a_cost_that_differs_between_processes_is_noisy),
         ON_BENCH(a_cost_that_cannot_be_negative_is_never_ok_and_negative),
         ON_BENCH(a_routine_may_be_faster_than_its_reference),

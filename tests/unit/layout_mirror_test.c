@@ -21,7 +21,7 @@ static struct bb_case case_of(const struct bb_barrier *barrier,
     item.values[BB_AXIS_THREADS] = THREADS;
     item.values[BB_AXIS_WORKING_SET] = 16 << 10;
     item.values[BB_AXIS_EPOCH] = 1024;
-    item.values[BB_AXIS_CYCLES] = BB_CYCLES_TRACE;
+    item.values[BB_AXIS_CYCLE_COLLECTOR] = BB_CYCLES_TRACE;
     return item;
 }
 

@@ -136,7 +136,7 @@ TEST(a_buffer_that_the_filter_empties_enough_is_kept) {
 
 TEST(both_filters_keep_exactly_the_keepers) {
     struct bb_random random = {1};
-    for (size_t trial = 0; trial < 2000; trial++) {
+    for (size_t example = 0; example < 2000; example++) {
         enum {
             LONGEST = 24
         };
@@ -147,7 +147,7 @@ TEST(both_filters_keep_exactly_the_keepers) {
         size_t count = 0;
         uint64_t keeper_bits = 0;
         for (size_t index = first; index < LONGEST; index++) {
-            bool keeper = bb_random_below(&random, 10) < trial % 11;
+            bool keeper = bb_random_below(&random, 10) < example % 11;
             ordered[index] = fingered[index] = (void *)(2 * index + keeper);
             keepers[count] = ordered[index];
             count += keeper;
@@ -177,15 +177,15 @@ TEST(prefetching_changes_no_result_and_stays_within_the_entries) {
     };
     struct bb_random random = {2};
     size_t prefetches = 0;
-    for (size_t trial = 0; trial < 2000; trial++) {
+    for (size_t example = 0; example < 2000; example++) {
         void *plain[LONGEST + BB_PREFETCH_ENTRIES] = {NULL};
         void *prefetched[BB_LENGTH(plain)];
         size_t first = bb_random_below(&random, LONGEST + 1);
         for (size_t index = first; index < LONGEST; index++) {
-            plain[index] = (void *)(2 * index + 2 + (bb_random_below(&random, 10) < trial % 11));
+            plain[index] = (void *)(2 * index + 2 + (bb_random_below(&random, 10) < example % 11));
         }
         memcpy(prefetched, plain, sizeof plain);
-        if (trial % 2) {
+        if (example % 2) {
             assert_int_equal(bb_filter_in_order(plain, first, LONGEST, is_odd, NULL, NULL),
                              bb_filter_in_order(prefetched, first, LONGEST, is_odd, count_prefetch,
                                                 &prefetches));

@@ -7,7 +7,7 @@
 
 /* Each element is what one process measured. */
 struct series {
-    struct bb_sums processes[BB_CLUSTER_LIMIT];
+    struct bb_sums processes[BB_OBSERVATION_LIMIT];
     size_t count;
 };
 
@@ -18,11 +18,11 @@ static void add_pair(struct bb_sums *sums, size_t stratum, double baseline, doub
 
 static struct bb_estimate estimate(const struct series *series, size_t slices_per_epoch) {
     struct bb_strata strata = bb_strata_for(slices_per_epoch);
-    struct bb_series clusters = {0};
+    struct bb_series observations = {0};
     for (size_t index = 0; index < series->count; index++) {
-        bb_series_add(&clusters, &series->processes[index], &strata, 1);
+        bb_series_add(&observations, &series->processes[index], &strata, 1);
     }
-    return bb_estimate_of(&clusters);
+    return bb_estimate_of(&observations);
 }
 
 static double normal(struct bb_random *random) {
@@ -30,7 +30,7 @@ static double normal(struct bb_random *random) {
     return sqrt(-2 * log(radius)) * cos(2 * M_PI * (double)bb_random_next(random) / 0x1p64);
 }
 
-TEST(independent_clusters_give_students_interval) {
+TEST(independent_observations_give_students_interval) {
     const double differences[] = {1, 5, 2, 4, 3};
     struct series series = {.count = 5};
     for (size_t index = 0; index < series.count; index++) {
@@ -55,7 +55,7 @@ TEST(what_has_no_interval_has_no_figure) {
     assert_true(isnan(estimate(&series, 2).difference));
 }
 
-TEST(processes_that_each_saw_part_of_an_epoch_make_a_cluster_together) {
+TEST(processes_that_each_saw_part_of_an_epoch_make_an_observation_together) {
     struct series series = {.count = 4};
     for (size_t index = 0; index < series.count; index++) {
         add_pair(&series.processes[index], index % 2, 1, index % 2 ? 2 : 6);
@@ -119,33 +119,33 @@ TEST(strata_weigh_what_they_hold) {
 TEST(noise_common_to_a_pair_cancels) {
     struct bb_random random = {1};
     struct series series = {.count = 8};
-    for (size_t cluster = 0; cluster < series.count; cluster++) {
+    for (size_t observation = 0; observation < series.count; observation++) {
         double drift = 5 * normal(&random);
-        add_pair(&series.processes[cluster], 0, 20 + drift, 20.5 + drift);
+        add_pair(&series.processes[observation], 0, 20 + drift, 20.5 + drift);
     }
     assert_float_equal(estimate(&series, 1).difference, 0.5, 1e-6);
     assert_true(estimate(&series, 1).half_width < 1e-6);
 }
 
 /* The share of 1,000 first-order autoregressive series whose interval holds the true mean. */
-static double coverage(double slice_correlation, size_t clusters, bool uneven) {
+static double coverage(double slice_correlation, size_t observations, bool uneven) {
     enum {
         RUNS = 1000,
-        SLICES_PER_CLUSTER = 100
+        SLICES_PER_OBSERVATION = 100
     };
     struct bb_random random = {7};
     size_t covered = 0;
     for (size_t run = 0; run < RUNS; run++) {
-        struct series series = {.count = clusters};
+        struct series series = {.count = observations};
         double noise = normal(&random);
-        for (size_t cluster = 0; cluster < clusters; cluster++) {
-            size_t kept =
-                uneven ? 1 + bb_random_below(&random, SLICES_PER_CLUSTER) : SLICES_PER_CLUSTER;
-            for (size_t slice = 0; slice < SLICES_PER_CLUSTER; slice++) {
+        for (size_t observation = 0; observation < observations; observation++) {
+            size_t kept = uneven ? 1 + bb_random_below(&random, SLICES_PER_OBSERVATION)
+                                 : SLICES_PER_OBSERVATION;
+            for (size_t slice = 0; slice < SLICES_PER_OBSERVATION; slice++) {
                 noise = slice_correlation * noise +
                         sqrt(1 - slice_correlation * slice_correlation) * normal(&random);
                 if (slice < kept) {
-                    add_pair(&series.processes[cluster], 0, 1, 3 + noise);
+                    add_pair(&series.processes[observation], 0, 1, 3 + noise);
                 }
             }
         }
@@ -163,15 +163,15 @@ TEST(the_interval_holds_the_truth_19_times_in_20) {
     assert_in_range(1000 * coverage(0.95, 10, true), 935, 990);
 }
 
-TEST(noise_that_outlasts_a_cluster_widens_the_interval) {
+TEST(noise_that_outlasts_an_observation_widens_the_interval) {
     assert_in_range(1000 * coverage(0.99, 20, false), 900, 990);
 }
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(independent_clusters_give_students_interval),
+        cmocka_unit_test(independent_observations_give_students_interval),
         cmocka_unit_test(what_has_no_interval_has_no_figure),
-        cmocka_unit_test(processes_that_each_saw_part_of_an_epoch_make_a_cluster_together),
+        cmocka_unit_test(processes_that_each_saw_part_of_an_epoch_make_an_observation_together),
         cmocka_unit_test(a_process_weighs_the_same_however_many_slices_it_had),
         cmocka_unit_test(one_unlucky_process_moves_neither_the_figure_nor_its_interval),
         cmocka_unit_test(a_rare_long_slice_stays_in_the_mean),
@@ -179,7 +179,7 @@ int main(void) {
         cmocka_unit_test(strata_weigh_what_they_hold),
         cmocka_unit_test(noise_common_to_a_pair_cancels),
         cmocka_unit_test(the_interval_holds_the_truth_19_times_in_20),
-        cmocka_unit_test(noise_that_outlasts_a_cluster_widens_the_interval),
+        cmocka_unit_test(noise_that_outlasts_an_observation_widens_the_interval),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

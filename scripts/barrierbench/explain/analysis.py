@@ -12,7 +12,7 @@ from barrierbench.explain.pipeline import Model, modelled_cpu, run_model, usual_
 from barrierbench.explain.replay import Kernel, read_kernels, replay_command
 from barrierbench.explain.sizes import Layout, Sizes, layout_of, sizes_per_site
 from barrierbench.explain.tools import Malfunction, Tools, Unavailable
-from barrierbench.program import Program, Row
+from barrierbench.binary import Binary, Row
 
 MEASURED_STATUSES = ("ok", "noisy")
 
@@ -51,7 +51,9 @@ class Explanation:
 
 def add_sizes(found: Explanation, sides: Sequence[Side]) -> None:
     if not sides[0].kernel.sites:
-        raise Unavailable("a program has many different barrier sites; see the workload 'field'")
+        raise Unavailable(
+            "an allocating workload has many different barrier sites; see the workload 'field'"
+        )
     sizes = []
     for side in sides:
         side.layout = layout_of(side.code, side.profile)
@@ -69,12 +71,12 @@ class Explainer:
         self._marks = cache(lambda kernel: find_marks(tools, kernel, self._disassemble(kernel)))
         self._models: dict[tuple[Kernel, float, tuple[int, ...]], Model] = {}
 
-    def explain(self, program: Program, selection: Sequence[str], row: Row) -> Explanation:
+    def explain(self, binary: Binary, selection: Sequence[str], row: Row) -> Explanation:
         """`selection` is any options of `run` that select the row's case, with the seed."""
         found = Explanation()
         if row["status"] not in MEASURED_STATUSES:
             return found
-        replay = replay_command(program, selection, row)
+        replay = replay_command(binary, selection, row)
         with found.attempting("simulation"):
             found.simulation = simulate(self._tools, replay, row)
         with found.attempting("code"):

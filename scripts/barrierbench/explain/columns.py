@@ -4,7 +4,7 @@ from barrierbench.explain.analysis import Explanation
 from barrierbench.explain.callgrind import EVENTS
 from barrierbench.explain.sizes import unpadded_bytes
 from barrierbench.files import number_cell
-from barrierbench.program import EXPLAIN_VERSION, Row
+from barrierbench.binary import EXPLAIN_VERSION, Row
 
 
 def figure_columns(prefix: str, figure: str) -> tuple[str, str, str]:

@@ -14,7 +14,7 @@ from barrierbench.explain.columns import explanation_cells
 from barrierbench.explain.text import case_lines, case_name, overview_lines
 from barrierbench.explain.tools import Tools
 from barrierbench.files import require_writable, save_rows
-from barrierbench.program import Program, Row, parse_rows
+from barrierbench.binary import Binary, Row, parse_rows
 
 # The options that are not ours are the binary's to judge.
 PASSES_OPTIONS_ON = True
@@ -30,20 +30,20 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--dry-run", action="store_true", help="list the cases, and explain nothing")
 
 
-def with_default_selection(program: Program, options: list[str]) -> list[str]:
+def with_default_selection(binary: Binary, options: list[str]) -> list[str]:
     # The binary takes any unambiguous start of an option's name.
     typed = [word[2:].partition("=")[0] for word in options if word.startswith("--")]
-    selecting = [*program.axes, "benchmark_filter"]
+    selecting = [*binary.axes, "benchmark_filter"]
     if any(option.startswith(name) for name in typed for option in selecting):
         return options
     has_plug_in = any("load".startswith(name) for name in typed)
     return [*["--barrier=all"] * (not has_plug_in), "--workload=field", *options]
 
 
-def measure(program: Program, options: Sequence[str]) -> tuple[list[Row], int]:
+def measure(binary: Binary, options: Sequence[str]) -> tuple[list[Row], int]:
     """The rows and the exit status of `run`, which shows its own progress and complaints."""
     done = subprocess.run(
-        [program.path, "run", "--csv=-", *options],
+        [binary.path, "run", "--csv=-", *options],
         stdout=subprocess.PIPE,
         preexec_fn=die_with_parent,
     )
@@ -55,13 +55,13 @@ def measure(program: Program, options: Sequence[str]) -> tuple[list[Row], int]:
     return rows, done.returncode
 
 
-def run(program: Program, arguments: argparse.Namespace) -> int:
-    options = with_default_selection(program, arguments.passed_on)
+def run(binary: Binary, arguments: argparse.Namespace) -> int:
+    options = with_default_selection(binary, arguments.passed_on)
     if arguments.dry_run:
         output = [] if arguments.csv is None else [f"--csv={arguments.csv}"]
-        return subprocess.run([program.path, "run", "--dry-run", *output, *options]).returncode
+        return subprocess.run([binary.path, "run", "--dry-run", *output, *options]).returncode
     require_writable(arguments.csv)
-    measured, status = measure(program, options)
+    measured, status = measure(binary, options)
     if not measured or status == EXIT_INTERRUPTED:
         return status
     tools = Tools()
@@ -72,7 +72,7 @@ def run(program: Program, arguments: argparse.Namespace) -> int:
     rows: list[Row] = []
     try:
         for row in measured:
-            found = explainer.explain(program, options, row)
+            found = explainer.explain(binary, options, row)
             rows.append(row | explanation_cells(found, row["seed"]))
             if is_printed:
                 print(*case_lines(rows[-1], found, not arguments.brief), sep="\n", flush=True)

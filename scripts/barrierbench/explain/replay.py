@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from barrierbench.explain.tools import Malfunction
-from barrierbench.program import Program, Row, parse_rows
+from barrierbench.binary import Binary, Row, parse_rows
 
 # The list of patched shifts covers every kernel of the file.
 csv.field_size_limit(max(csv.field_size_limit(), 1 << 20))
@@ -19,7 +19,7 @@ class Kernel:
     file: str
     address: int  # as the file's symbols have it
     patched_shifts: tuple[tuple[int, int], ...] = ()  # an instruction's end, and its shift
-    sites: int = 0  # barriers in one step of the loop; zero for a program
+    sites: int = 0  # barriers in one step of the loop; zero for an allocating workload
     operations: int = 0  # in the counted part of the replay
     calls: int = 0
 
@@ -29,10 +29,10 @@ class Kernels(NamedTuple):
     barrier: Kernel
 
 
-def replay_command(program: Program, selection: Sequence[str], row: Row) -> list[str]:
+def replay_command(binary: Binary, selection: Sequence[str], row: Row) -> list[str]:
     """`selection` is any options of `run` that select the row's case."""
     case = f"--replayed-case={row['name']}/threads:{row['threads']}"
-    return program.command(["replay", *selection, case])
+    return binary.command(["replay", *selection, case])
 
 
 def read_kernel(row: Row) -> Kernel:

@@ -10,7 +10,7 @@ from barrierbench.explain.callgrind import EVENTS
 from barrierbench.explain.columns import ORDERING_NOTE, THREADS_NOTE, figure_columns
 from barrierbench.explain.disassembly import PADDING
 from barrierbench.explain.marks import Mark, Role
-from barrierbench.program import Row
+from barrierbench.binary import Row
 
 WIDTH_CHARACTERS = 100
 CALLED_LIMIT = 5

@@ -1,4 +1,4 @@
-"""The programs that `explain` leans on. Each is optional."""
+"""The tools that `explain` leans on. Each is optional."""
 
 import os
 import re

@@ -12,7 +12,7 @@ from barrierbench.errors import EXIT_FAILED, EXIT_INTERRUPTED, EXIT_OK, Refusal,
 from barrierbench.files import make_folder, write_text
 from barrierbench.fleet import slurm, ssh
 from barrierbench.fleet.machine import Job, Machine
-from barrierbench.program import Program
+from barrierbench.binary import Binary
 from barrierbench.sweep.builds import make_builds, stand_ins
 from barrierbench.sweep.config import Config
 from barrierbench.sweep.folder import (
@@ -43,7 +43,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     many = partial(add, action="append", default=[])
     many("--constraint", metavar="FEATURES", help="a job on one such node; may be repeated")
     many("--sbatch", metavar="OPTION", help="as in --sbatch=--partition=perf; may be repeated")
-    add("--remote-program", metavar="PATH", help="the machines' own barrierbench, to run instead")
+    add(
+        "--remote-program",
+        dest="remote_binary",
+        metavar="PATH",
+        help="the machines' own barrierbench, to run instead",
+    )
 
 
 def is_wanted(arguments: argparse.Namespace) -> bool:
@@ -52,7 +57,7 @@ def is_wanted(arguments: argparse.Namespace) -> bool:
     if not arguments.slurm and (arguments.nodelist or arguments.constraint or arguments.sbatch):
         raise Refusal("--nodelist, --constraint and --sbatch need --slurm")
     wanted: bool = arguments.ssh is not None or arguments.slurm
-    if arguments.remote_program and not wanted:
+    if arguments.remote_binary and not wanted:
         raise Refusal("--remote-program needs --ssh or --slurm")
     if arguments.machine and wanted:
         raise Refusal("--machine names this machine; a fleet's take their hosts' names")
@@ -130,9 +135,9 @@ def run_machines(
     return not stop.requested
 
 
-def sweep_fleet(program: Program, config: Config, arguments: argparse.Namespace) -> int:
+def sweep_fleet(binary: Binary, config: Config, arguments: argparse.Namespace) -> int:
     engine, labels = chosen_engine(arguments)
-    plan = make_plan(config, stand_ins(config.builds, program), None)
+    plan = make_plan(config, stand_ins(config.builds, binary), None)
     if arguments.dry_run:
         print_plan(plan)
         print(
@@ -145,13 +150,13 @@ def sweep_fleet(program: Program, config: Config, arguments: argparse.Namespace)
     folder: Path = arguments.out
     retries = config.settings.retries
     with locked(folder):
-        builds = make_builds(config.builds, program, folder)
+        builds = make_builds(config.builds, binary, folder)
         paths = {name: build.path for name, build in builds.items() if name}
-        job = Job(config, program.path, arguments.remote_program, paths, arguments.retry_failed)
+        job = Job(config, binary.path, arguments.remote_binary, paths, arguments.retry_failed)
         matrices = json.dumps(config.matrices, sort_keys=True).encode()
         identity = {"matrices' SHA-256": hashlib.sha256(matrices).hexdigest()}
-        # Each machine's own folder guards against a change in the program installed there.
-        sent = {} if job.remote_program and not paths and not config.plug_ins else builds
+        # Each machine's own folder guards against a change in the binary installed there.
+        sent = {} if job.remote_binary and not paths and not config.plug_ins else builds
         claim(folder, config, make_manifest(config, sent, identity, {}))
         write_text(folder / CONFIG_NAME, config.text)
 

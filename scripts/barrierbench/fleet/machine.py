@@ -52,14 +52,14 @@ class Job:
     """What every machine is to do."""
 
     config: Config
-    program: Path
-    remote_program: str  # one installed on the machines, to run in place of `program`
-    builds: Mapping[str, Path]  # empty if the program measures itself
+    binary: Path
+    remote_binary: str  # one installed on the machines, to run in place of `binary`
+    builds: Mapping[str, Path]  # empty if the binary measures itself
     retry_failed: bool
 
     def command(
         self,
-        program: str,
+        binary: str,
         paths: Sequence[str],
         builds: Sequence[str],
         plug_ins: Sequence[str],
@@ -68,7 +68,7 @@ class Job:
         """`paths` are the config's and the folder's. All files are as the machine sees them."""
         settings = self.config.settings
         config, folder = paths
-        words = [self.remote_program or program, "sweep", config, f"--out={folder}"]
+        words = [self.remote_binary or binary, "sweep", config, f"--out={folder}"]
         words += [f"--{key}={getattr(settings, key)}" for key in ("repeats", "time", "seed")]
         words += [f"--cpus={settings.cpus}"] * bool(settings.cpus)
         words += ["--explain"] * settings.explain

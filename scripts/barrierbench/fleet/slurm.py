@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from barrierbench.errors import Failure, Refusal
 from barrierbench.fleet.machine import Job, Machine
-from barrierbench.program import last_message
+from barrierbench.binary import last_message
 from barrierbench.sweep.folder import CONFIG_NAME
 from barrierbench.sweep.interruption import Interruption
 
@@ -58,7 +58,7 @@ def submit(job: Job, machine: Machine, options: Sequence[str]) -> str:
     """Returns the job's id."""
     paths = [str(machine.folder.parent.parent / CONFIG_NAME), str(machine.folder)]
     builds, plug_ins = (list(map(str, each)) for each in (job.builds.values(), job.config.plug_ins))
-    command = job.command(str(job.program), paths, builds, plug_ins, machine.label)
+    command = job.command(str(job.binary), paths, builds, plug_ins, machine.label)
     # A resume must land where the first part was measured.
     node = machine.manifest["slurm_node"] if machine.manifest else ""
     name = hashlib.sha256(bytes(machine.folder)).hexdigest()[:8]

@@ -21,7 +21,7 @@ from barrierbench.children import die_with_parent
 from barrierbench.errors import Refusal
 from barrierbench.files import write_text
 from barrierbench.fleet.machine import Job, Machine
-from barrierbench.program import DATA_FOLDER
+from barrierbench.binary import DATA_FOLDER
 from barrierbench.sweep.folder import CONFIG_NAME, MANIFEST_NAME, write_manifest
 from barrierbench.sweep.interruption import Interruption
 from barrierbench.sweep.journal import JOURNAL_NAME
@@ -57,8 +57,8 @@ def write_bundle(path: Path, job: Job, machine: Machine) -> None:
         f"plug-ins/{index}/{path.name}": path for index, path in enumerate(job.config.plug_ins)
     }
     files = dict(zip(builds, job.builds.values())) | plug_ins
-    if not job.remote_program:
-        files["barrierbench"] = job.program
+    if not job.remote_binary:
+        files["barrierbench"] = job.binary
         for module in (DATA_FOLDER / "barrierbench").glob("**/*.py"):
             files[f"share/barrierbench/{module.relative_to(DATA_FOLDER)}"] = module
     for name in (MANIFEST_NAME, JOURNAL_NAME):

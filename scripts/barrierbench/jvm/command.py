@@ -14,8 +14,8 @@ from barrierbench.jvm.jdk import COLLECTOR_NAMES, EPSILON, Jdk, collectors_of
 from barrierbench.jvm.listing import side_by_side
 from barrierbench.jvm.output import csv_row, table_lines
 from barrierbench.jvm.rounds import Bench, Loop, Round, case_of
-from barrierbench.jvm.twin import REGION_BYTES, Case, Launcher, Machine
-from barrierbench.program import Program
+from barrierbench.jvm.driver import REGION_BYTES, Case, Launcher, Machine
+from barrierbench.binary import Binary
 from barrierbench.units import parse_seconds, parse_words
 
 JVM_VERSION = 1
@@ -68,7 +68,7 @@ def print_listings(bench: Bench) -> int:
     machines = [each for machine in bench.machines for each in (machine.baseline(), machine)]
     for is_copy in sorted(cases):
         for machine in dict.fromkeys(machines):
-            lines = side_by_side(bench.program, bench.launcher, machine, cases[is_copy])
+            lines = side_by_side(bench.binary, bench.launcher, machine, cases[is_copy])
             print(*lines, "", sep="\n", flush=True)
     return EXIT_OK
 
@@ -109,24 +109,24 @@ def checked_seconds(options: argparse.Namespace) -> float:
     return seconds
 
 
-def run(program: Program, options: argparse.Namespace) -> int:
+def run(binary: Binary, options: argparse.Namespace) -> int:
     seconds = checked_seconds(options)
     require_writable(options.csv)
     selection = ["--workload=" + ",".join(parse_words("--workload", options.workload, WORKLOADS))]
     selection += [f"--seed={options.seed}", *[f"--cpus={options.cpu}"] * (options.cpu is not None)]
-    planned = program.table(["run", "--barrier=none", *selection, "--dry-run"])
+    planned = binary.table(["run", "--barrier=none", *selection, "--dry-run"])
     cases: list[Case] = [case_of(row) for row in planned]
     jdk = Jdk(options.java)
     machines, absences = choose_machines(jdk, options)
     for reason in dict.fromkeys(absences.values()):
         say(f"skipped: {reason}")
     with tempfile.TemporaryDirectory(prefix="barrierbench-") as folder:
-        jdk.compile_twin(Path(folder))
-        first = program.table(
+        jdk.compile_driver(Path(folder))
+        first = binary.table(
             ["run", "--barrier=none", *selection[1:], "--workload=field", "--time=1ms"]
         )[0]
         launcher = Launcher(jdk, Path(folder), int(first["cpus"]))
-        bench = Bench(program, launcher, machines, cases, seconds)
+        bench = Bench(binary, launcher, machines, cases, seconds)
         if options.asm:
             try:
                 Tools().path("objdump")

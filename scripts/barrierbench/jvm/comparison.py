@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from barrierbench.jvm.noise import Reading
 from barrierbench.jvm.rounds import Loop, Round, readings_of
-from barrierbench.jvm.twin import Case, Machine
+from barrierbench.jvm.driver import Case, Machine
 from barrierbench.results.summary import Estimate, t_factor
 
 TOLERATED_SHARE = 0.15

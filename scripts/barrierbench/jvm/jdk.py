@@ -105,7 +105,7 @@ def find_java(chosen: str | None) -> str:
 
 class Jdk:
     def __init__(self, chosen: str | None) -> None:
-        # The twin runs in another folder.
+        # The driver runs in another folder.
         self.java = os.path.abspath(find_java(chosen))
         done = self._run("-XshowSettings:properties", "-version")
         properties = dict(re.findall(r"^ +(\S+) = (.*)$", done.stderr, re.MULTILINE))
@@ -134,7 +134,7 @@ class Jdk:
         except (OSError, subprocess.TimeoutExpired) as error:
             raise Failure(f"cannot run '{self.java}': {error}") from error
 
-    def compile_twin(self, folder: Path) -> None:
+    def compile_driver(self, folder: Path) -> None:
         sources = map(str, sorted(SOURCES.glob("*.java")))
         compiler = ("-XX:TieredStopAtLevel=1", "-m", "jdk.compiler/com.sun.tools.javac.Main")
         done = self._run(*compiler, "-d", str(folder), *sources)

@@ -18,8 +18,8 @@ from barrierbench.explain.disassembly import (
 from barrierbench.explain.flow import cycle_through, loops
 from barrierbench.explain.replay import read_kernels, replay_command
 from barrierbench.explain.tools import Tools, Unavailable
-from barrierbench.jvm.twin import Case, Launcher, Machine, Twin
-from barrierbench.program import Program
+from barrierbench.jvm.driver import Case, Launcher, Machine, Driver
+from barrierbench.binary import Binary
 
 COLUMN_CHARACTERS = 56
 HEXADECIMAL_LINE = re.compile(r"^ +0x([0-9a-f]+): ([0-9a-f |]+)$", re.MULTILINE)
@@ -42,14 +42,14 @@ def machine_code(log: str, method: str) -> bytes:
 def c2_code(tools: Tools, launcher: Launcher, machine: Machine, case: Case) -> Code:
     method = "copy" if case.copy_length else "store"
     flags = [f"-XX:CompileCommand=print,Kernels::{method}"]
-    with closing(Twin(launcher, machine, [case], 1, flags)) as twin:
-        twin.faults()
-        binary = launcher.classes / "code.bin"
-        binary.write_bytes(machine_code(twin.log(), method))
+    with closing(Driver(launcher, machine, [case], 1, flags)) as driver:
+        driver.faults()
+        code = launcher.classes / "code.bin"
+        code.write_bytes(machine_code(driver.log(), method))
     architecture = platform.machine()
     target = "i386:x86-64" if architecture == "x86_64" else architecture
     options = ["-D", "-bbinary", f"-m{target}", *listing_options(architecture)]
-    lines = LINE.findall(tools.output("objdump", *options, str(binary)))
+    lines = LINE.findall(tools.output("objdump", *options, str(code)))
     # Targets take the form that they have in a file with symbols.
     branch = re.compile(r"^((?:j[a-z]+|b|b\.[a-z]+|[ct]bn?z) (?:.*,)?)0x([0-9a-f]+)$")
     return Code(
@@ -78,13 +78,13 @@ def loop_lines(code: Code, loop: frozenset[int]) -> Iterator[str]:
         yield f"{at - start:4x}  {'nop' if PADDING.match(text) else text}"
 
 
-def side_by_side(program: Program, launcher: Launcher, machine: Machine, case: Case) -> list[str]:
+def side_by_side(binary: Binary, launcher: Launcher, machine: Machine, case: Case) -> list[str]:
     tools = Tools()
     theirs = c2_code(tools, launcher, machine, case)
     selection = [f"--barrier={machine.collector.model}", f"--workload={case.workload}"]
     selection += [f"--oops={machine.oops}", "--marking=off"]
-    row = program.table(["run", *selection, "--dry-run"])[0]
-    replayed = tools.run([*replay_command(program, selection, row), "--dry-run"])
+    row = binary.table(["run", *selection, "--dry-run"])[0]
+    replayed = tools.run([*replay_command(binary, selection, row), "--dry-run"])
     kernel = read_kernels(replayed, row).barrier
     ours = disassemble(tools, kernel)
     left = [f"C2, {machine.collector.name}, {machine.oops}"]

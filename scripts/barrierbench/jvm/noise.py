@@ -19,7 +19,7 @@ LEAST_QUIET_SLICES = 50
 
 
 @dataclass(frozen=True)
-class Visit:
+class Turn:
     """One value for each slice. Its probe ran just before it."""
 
     cycle_ns: Numbers
@@ -27,12 +27,12 @@ class Visit:
     cycles_per_operation: Numbers
 
     @staticmethod
-    def of(chain_cycle_ns: Numbers, probe_ns: Numbers, ns_per_operation: Numbers) -> "Visit":
+    def of(chain_cycle_ns: Numbers, probe_ns: Numbers, ns_per_operation: Numbers) -> "Turn":
         windows = sliding_window_view(
             numpy.pad(chain_cycle_ns, NEIGHBOURS // 2, "reflect"), NEIGHBOURS
         )
         cycle_ns = numpy.sort(windows)[:, LOW_RANK]
-        return Visit(cycle_ns, probe_ns / cycle_ns, ns_per_operation / cycle_ns)
+        return Turn(cycle_ns, probe_ns / cycle_ns, ns_per_operation / cycle_ns)
 
 
 class Reading(NamedTuple):
@@ -48,21 +48,19 @@ class Reading(NamedTuple):
         return self.slices_kept >= LEAST_QUIET_SLICES
 
 
-def floor_of(visits: Iterable[Visit]) -> float:
-    return float(
-        numpy.quantile(numpy.concatenate([v.probe_cycles for v in visits]), FLOOR_QUANTILE)
-    )
+def floor_of(turns: Iterable[Turn]) -> float:
+    return float(numpy.quantile(numpy.concatenate([v.probe_cycles for v in turns]), FLOOR_QUANTILE))
 
 
-def reading_of(visits: Sequence[Visit], floor_cycles: float) -> Reading:
+def reading_of(turns: Sequence[Turn], floor_cycles: float) -> Reading:
     """A slice counts if the probes on both sides of it were near the floor. Nothing is collected or
     refined, so no rare cost belongs to the barrier, and the median serves. With too few such
     slices, the figure is that of the quietest."""
     levels = numpy.concatenate(
-        [numpy.maximum(v.probe_cycles[:-1], v.probe_cycles[1:]) for v in visits]
+        [numpy.maximum(v.probe_cycles[:-1], v.probe_cycles[1:]) for v in turns]
     )
-    costs = numpy.concatenate([visit.cycles_per_operation[:-1] for visit in visits])
-    cycle_ns = numpy.concatenate([visit.cycle_ns[:-1] for visit in visits])
+    costs = numpy.concatenate([turn.cycles_per_operation[:-1] for turn in turns])
+    cycle_ns = numpy.concatenate([turn.cycle_ns[:-1] for turn in turns])
     kept = int(numpy.count_nonzero(levels <= floor_cycles * (1 + QUIET_MARGIN)))
     chosen = numpy.argsort(levels)[: max(kept, LEAST_QUIET_SLICES)]
     medians = (float(numpy.median(numbers[chosen])) for numbers in (costs, cycle_ns))

@@ -12,7 +12,7 @@ from barrierbench.jvm.comparison import (
     is_tolerated,
     ordered_pairs,
 )
-from barrierbench.program import Row
+from barrierbench.binary import Row
 from barrierbench.results.labels import NO_FIGURE
 from barrierbench.results.summary import Estimate
 

@@ -9,16 +9,16 @@ from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from barrierbench.jvm.noise import QUIET_MARGIN, Reading, Visit, floor_of, reading_of
-from barrierbench.jvm.twin import Case, Launcher, Machine, Twin
-from barrierbench.program import Program, Row
+from barrierbench.jvm.noise import QUIET_MARGIN, Reading, Turn, floor_of, reading_of
+from barrierbench.jvm.driver import Case, Launcher, Machine, Driver
+from barrierbench.binary import Binary, Row
 
-VISITS = 5
+TURNS = 5
 # For a case that has too few quiet slices.
-MOST_VISITS = 15
+MOST_TURNS = 15
 # A block of objects may be split by chance, where a region ends.
 LAYOUT_ATTEMPTS = 3
-# The twin never collects, so the model's epochs are long enough that under 1.5% of its stores are
+# The driver never collects, so the model's epochs are long enough that under 1.5% of its stores are
 # the first to a card or, for zgc, to a slot.
 USUAL_EPOCH_OPERATIONS = 1 << 18
 RANDOM_EPOCH_OPERATIONS = 1 << 20
@@ -33,24 +33,24 @@ class Loop(NamedTuple):
 
 @dataclass
 class Round:
-    visits: dict[Loop, list[Visit]] = field(default_factory=lambda: defaultdict(list))
+    turns: dict[Loop, list[Turn]] = field(default_factory=lambda: defaultdict(list))
     faults: dict[tuple[Machine, Case], str] = field(default_factory=dict)
     models: dict[tuple[Machine, Case], Row] = field(default_factory=dict)
 
     def floor_cycles(self, machine: Machine) -> float:
-        own = (visits for loop, visits in self.visits.items() if loop.machine == machine)
-        return floor_of(visit for visits in own for visit in visits)
+        own = (turns for loop, turns in self.turns.items() if loop.machine == machine)
+        return floor_of(turn for turns in own for turn in turns)
 
 
 def readings_of(rounds: Sequence[Round]) -> list[dict[Loop, Reading]]:
     """The probe's code lies differently in each process, so each has its own floor. One that is
     well above the lowest of all was never quiet."""
-    floors = [{m: r.floor_cycles(m) for m in {loop.machine for loop in r.visits}} for r in rounds]
+    floors = [{m: r.floor_cycles(m) for m in {loop.machine for loop in r.turns}} for r in rounds]
     highest = min(min(each.values()) for each in floors) * (1 + 2 * QUIET_MARGIN)
     return [
         {
-            loop: reading_of(visits, min(own[loop.machine], highest))
-            for loop, visits in one.visits.items()
+            loop: reading_of(turns, min(own[loop.machine], highest))
+            for loop, turns in one.turns.items()
         }
         for one, own in zip(rounds, floors)
     ]
@@ -79,7 +79,7 @@ def loops_of(machines: Sequence[Machine], cases: Sequence[Case]) -> list[Loop]:
 
 @dataclass(frozen=True)
 class Bench:
-    program: Program
+    binary: Binary
     launcher: Launcher
     machines: Sequence[Machine]
     cases: Sequence[Case]
@@ -88,33 +88,35 @@ class Bench:
     def run_round(self, seed: int) -> Round:
         done = Round()
         with ExitStack() as stack:
-            self._run_twins(done, stack, random.Random(seed))
+            self._run_drivers(done, stack, random.Random(seed))
         self._run_models(done, seed)
         return done
 
-    def _start(self, machine: Machine, chance: random.Random, stack: ExitStack) -> Twin:
+    def _start(self, machine: Machine, chance: random.Random, stack: ExitStack) -> Driver:
         for attempts_left in reversed(range(LAYOUT_ATTEMPTS)):
-            twin = Twin(self.launcher, machine, self.cases, chance.getrandbits(48))
-            stack.enter_context(closing(twin))
-            if not twin.faults() or not attempts_left:
+            driver = Driver(self.launcher, machine, self.cases, chance.getrandbits(48))
+            stack.enter_context(closing(driver))
+            if not driver.faults() or not attempts_left:
                 break
-            twin.close()
-        return twin
+            driver.close()
+        return driver
 
-    def _run_twins(self, done: Round, stack: ExitStack, chance: random.Random) -> None:
+    def _run_drivers(self, done: Round, stack: ExitStack, chance: random.Random) -> None:
         loops = loops_of(self.machines, self.cases)
         machines = dict.fromkeys(loop.machine for loop in loops)
-        twins = {machine: self._start(machine, chance, stack) for machine in machines}
-        for turn in range(MOST_VISITS):
-            if turn >= VISITS:
+        drivers = {machine: self._start(machine, chance, stack) for machine in machines}
+        for taken in range(MOST_TURNS):
+            if taken >= TURNS:
                 loops = [loop for loop, seen in readings_of([done])[0].items() if not seen.is_quiet]
             for loop in chance.sample(loops, len(loops)):
-                visit = twins[loop.machine].visit(loop.case, loop.is_control, self.seconds / VISITS)
-                done.visits[loop].append(visit)
+                turn = drivers[loop.machine].take_turn(
+                    loop.case, loop.is_control, self.seconds / TURNS
+                )
+                done.turns[loop].append(turn)
             if not loops:
                 break
-        for machine, twin in twins.items():
-            done.faults |= {(machine, case): fault for case, fault in twin.finish().items()}
+        for machine, driver in drivers.items():
+            done.faults |= {(machine, case): fault for case, fault in driver.finish().items()}
 
     def _run_models(self, done: Round, seed: int) -> None:
         groups: dict[tuple[str, int], list[Loop]] = defaultdict(list)
@@ -126,5 +128,5 @@ class Bench:
             selection = [f"--barrier={','.join(machines)}", f"--oops={oops}", "--marking=off"]
             selection += [f"--workload={','.join(workloads)}", f"--epoch={epoch}"]
             how = [f"--cpus={self.launcher.cpu}", f"--seed={seed}", f"--time={self.seconds:.6f}s"]
-            for row in self.program.table(["run", *selection, *how, "--counters=off"]):
+            for row in self.binary.table(["run", *selection, *how, "--counters=off"]):
                 done.models[machines[row["barrier"]], case_of(row)] = row

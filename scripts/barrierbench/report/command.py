@@ -11,7 +11,7 @@ import jinja2
 
 from barrierbench.errors import EXIT_OK, Refusal, say
 from barrierbench.files import make_folder, write_text
-from barrierbench.program import Program
+from barrierbench.binary import Binary
 from barrierbench.report.findings import caveats, findings
 from barrierbench.report.sections import make_sections
 from barrierbench.report.tables import table_json, write_summary
@@ -63,15 +63,15 @@ def earlier_plots(folder: Path) -> set[str]:
     return set(PLOT_LINK.findall(page.read_text("utf-8", "replace"))) if page.exists() else set()
 
 
-def run(program: Program, arguments: argparse.Namespace) -> int:
+def run(binary: Binary, arguments: argparse.Namespace) -> int:
     folder: Path = arguments.out
     if (folder / "summary.csv").resolve() in [path.resolve() for path in arguments.inputs]:
         raise Refusal(f"the report would overwrite its input '{folder / 'summary.csv'}'")
-    results = read_results(arguments.inputs, program.axes)
+    results = read_results(arguments.inputs, binary.axes)
     make_folder(folder / "plots")
     for warning in results.warnings:
         say(warning)
-    views = Views(summarise(results), program)
+    views = Views(summarise(results), binary)
     rankings = views.rankings()
     trends = {o: views.trends(o) for o in views.options if o not in ("barrier", "workload")}
     sections = make_sections(views, results, rankings, trends)

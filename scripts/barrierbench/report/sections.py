@@ -4,14 +4,14 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from barrierbench.report import plots
-from barrierbench.report.sketches import (
-    Sketch,
-    count_sketches,
-    explained_sketches,
-    heat_map_sketches,
-    row_sketches,
-    system_sketches,
-    trend_sketches,
+from barrierbench.report.pending_plots import (
+    PendingPlot,
+    count_plots,
+    explained_plots,
+    heat_map_plots,
+    row_plots,
+    system_plots,
+    trend_plots,
 )
 from barrierbench.report.views import Panel, Trend, Views, in_turn, total
 from barrierbench.results.reader import Results
@@ -68,10 +68,12 @@ class Section:
     plots: list[Plot] = field(default_factory=list)
 
 
-def section(slug: str, heading: str, text: str, sketches: Sequence[Sketch], limit: int) -> Section:
-    if len(sketches) > limit:
-        text += f" Shown: {limit} of {len(sketches):,} such plots. The table has every case."
-    chosen = enumerate(sketches[:limit], 1)
+def section(
+    slug: str, heading: str, text: str, pending: Sequence[PendingPlot], limit: int
+) -> Section:
+    if len(pending) > limit:
+        text += f" Shown: {limit} of {len(pending):,} such plots. The table has every case."
+    chosen = enumerate(pending[:limit], 1)
     drawn = [Plot(title, f"{slug}-{number}.svg", draw()) for number, (title, draw) in chosen]
     return Section(slug, heading, text, drawn)
 
@@ -103,14 +105,14 @@ def explained_sections(views: Views, rankings: Sequence[Panel]) -> list[Section]
         found = sorted({case.explain_remarks.get(column, "") for case in views.cases} - {""})
         return f" {opening}: {'; '.join(found[:3])}{'; others' * (len(found) > 3)}." * bool(found)
 
-    simulated = explained_sketches(
+    simulated = explained_plots(
         views,
         only(rankings, lacks_a_simulated_counter),
         dict(SIMULATED.values()),
         "added per operation, simulated by callgrind",
         "Simulated: ",
     )
-    modelled = explained_sketches(
+    modelled = explained_plots(
         views,
         only(rankings, lambda case: "model_overhead_cycles" in case.means),
         MODELLED,
@@ -142,7 +144,7 @@ def explained_sections(views: Views, rankings: Sequence[Panel]) -> list[Section]
             "code-size",
             "Code size",
             "What a barrier adds to one store or copy, without the functions that it calls.",
-            explained_sketches(views, sized, CODE_SIZES, "bytes"),
+            explained_plots(views, sized, CODE_SIZES, "bytes"),
             1,
         ),
     ]
@@ -157,11 +159,11 @@ def missing_counters(results: Results) -> Section:
 def make_sections(
     views: Views, results: Results, rankings: list[Panel], trends: dict[str, list[Trend]]
 ) -> list[Section]:
-    def along(*options: str) -> list[Sketch]:
-        return list(in_turn(trend_sketches(views, results, trends.get(o, [])) for o in options))
+    def along(*options: str) -> list[PendingPlot]:
+        return list(in_turn(trend_plots(views, results, trends.get(o, [])) for o in options))
 
-    def counting(columns: Mapping[str, str], unit: str) -> list[Sketch]:
-        return count_sketches(views, rankings, columns, unit)
+    def counting(columns: Mapping[str, str], unit: str) -> list[PendingPlot]:
+        return count_plots(views, rankings, columns, unit)
 
     hollow = "Hollow points are noisy."
     sections = [
@@ -172,7 +174,7 @@ def make_sections(
             "Pale bars marked ~ are noisy."
             + " Hatched bars are experimental variants, whose caveats are in the findings."
             * bool(views.variants),
-            row_sketches(views, rankings, plots.ranking),
+            row_plots(views, rankings, plots.ranking),
             8,
         ),
         section(
@@ -180,7 +182,7 @@ def make_sections(
             "Mutator and collector",
             "A barrier may be cheap because it leaves work to the collector. n/a: the barrier has "
             "no collector half.",
-            row_sketches(views, with_collector(views, rankings), plots.stacked),
+            row_plots(views, with_collector(views, rankings), plots.stacked),
             4,
         ),
         section(
@@ -209,7 +211,7 @@ def make_sections(
             "heat-map",
             "Barrier by workload",
             "Darker is dearer. ~ is noisy; an empty cell was not in the plan.",
-            heat_map_sketches(views, rankings),
+            heat_map_plots(views, rankings),
             3,
         ),
         section(
@@ -245,7 +247,7 @@ def make_sections(
             "machines",
             "Machines and builds side by side",
             hollow,
-            system_sketches(views),
+            system_plots(views),
             6,
         ),
     ]

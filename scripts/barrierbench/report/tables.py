@@ -5,7 +5,7 @@ import math
 from pathlib import Path
 
 from barrierbench.files import write_csv
-from barrierbench.program import SCHEMA_VERSION
+from barrierbench.binary import SCHEMA_VERSION
 from barrierbench.report.views import Views
 from barrierbench.results.labels import value_text
 from barrierbench.results.reader import EXPLAIN_REMARKS, STATUSES, Results, System

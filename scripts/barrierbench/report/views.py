@@ -10,7 +10,7 @@ from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
-from barrierbench.program import Program
+from barrierbench.binary import Binary
 from barrierbench.results.labels import VARIANT_MARK, axes_text, system_labels
 from barrierbench.results.reader import System, Value
 from barrierbench.results.summary import Estimate, Summary, value_order
@@ -91,14 +91,14 @@ class Trend:
 
 
 class Views:
-    def __init__(self, cases: list[Summary], program: Program) -> None:
+    def __init__(self, cases: list[Summary], binary: Binary) -> None:
         self.cases = cases
         self.measured = [case for case in cases if case.overhead]
         barriers = {case.axes["barrier"] for case in cases}
-        self.variants = {name: each for name, each in program.variants.items() if name in barriers}
+        self.variants = {name: each for name, each in binary.variants.items() if name in barriers}
         self.systems = system_labels(dict.fromkeys(case.system for case in cases))
         present = {option for case in cases for option in case.axes}
-        ordered = dict.fromkeys([*program.axes, *sorted(present)])
+        ordered = dict.fromkeys([*binary.axes, *sorted(present)])
         self.options = [option for option in ordered if option in present]
 
         others = [o for o in self.options if o not in (*FORM_OPTIONS, *SCENARIO_OPTIONS)]

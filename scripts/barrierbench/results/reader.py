@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from barrierbench.errors import Refusal, blaming
-from barrierbench.program import EXPLAIN_VERSION, SCHEMA_VERSION
+from barrierbench.binary import EXPLAIN_VERSION, SCHEMA_VERSION
 from barrierbench.results.table import Numbers, in_column, read_table, text, whole_number
 from barrierbench.sweep.folder import MACHINES_NAME, RESULTS_NAME, Manifest, read_manifest
 from barrierbench.sweep.plan import CACHE_FINDINGS

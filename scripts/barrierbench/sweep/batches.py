@@ -11,7 +11,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from barrierbench.children import die_with_parent
-from barrierbench.program import Program, Row, last_message, parse_rows
+from barrierbench.binary import Binary, Row, last_message, parse_rows
 from barrierbench.sweep.config import Matrix, Settings
 from barrierbench.sweep.interruption import Interruption
 from barrierbench.sweep.plan import Case, product_size, selection_arguments
@@ -90,7 +90,7 @@ class Outcome:
 
 
 def run_batch(
-    program: Program, cases: Sequence[Case], settings: Settings, repeat: int, stop: Interruption
+    binary: Binary, cases: Sequence[Case], settings: Settings, repeat: int, stop: Interruption
 ) -> Outcome:
     limit_seconds = settings.timeout * len(cases) or START_LIMIT_SECONDS + sum(
         case.limit_seconds(settings.time) for case in cases
@@ -99,7 +99,7 @@ def run_batch(
     asked_to_stop = False
     # In a session of its own it gets one SIGINT, from here; a second would lose its rows.
     with subprocess.Popen(
-        program.command(batch_arguments(cases, settings, repeat)),
+        binary.command(batch_arguments(cases, settings, repeat)),
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,

@@ -8,11 +8,11 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from barrierbench.errors import Failure, Refusal, blaming, say
-from barrierbench.program import DATA_FOLDER, Program
+from barrierbench.binary import DATA_FOLDER, Binary
 from barrierbench.sweep.config import BuildRecipe
 
 # By name. A sweep with no [[build]] has one, whose name is empty.
-Builds = dict[str, Program]
+Builds = dict[str, Binary]
 
 
 def source_of(recipe: BuildRecipe) -> Path:
@@ -31,7 +31,7 @@ def check_recipes(recipes: Sequence[BuildRecipe]) -> None:
                 raise Refusal("key 'name' is the same for two builds")
             if recipe.binary:
                 with blaming("key 'binary'"):
-                    Program(recipe.binary).names("barrier")
+                    Binary(recipe.binary).names("barrier")
                 continue
             source_of(recipe)
             if recipe.compiler and not shutil.which(recipe.compiler):
@@ -79,15 +79,15 @@ def compiled(recipe: BuildRecipe, folder: Path) -> Path:
     return binary
 
 
-def stand_ins(recipes: Sequence[BuildRecipe], own: Program) -> Builds:
-    """Enough to plan with: this program takes the place of those not yet compiled."""
-    builds = {recipe.name: Program(recipe.binary or own.path, own.plug_ins) for recipe in recipes}
+def stand_ins(recipes: Sequence[BuildRecipe], own: Binary) -> Builds:
+    """Enough to plan with: this binary takes the place of those not yet compiled."""
+    builds = {recipe.name: Binary(recipe.binary or own.path, own.plug_ins) for recipe in recipes}
     return builds or {"": own}
 
 
-def make_builds(recipes: Sequence[BuildRecipe], own: Program, folder: Path) -> Builds:
+def make_builds(recipes: Sequence[BuildRecipe], own: Binary, folder: Path) -> Builds:
     builds = {
-        recipe.name: Program(recipe.binary or compiled(recipe, folder), own.plug_ins)
+        recipe.name: Binary(recipe.binary or compiled(recipe, folder), own.plug_ins)
         for recipe in recipes
     }
     return builds or {"": own}

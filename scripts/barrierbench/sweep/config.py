@@ -10,7 +10,7 @@ from typing import Any
 
 from barrierbench.errors import Refusal, blaming, did_you_mean
 from barrierbench.files import CONTROL_CHARACTER
-from barrierbench.program import DATA_FOLDER
+from barrierbench.binary import DATA_FOLDER
 from barrierbench.units import parse_seconds
 
 CONFIG_VERSION = 1

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from barrierbench.explain.analysis import MEASURED_STATUSES, Explainer
 from barrierbench.explain.columns import explanation_cells
 from barrierbench.explain.tools import Tools
-from barrierbench.program import Program, Row
+from barrierbench.binary import Binary, Row
 from barrierbench.sweep.batches import covering_matrix
 from barrierbench.sweep.config import Settings
 from barrierbench.sweep.interruption import Interruption
@@ -25,7 +25,7 @@ class Explanations:
         for absence in tools.absences(ignored="addr2line"):
             say(absence)
 
-    def add_to(self, rows: Sequence[Row], program: Program, batch: Sequence[Case]) -> list[Row]:
+    def add_to(self, rows: Sequence[Row], binary: Binary, batch: Sequence[Case]) -> list[Row]:
         """An interruption drops the rows that are still unexplained, for a resume to do whole."""
         cases = {(case.name, str(case.threads)): case for case in batch}
         explained = []
@@ -33,16 +33,16 @@ class Explanations:
             try:
                 case = cases[row["name"], row["threads"]]
                 is_measured = row["status"] in MEASURED_STATUSES
-                explained.append(row | self._cells_of(case, program, row) if is_measured else row)
+                explained.append(row | self._cells_of(case, binary, row) if is_measured else row)
             except KeyboardInterrupt:
                 continue
         return explained
 
-    def _cells_of(self, case: Case, program: Program, row: Row) -> Row:
+    def _cells_of(self, case: Case, binary: Binary, row: Row) -> Row:
         if case not in self._cells:
             seed = str(self._settings.seed)
             selection = [*selection_arguments(covering_matrix([case])), *self._settings.arguments()]
-            found = self._explainer.explain(program, [*selection, f"--seed={seed}"], row)
+            found = self._explainer.explain(binary, [*selection, f"--seed={seed}"], row)
             self._cells[case] = explanation_cells(found, seed)
             for malfunction in dict.fromkeys(found.malfunctions):
                 self._say(f"{case.name}/threads:{case.threads}: {malfunction}")

@@ -69,7 +69,7 @@ def make_manifest(
         "identity": {
             "machine": machine,
             "binary": {
-                f"SHA-256 {name}".strip(): program.digest() for name, program in builds.items()
+                f"SHA-256 {name}".strip(): binary.digest() for name, binary in builds.items()
             },
             "plan": {**config.settings.those_that_shape_results(), **plan},
         },

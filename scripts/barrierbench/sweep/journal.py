@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from barrierbench.errors import Failure, Refusal
 from barrierbench.files import write_csv
-from barrierbench.program import Row
+from barrierbench.binary import Row
 
 JOURNAL_NAME = "journal.jsonl"
 # A later attempt replaces an earlier one, unless it is worse.

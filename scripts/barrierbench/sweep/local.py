@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from barrierbench.errors import EXIT_FAILED, EXIT_INTERRUPTED, EXIT_OK, say
-from barrierbench.program import Program, Row
+from barrierbench.binary import Binary, Row
 from barrierbench.sweep.builds import make_builds, stand_ins
 from barrierbench.sweep.config import Config
 from barrierbench.sweep.folder import RESULTS_NAME, claim, locked, make_manifest
@@ -77,7 +77,7 @@ def relay(message: object) -> None:
 
 
 def sweep_here(
-    program: Program,
+    binary: Binary,
     config: Config,
     folder: Path,
     *,
@@ -86,10 +86,10 @@ def sweep_here(
     is_relayed: bool,
 ) -> int:
     """A relayed sweep also prints whatever it records, for a fleet's coordinator to keep."""
-    machine = describe_machine(config, program, is_kept=True)
-    plan = make_plan(config, stand_ins(config.builds, program), machine)
+    machine = describe_machine(config, binary, is_kept=True)
+    plan = make_plan(config, stand_ins(config.builds, binary), machine)
     with locked(folder):
-        builds = make_builds(config.builds, program, folder)
+        builds = make_builds(config.builds, binary, folder)
         if not all(recipe.binary for recipe in config.builds):
             plan = make_plan(config, builds, machine)
         identity = {finding: machine[finding] for finding in MACHINE_FINDINGS}

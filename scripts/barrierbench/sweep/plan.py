@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from barrierbench.errors import Refusal, blaming, did_you_mean
-from barrierbench.program import Program, Row
+from barrierbench.binary import Binary, Row
 from barrierbench.sweep.builds import Builds
 from barrierbench.sweep.config import Config, Matrix, Settings
 from barrierbench.units import NUMBER, parse_size
@@ -79,8 +79,8 @@ class Plan:
         return hashlib.sha256("".join(names).encode()).hexdigest()
 
 
-def matching_names(kind: str, patterns: list[str], program: Program) -> list[str]:
-    names = program.names(kind)
+def matching_names(kind: str, patterns: list[str], binary: Binary) -> list[str]:
+    names = binary.names(kind)
     matches: dict[str, None] = {}
     for pattern in map(str.lower, patterns):
         found = fnmatch.filter(names, "*" if pattern == "all" else pattern)
@@ -106,12 +106,12 @@ def working_set(text: str, machine: Mapping[str, str]) -> str:
     return f"{float(match[1] or 1) * cache_bytes / 1024:.0f}K"
 
 
-def resolved(matrix: Matrix, program: Program, machine: Mapping[str, str]) -> Matrix:
+def resolved(matrix: Matrix, binary: Binary, machine: Mapping[str, str]) -> Matrix:
     result = dict(matrix)
     for key, values in matrix.items():
         with blaming(f"key '{key}'"):
             if key in ("barrier", "workload"):
-                result[key] = matching_names(key, values, program)
+                result[key] = matching_names(key, values, binary)
             elif key == "working-set":
                 result[key] = [working_set(value, machine) for value in values]
     return result
@@ -147,11 +147,11 @@ def options_as_keys() -> Iterator[None]:
         raise Refusal(re.sub(r"^--([\w-]+):?", r"key '\1':", str(error))) from error
 
 
-def dry_run(program: Program, matrix: Matrix, elsewhere: bool) -> Iterator[Row]:
+def dry_run(binary: Binary, matrix: Matrix, elsewhere: bool) -> Iterator[Row]:
     for piece in pieces(matrix):
         try:
             with options_as_keys():
-                yield from program.table(
+                yield from binary.table(
                     ["run", *selection_arguments(piece), "--counters=off", "--dry-run"]
                 )
         except Refusal as error:
@@ -159,7 +159,7 @@ def dry_run(program: Program, matrix: Matrix, elsewhere: bool) -> Iterator[Row]:
                 raise
 
 
-def case_count(program: Program, matrix: Matrix, elsewhere: bool) -> int:
+def case_count(binary: Binary, matrix: Matrix, elsewhere: bool) -> int:
     """Counts without expanding: one value of an option shows which cases it multiplies."""
     kept = ("barrier", "workload", "marking")
     sample = {option: values if option in kept else values[:1] for option, values in matrix.items()}
@@ -167,9 +167,9 @@ def case_count(program: Program, matrix: Matrix, elsewhere: bool) -> int:
         math.prod(
             len(values)
             for option, values in matrix.items()
-            if option not in kept and row[program.axes[option]]
+            if option not in kept and row[binary.axes[option]]
         )
-        for row in dry_run(program, sample, elsewhere)
+        for row in dry_run(binary, sample, elsewhere)
     )
 
 
@@ -181,19 +181,19 @@ def require_within_limit(count: int, settings: Settings) -> None:
         )
 
 
-def blank_row(program: Program, settings: Settings) -> Row:
+def blank_row(binary: Binary, settings: Settings) -> Row:
     with options_as_keys():
-        row = program.table(
+        row = binary.table(
             ["run", "--barrier=none", "--workload=field", "--dry-run", *settings.arguments()]
         )[0]
     return {column: cell if column in IDENTITY_COLUMNS else "" for column, cell in row.items()}
 
 
-def describe_machine(config: Config, program: Program, *, is_kept: bool) -> dict[str, str]:
+def describe_machine(config: Config, binary: Binary, *, is_kept: bool) -> dict[str, str]:
     """How quiet the core is matters only in a description that is kept."""
     seconds = min(config.settings.time, LONGEST_SURVEY_SECONDS) if is_kept else 0.001
     with blaming(config.path), options_as_keys():
-        machine = program.doctor([f"--time={seconds}", *config.settings.machine_arguments()])
+        machine = binary.doctor([f"--time={seconds}", *config.settings.machine_arguments()])
         counters = machine["hardware_counters"]
         if config.settings.counters == "require" and counters.startswith("none: "):
             raise Refusal(f"key 'counters': they are required, but {counters[6:]}")
@@ -210,14 +210,14 @@ def make_plan(config: Config, builds: Builds, machine: Mapping[str, str] | None)
     cases: dict[tuple[str, str, int], Case] = {}
     warnings = []
     with blaming(config.path):
-        blank_rows = {build: blank_row(program, settings) for build, program in builds.items()}
+        blank_rows = {build: blank_row(binary, settings) for build, binary in builds.items()}
         parts = []
-        for build, program in builds.items():
+        for build, binary in builds.items():
             for number, matrix in enumerate(config.matrices, 1):
                 place = f"matrix {number}" + (f", with the build '{build}'" if build else "")
                 with blaming(place):
                     parts.append(
-                        (build, place, resolved(matrix, program, machine or NOMINAL_MACHINE))
+                        (build, place, resolved(matrix, binary, machine or NOMINAL_MACHINE))
                     )
         count = 0
         for build, place, matrix in parts:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 
 from barrierbench.errors import Failure
 from barrierbench.explain.columns import COLUMNS
-from barrierbench.program import Row
+from barrierbench.binary import Row
 from barrierbench.sweep.batches import BATCH_CASES, make_batches, run_batch, seed_of
 from barrierbench.sweep.builds import Builds
 from barrierbench.sweep.explanations import Explanations
@@ -140,10 +140,10 @@ class Runner:
                 self._measure(half, repeat)
 
     def _require_unchanged(self, build: str) -> None:
-        program = self._builds[build]
+        binary = self._builds[build]
         stamp, digest = self._versions[build]
-        if program.stamp() != stamp and program.digest() != digest:
-            files = f"'{program.path}'" + " or a plug-in" * bool(program.plug_ins)
+        if binary.stamp() != stamp and binary.digest() != digest:
+            files = f"'{binary.path}'" + " or a plug-in" * bool(binary.plug_ins)
             raise Failure(f"{files} was replaced while the sweep ran; restore it to resume")
 
     def _record(self, rows: Sequence[Row], build: str, repeat: int) -> None:

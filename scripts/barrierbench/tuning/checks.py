@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
-from barrierbench.program import Row, Variant
+from barrierbench.binary import Row, Variant
 
 TOLERATED_SHARE = 0.03
 TOLERATED_CYCLES = 0.1

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from barrierbench.errors import EXIT_OK, say
 from barrierbench.files import number_cell, require_writable, save_rows
-from barrierbench.program import Program, Row, Variant
+from barrierbench.binary import Binary, Row, Variant
 from barrierbench.results.labels import NO_FIGURE, VARIANTS_HEADING, number_text
 from barrierbench.tuning import checks
 from barrierbench.tuning.checks import Check
@@ -43,13 +43,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 class Bench:
-    def __init__(self, program: Program, options: argparse.Namespace) -> None:
-        self._program = program
+    def __init__(self, binary: Binary, options: argparse.Namespace) -> None:
+        self._program = binary
         self._options = options
         self.identity = {"tuning_version": str(TUNING_VERSION)}
 
-    def _measure(self, *arguments: str, program: Program | None = None) -> list[Row]:
-        rows = (program or self._program).table([*arguments, "--time", self._options.time])
+    def _measure(self, *arguments: str, binary: Binary | None = None) -> list[Row]:
+        rows = (binary or self._program).table([*arguments, "--time", self._options.time])
         for column in "host", "cpu_model", "compiler", "version":
             self.identity.setdefault(column, rows[0][column])
         return rows
@@ -61,8 +61,8 @@ class Bench:
         selection = self._select(self._options.barrier, L1_WORKLOADS)
         rows = self._measure(*selection, "--impl", "c,asm")
         if self._options.other:
-            other = Program(self._options.other.absolute())
-            rows += self._measure(*selection, "--impl", "c", program=other)
+            other = Binary(self._options.other.absolute())
+            rows += self._measure(*selection, "--impl", "c", binary=other)
         assembly = [row for row in rows if row["impl"] == "asm"]
         return checks.assembly_against_c(assembly, (row for row in rows if row["impl"] == "c"))
 
@@ -114,8 +114,8 @@ def csv_row(check: Check) -> Row:
     }
 
 
-def run(program: Program, options: argparse.Namespace) -> int:
-    bench = Bench(program, options)
+def run(binary: Binary, options: argparse.Namespace) -> int:
+    bench = Bench(binary, options)
     measurers: dict[str, Callable[[], Iterable[Check]]] = {
         "assembly": bench.assembly,
         "placement": bench.placement,
@@ -124,7 +124,7 @@ def run(program: Program, options: argparse.Namespace) -> int:
     }
     parts = parse_words("--part", options.part, list(measurers))
     if options.other:
-        Program(options.other.absolute()).names("barrier")
+        Binary(options.other.absolute()).names("barrier")
     require_writable(options.csv)
     rows: list[Row] = []
     try:
@@ -133,7 +133,7 @@ def run(program: Program, options: argparse.Namespace) -> int:
             found = list(measurers[part]())
             rows += [bench.identity | csv_row(check) for check in found]
             if options.csv != "-":
-                print_part(part, found, program.variants)
+                print_part(part, found, binary.variants)
     finally:
         save_rows(options.csv, rows)
     return EXIT_OK

@@ -8,26 +8,26 @@
  * small ones. Unlike a chain of adds, it leaves the core idle enough that a busy sibling barely
  * slows it. */
 enum {
-    BB_CHAIN_TURN_LINKS = 16,
-    BB_CHAIN_TURN_CYCLES = 48, /* at least */
-    BB_CHAIN_TURN_INSTRUCTIONS = 18
+    BB_CHAIN_ITERATION_LINKS = 16,
+    BB_CHAIN_ITERATION_CYCLES = 48, /* at least */
+    BB_CHAIN_ITERATION_INSTRUCTIONS = 18
 };
 
-BB_INLINE void bb_probe_chain(size_t turns) {
+BB_INLINE void bb_probe_chain(size_t iterations) {
     uint64_t value = 3;
     __asm__ volatile(".p2align 6\n"
                      "1: .rept 16\n\t"
                      "imul %[value], %[value]\n\t"
                      ".endr\n\t"
-                     "dec %[turns]\n\t"
+                     "dec %[iterations]\n\t"
                      "jnz 1b"
-                     : [value] "+r"(value), [turns] "+r"(turns)
+                     : [value] "+r"(value), [iterations] "+r"(iterations)
                      :
                      : "cc");
 }
 
 enum {
-    BB_PROBE_TURN_GROUPS = 16,
+    BB_PROBE_ITERATION_GROUPS = 16,
     BB_PROBE_WORDS = 48
 };
 
@@ -41,17 +41,17 @@ enum {
                      "nop\n\t"                                                              \
                      "nop\n\t"                                                              \
                      ".endr\n\t"                                                            \
-                     "dec %[turns]\n\t"                                                     \
+                     "dec %[iterations]\n\t"                                                \
                      "jnz 1b"                                                               \
                      : [first_sum] "+&r"(sums[0]), [second_sum] "+&r"(sums[1]),             \
-                       [loaded] "=&r"(loaded), [turns] "+&r"(turns), "+m"(*words)           \
+                       [loaded] "=&r"(loaded), [iterations] "+&r"(iterations), "+m"(*words) \
                      : [middle] "r"(*words + 16)                                            \
                      : "cc")
 
 /* A group is a load, a store, two adds and two NOPs: about one cycle's work for a whole core. On
  * Intel, probes without memory work miss a busy sibling. AMD gets a NOP instead: Zen 3 mixes loads
  * and stores slowly for long after threads have fought over a line, and would never seem quiet. */
-BB_INLINE void bb_probe_throughput(uint64_t (*words)[BB_PROBE_WORDS], size_t turns) {
+BB_INLINE void bb_probe_throughput(uint64_t (*words)[BB_PROBE_WORDS], size_t iterations) {
     uint64_t sums[2] = {0, 0};
     uint64_t loaded;
     if (__builtin_cpu_is("amd")) {

@@ -1,9 +1,11 @@
-/** The twin of `arraycopy` in harness/workloads/arrays.c, for a working set with one array. */
+/**
+ * The Java version of `arraycopy` in harness/workloads/arrays.c, for a working set with one array.
+ */
 final class ArrayCopies implements Workload {
     private static final int BYTES_PER_ELEMENT = 22;
     private static final int BYTES_PER_COPY = 80;
     private static final int ELEMENTS_PER_VALUE = 8;
-    private static final int VISITS_PER_SLOT = 2;
+    private static final int STORES_PER_SLOT = 2;
 
     private final int copyLength;
     private final int copies;
@@ -18,7 +20,7 @@ final class ArrayCopies implements Workload {
         target = heap.array(copies * copyLength + heap.headerElements());
         source = heap.array(copies * copyLength + 1 + heap.headerElements());
         values = heap.block(copies * copyLength / ELEMENTS_PER_VALUE);
-        stream = new int[VISITS_PER_SLOT * copies * Kernels.COPY_WORDS];
+        stream = new int[STORES_PER_SLOT * copies * Kernels.COPY_WORDS];
     }
 
     @Override
@@ -26,7 +28,7 @@ final class ArrayCopies implements Workload {
         for (int index = 0; index < source.length; index++) {
             source[index] = values[index % values.length];
         }
-        for (int copy = 0; copy < VISITS_PER_SLOT * copies; copy++) {
+        for (int copy = 0; copy < STORES_PER_SLOT * copies; copy++) {
             int word = copy * Kernels.COPY_WORDS;
             int index = heap.headerElements() + copy % copies * copyLength;
             stream[word] = heap.alignedIndex(target) + index;
@@ -37,7 +39,7 @@ final class ArrayCopies implements Workload {
 
     @Override
     public int passOperations() {
-        return VISITS_PER_SLOT * copies * copyLength;
+        return STORES_PER_SLOT * copies * copyLength;
     }
 
     @Override

@@ -1,10 +1,10 @@
 import java.util.Random;
 
-/** The twin of harness/workloads/fields.c, with its sizes and its order of stores. */
+/** The Java version of harness/workloads/fields.c, with its sizes and its order of stores. */
 final class FieldStores implements Workload {
     private static final int BYTES_PER_SOURCE = 72;
     private static final int SOURCES_PER_VALUE = 8;
-    private static final int VISITS_PER_SLOT = 2;
+    private static final int STORES_PER_SLOT = 2;
 
     private final String name;
     private final int sources;
@@ -86,7 +86,7 @@ final class FieldStores implements Workload {
 
     @Override
     public int passOperations() {
-        return VISITS_PER_SLOT * sources;
+        return STORES_PER_SLOT * sources;
     }
 
     @Override

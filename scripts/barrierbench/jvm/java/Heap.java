@@ -23,10 +23,10 @@ final class Heap {
 
     private final WhiteBox machine = new WhiteBox();
     private final List<byte[]> fillers = new ArrayList<>();
-    private final long regionBytes = Long.getLong("twin.regionBytes");
-    private final boolean hasRegions = Boolean.getBoolean("twin.regions");
-    private final boolean hasGenerations = Boolean.getBoolean("twin.generations");
-    private final boolean isNarrow = Boolean.getBoolean("twin.narrow");
+    private final long regionBytes = Long.getLong("driver.regionBytes");
+    private final boolean hasRegions = Boolean.getBoolean("driver.regions");
+    private final boolean hasGenerations = Boolean.getBoolean("driver.generations");
+    private final boolean isNarrow = Boolean.getBoolean("driver.narrow");
     private final Random random;
 
     Heap(long seed) {

@@ -1,4 +1,4 @@
-"""A running JVM with the Java twin in it. They talk in big-endian binary:
+"""A JVM that runs Driver.java, which times loops on request. The protocol is big-endian binary:
 
     at the start, and after the request -1    a counted string for each case: its fault, if any
     request: case, is control, nanoseconds    words, the chain's cycles, and four words a slice
@@ -18,7 +18,7 @@ import numpy
 from barrierbench.children import die_with_parent, refuse_huge_pages
 from barrierbench.errors import Failure
 from barrierbench.jvm.jdk import EPSILON, Collector, Jdk, complaint, environment
-from barrierbench.jvm.noise import Visit
+from barrierbench.jvm.noise import Turn
 
 REGION_BYTES = 1 << 20
 
@@ -51,7 +51,7 @@ class Machine(NamedTuple):
         return [
             *self.collector.flags,
             f"-XX:{'+' if self.oops == 'narrow' else '-'}UseCompressedOops",
-            *(f"-Dtwin.{key}={value}" for key, value in properties.items()),
+            *(f"-Ddriver.{key}={value}" for key, value in properties.items()),
         ]
 
 
@@ -62,7 +62,7 @@ class Launcher:
     cpu: int
 
 
-class Twin:
+class Driver:
     def __init__(
         self,
         launcher: Launcher,
@@ -87,7 +87,7 @@ class Twin:
             *flags,
             "-XX:+WhiteBoxAPI",
         ]
-        command += ["-Xbootclasspath/a:.", "Twin", str(seed)]
+        command += ["-Xbootclasspath/a:.", "Driver", str(seed)]
         command += [":".join(map(str, case)) for case in cases]
         self._process = subprocess.Popen(
             command,
@@ -125,16 +125,16 @@ class Twin:
             pass  # The read that follows says why.
 
     def faults(self) -> dict[Case, str]:
-        """Call it once before any visit."""
+        """Call it once before any turn."""
         texts = [self._read(int.from_bytes(self._read(2))).decode() for _ in self._cases]
         return {case: text for case, text in zip(self._cases, texts) if text}
 
-    def visit(self, case: Case, is_control: bool, seconds: float) -> Visit:
+    def take_turn(self, case: Case, is_control: bool, seconds: float) -> Turn:
         self._send(struct.pack(">i?q", self._cases.index(case), is_control, round(seconds * 1e9)))
         words, chain_cycles = struct.unpack(">ii", self._read(8))
         table = numpy.frombuffer(self._read(8 * words), ">i8").reshape(-1, 4).astype(float)
         chain_ns, probe_ns, slice_ns, operations = table.T
-        return Visit.of(chain_ns / chain_cycles, probe_ns, slice_ns / operations)
+        return Turn.of(chain_ns / chain_cycles, probe_ns, slice_ns / operations)
 
     def finish(self) -> dict[Case, str]:
         self._send(struct.pack(">i", -1))

@@ -47,7 +47,7 @@ def file_digest(path: Path) -> str:
         return hashlib.file_digest(stream, "sha256").hexdigest()
 
 
-class Program:
+class Binary:
     def __init__(self, path: Path, plug_ins: Sequence[Path] = ()) -> None:
         self.path = path
         self.plug_ins = plug_ins

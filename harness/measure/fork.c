@@ -1,4 +1,4 @@
-#include "harness/measure/visit.h"
+#include "harness/measure/fork.h"
 
 #include "harness/measure/shared_cache.h"
 #include "harness/measure/worker.h"
@@ -15,21 +15,21 @@ enum {
     /* A turn needs no warming when it is this many passes long. */
     PASSES_THAT_HIDE_A_COLD_START = 16,
     COUNTER_PASS_SHARE = 8,
-    /* A visit that finds too little quiet stays up to this many times as long. */
+    /* A fork that finds too little quiet stays up to this many times as long. */
     PATIENCE = 3,
-    FEWEST_CLUSTER_PAIRS = 12,
+    FEWEST_OBSERVATION_PAIRS = 12,
     MOST_SPACER_PAGES = 64,
 };
 
-/* A cluster needs this share of the slices that there is time for on a quiet core. */
-static const double cluster_share = 0.25;
-/* A visit measures for at least this share of the time that it took to set up. */
+/* An observation needs this share of the slices that there is time for on a quiet core. */
+static const double observation_share = 0.25;
+/* A fork measures for at least this share of the time that it took to set up. */
 static const double setup_share = 0.25;
 
-/* What the threads of a visit share. */
+/* What the threads of a fork share. */
 struct crew {
     struct bb_team team;
-    struct bb_visit *visit;
+    struct bb_fork *fork;
     void *state;
     bool goes_on;
     int pin_error;
@@ -37,7 +37,7 @@ struct crew {
     struct bb_round *rounds[CPU_SETSIZE];
 };
 
-struct visitor {
+struct member {
     struct crew *crew;
     struct bb_worker *worker;
     struct bb_random random; /* the same sequence on every thread */
@@ -45,12 +45,12 @@ struct visitor {
     bool shared_its_cpu;
 };
 
-static bool leads(const struct visitor *self) {
+static bool leads(const struct member *self) {
     return self->worker->thread == 0;
 }
 
 /* Gives every thread the leader's answer. */
-static bool agree(const struct visitor *self, bool leaders_answer) {
+static bool agree(const struct member *self, bool leaders_answer) {
     struct crew *crew = self->crew;
     if (leads(self)) {
         crew->goes_on = leaders_answer;
@@ -62,35 +62,35 @@ static bool agree(const struct visitor *self, bool leaders_answer) {
 }
 
 /* The side that is built and warmed first gets other pages, and less of the shared cache. */
-static enum bb_side first_side(const struct bb_visit *visit) {
-    return (enum bb_side)((visit->seed + visit->number) % BB_SIDES);
+static enum bb_side first_side(const struct bb_fork *fork) {
+    return (enum bb_side)((fork->seed + fork->number) % BB_SIDES);
 }
 
 /* The counting build sees the run's own seed, so that its counts can be had again exactly. */
-static bool open_subject(const struct visitor *self) {
+static bool open_subject(const struct member *self) {
     struct crew *crew = self->crew;
-    struct bb_visit *visit = crew->visit;
-    const struct bb_experiment *experiment = visit->experiment;
+    struct bb_fork *fork = crew->fork;
+    const struct bb_experiment *experiment = fork->experiment;
     if (crew->pin_error) {
-        visit->status = BB_STATUS_FAILED;
-        visit->reason = bb_format("a thread could not be pinned: %s", strerror(crew->pin_error));
+        fork->status = BB_STATUS_FAILED;
+        fork->reason = bb_format("a thread could not be pinned: %s", strerror(crew->pin_error));
         return false;
     }
     struct bb_random random = self->random;
-    /* The system would otherwise hand over the very pages that the last visit gave back. */
+    /* The system would otherwise hand over the very pages that the last fork gave back. */
     struct bb_pages spacer = {0};
     bb_pages_allocate(&spacer, (1 + bb_random_below(&random, MOST_SPACER_PAGES)) * getpagesize(),
                       0);
-    struct bb_draw draw = {visit->number == 0 ? visit->seed : bb_random_next(&random),
-                           first_side(visit), visit->same_layout};
+    struct bb_draw draw = {fork->number == 0 ? fork->seed : bb_random_next(&random),
+                           first_side(fork), fork->same_layout};
     crew->state = experiment->subject->open(experiment->spec, experiment->topology, draw,
-                                            &visit->sample->pace, &visit->reason);
+                                            &fork->sample->pace, &fork->reason);
     bb_pages_release(&spacer);
-    visit->status = crew->state ? BB_STATUS_PENDING : BB_STATUS_SKIPPED;
+    fork->status = crew->state ? BB_STATUS_PENDING : BB_STATUS_SKIPPED;
     return crew->state;
 }
 
-static void run_whole_epochs(const struct visitor *self, enum bb_side side, size_t operations) {
+static void run_whole_epochs(const struct member *self, enum bb_side side, size_t operations) {
     const struct bb_pace *pace = &self->worker->pace;
     size_t epochs = bb_divide_up(operations, pace->slice_operations * pace->slices_per_epoch);
     bb_worker_run_untimed(self->worker, side, epochs * pace->slices_per_epoch);
@@ -106,7 +106,7 @@ static double take_barrier_operations(const struct crew *crew) {
     return (double)total;
 }
 
-static void replay_counting(const struct visitor *self) {
+static void count_events(const struct member *self) {
     const struct bb_subject *subject = self->worker->subject;
     struct crew *crew = self->crew;
     if (leads(self)) {
@@ -115,8 +115,8 @@ static void replay_counting(const struct visitor *self) {
     }
     run_whole_epochs(self, BB_BARRIER, self->worker->pace.counted_operations);
     if (leads(self)) {
-        subject->end_counting(crew->state, &crew->visit->replay);
-        crew->visit->replay.operations = take_barrier_operations(crew);
+        subject->end_counting(crew->state, &crew->fork->counts);
+        crew->fork->counts.operations = take_barrier_operations(crew);
     }
     bb_team_meet(&crew->team);
 }
@@ -130,7 +130,7 @@ static size_t warming_slices(const struct bb_pace *pace, size_t turn_slices) {
 }
 
 /* Returns the slices in a turn. */
-static size_t run_round(struct visitor *self, size_t pass) {
+static size_t run_round(struct member *self, size_t pass) {
     struct crew *crew = self->crew;
     struct bb_worker *worker = self->worker;
     size_t shortest = (size_t)BB_SHORTEST_TURN_SLICES << worker->halvings;
@@ -142,7 +142,7 @@ static size_t run_round(struct visitor *self, size_t pass) {
     bb_worker_run_round(worker, first, warming + extra, timed);
     bb_team_meet(&crew->team);
     if (leads(self)) {
-        bb_rounds_fold(crew->visit, crew->rounds, timed, pass);
+        bb_rounds_fold(crew->fork, crew->rounds, timed, pass);
     }
     return timed;
 }
@@ -155,7 +155,7 @@ static bool wants_more(const struct bb_sample *sample, int64_t last_ns) {
                                                     PATIENCE * sample->least_pairs));
 }
 
-static void run_for(struct visitor *self, size_t pass, double seconds) {
+static void run_for(struct member *self, size_t pass, double seconds) {
     int64_t end_ns = bb_now_ns() + (int64_t)(seconds * 1e9);
     size_t slices = 0;
     do {
@@ -163,27 +163,27 @@ static void run_for(struct visitor *self, size_t pass, double seconds) {
     } while (agree(self, bb_now_ns() < end_ns || slices < self->worker->pace.slices_per_epoch));
 }
 
-static void run_timed_pass(struct visitor *self, double seconds) {
-    struct bb_visit *visit = self->crew->visit;
-    struct bb_sample *sample = visit->sample;
+static void run_timed_pass(struct member *self, double seconds) {
+    struct bb_fork *fork = self->crew->fork;
+    struct bb_sample *sample = fork->sample;
     int64_t last_ns = bb_now_ns() + (int64_t)(PATIENCE * seconds * 1e9);
-    double faults_before = bb_counter_plan_page_faults(visit->counters);
+    double faults_before = bb_counter_plan_page_faults(fork->counters);
     struct bb_probe_state before = bb_probe_state_now();
     run_for(self, 0, seconds);
     if (leads(self)) {
         double pairs = bb_sums_pairs(&sample->sums[BB_ANY][BB_MEASURE_NS]);
-        sample->least_pairs = fmax(FEWEST_CLUSTER_PAIRS, cluster_share * pairs);
+        sample->least_pairs = fmax(FEWEST_OBSERVATION_PAIRS, observation_share * pairs);
     }
     while (agree(self, leads(self) && wants_more(sample, last_ns))) {
         run_round(self, 0);
     }
     struct bb_probe_state after = bb_probe_state_now();
     self->shared_its_cpu = bb_shared_its_cpu(&before, &after);
-    self->worker->page_faults = bb_counter_plan_page_faults(visit->counters) - faults_before;
+    self->worker->page_faults = bb_counter_plan_page_faults(fork->counters) - faults_before;
 }
 
-static void run_passes(struct visitor *self, double seconds) {
-    const struct bb_counter_plan *counters = self->crew->visit->counters;
+static void run_passes(struct member *self, double seconds) {
+    const struct bb_counter_plan *counters = self->crew->fork->counters;
     struct bb_worker *worker = self->worker;
     for (size_t pass = 0; pass < counters->pass_count; pass++) {
         struct bb_text failure = bb_counter_pass_open(counters, pass, &worker->events);
@@ -201,57 +201,57 @@ static void run_passes(struct visitor *self, double seconds) {
     }
 }
 
-static int64_t background_ns(const struct visitor *self) {
+static int64_t background_ns(const struct member *self) {
     const struct bb_subject *subject = self->worker->subject;
     return subject->background_ns ? subject->background_ns(self->crew->state) : 0;
 }
 
 /* A line has to stay in the cache from one pass to the next. */
-static bool lost_shared_cache(const struct bb_visit *visit) {
-    const struct bb_pace *pace = &visit->sample->pace;
+static bool lost_shared_cache(const struct bb_fork *fork) {
+    const struct bb_pace *pace = &fork->sample->pace;
     struct bb_strata strata = bb_strata_for(pace->slices_per_epoch);
-    double ns = bb_sums_mean(&visit->sample->sums[BB_ANY][BB_MEASURE_NS], &strata, BB_BARRIER);
-    return pace->needs_shared_cache && bb_shared_cache_is_taken(visit->experiment->topology,
-                                                                ns * (double)pace->pass_operations);
+    double ns = bb_sums_mean(&fork->sample->sums[BB_ANY][BB_MEASURE_NS], &strata, BB_BARRIER);
+    return pace->needs_shared_cache &&
+           bb_shared_cache_is_taken(fork->experiment->topology, ns * (double)pace->pass_operations);
 }
 
-static void measure(struct visitor *self, int64_t start_ns) {
+static void measure(struct member *self, int64_t start_ns) {
     struct crew *crew = self->crew;
-    struct bb_visit *visit = crew->visit;
+    struct bb_fork *fork = crew->fork;
     struct bb_worker *worker = self->worker;
     worker->state = crew->state;
-    worker->pace = visit->sample->pace;
+    worker->pace = fork->sample->pace;
     worker->pace.slice_operations >>= worker->halvings;
     worker->pace.slices_per_epoch <<= worker->halvings;
     /* One pass fills every slot, so that an old value is never null merely because the heap is new.
      */
-    run_whole_epochs(self, first_side(visit), worker->pace.pass_operations);
-    run_whole_epochs(self, BB_SIDES - 1 - first_side(visit), worker->pace.pass_operations);
+    run_whole_epochs(self, first_side(fork), worker->pace.pass_operations);
+    run_whole_epochs(self, BB_SIDES - 1 - first_side(fork), worker->pace.pass_operations);
     double setup_seconds = (double)(bb_thread_cpu_ns() - start_ns) / 1e9;
-    if (visit->number == 0 && !visit->same_layout && worker->subject->begin_counting) {
-        replay_counting(self);
+    if (fork->number == 0 && !fork->same_layout && worker->subject->begin_counting) {
+        count_events(self);
     }
     int64_t background_before_ns = background_ns(self);
     if (leads(self)) {
         take_barrier_operations(crew);
     }
-    run_passes(self, fmax(visit->seconds, setup_share * setup_seconds));
+    run_passes(self, fmax(fork->seconds, setup_share * setup_seconds));
     if (leads(self)) {
-        visit->sample->background_ns = (double)(background_ns(self) - background_before_ns);
-        visit->sample->background_operations = take_barrier_operations(crew);
-        visit->sample->visits_with_cache_taken = lost_shared_cache(visit);
+        fork->sample->background_ns = (double)(background_ns(self) - background_before_ns);
+        fork->sample->background_operations = take_barrier_operations(crew);
+        fork->sample->forks_with_cache_taken = lost_shared_cache(fork);
     }
 }
 
 static void *take_part(void *context) {
-    struct visitor *self = context;
+    struct member *self = context;
     struct crew *crew = self->crew;
-    struct bb_visit *visit = crew->visit;
+    struct bb_fork *fork = crew->fork;
     unsigned thread = self->worker->thread;
-    if (!bb_pin_to_cpu(visit->experiment->topology->cpus[thread].id)) {
+    if (!bb_pin_to_cpu(fork->experiment->topology->cpus[thread].id)) {
         __atomic_store_n(&crew->pin_error, errno, __ATOMIC_RELAXED);
-    } else if (bb_experiment_trusts_probes(visit->experiment)) {
-        self->quiet_share = bb_core_survey(bb_visit_core(visit, thread), 0);
+    } else if (bb_experiment_trusts_probes(fork->experiment)) {
+        self->quiet_share = bb_core_survey(bb_fork_core(fork, thread), 0);
     }
     bb_team_meet(&crew->team);
     /* Not the wall clock, which would count a suspension as setting up. */
@@ -265,54 +265,54 @@ static void *take_part(void *context) {
     return NULL;
 }
 
-static void gather(struct bb_sample *sample, const struct visitor *visitor) {
+static void gather(struct bb_sample *sample, const struct member *member) {
     /* Every switch clears the branch predictor, so even the unbroken slices are not the usual. */
-    if (visitor->shared_its_cpu && bb_experiment_trusts_probes(visitor->crew->visit->experiment)) {
-        sample->visits_with_cpu_shared = 1;
+    if (member->shared_its_cpu && bb_experiment_trusts_probes(member->crew->fork->experiment)) {
+        sample->forks_with_cpu_shared = 1;
         memset(sample->sums[BB_QUIET], 0, sizeof sample->sums[BB_QUIET]);
     }
     sample->surveys++;
-    sample->quiet_surveys += visitor->quiet_share;
-    sample->page_faults += visitor->worker->page_faults;
-    if (visitor->worker->counter_failure.chars[0]) {
-        sample->counter_failure = visitor->worker->counter_failure;
+    sample->quiet_surveys += member->quiet_share;
+    sample->page_faults += member->worker->page_faults;
+    if (member->worker->counter_failure.chars[0]) {
+        sample->counter_failure = member->worker->counter_failure;
     }
 }
 
-void bb_visit_run(struct bb_visit *visit) {
-    unsigned threads = visit->experiment->threads;
+void bb_fork_run(struct bb_fork *fork) {
+    unsigned threads = fork->experiment->threads;
     struct crew *crew = bb_allocate(1, sizeof *crew);
-    struct visitor *visitors = bb_allocate(threads, sizeof *visitors);
+    struct member *members = bb_allocate(threads, sizeof *members);
     pthread_t *helpers = bb_allocate(threads, sizeof *helpers);
-    crew->visit = visit;
+    crew->fork = fork;
     crew->team.size = threads;
     struct bb_random random =
-        bb_random_for(visit->seed, (uint64_t)visit->repetition << 32 | visit->number);
+        bb_random_for(fork->seed, (uint64_t)fork->repetition << 32 | fork->number);
     for (unsigned thread = 0; thread < threads; thread++) {
         struct bb_worker *worker = crew->workers[thread] = bb_allocate(1, sizeof *worker);
-        worker->subject = visit->experiment->subject;
-        worker->halvings = visit->halvings;
+        worker->subject = fork->experiment->subject;
+        worker->halvings = fork->halvings;
         worker->team = &crew->team;
         worker->thread = thread;
-        worker->prober = &bb_visit_core(visit, thread)->prober;
+        worker->prober = &bb_fork_core(fork, thread)->prober;
         crew->rounds[thread] = &worker->round;
-        visitors[thread] = (struct visitor){.crew = crew, .worker = worker, .random = random};
+        members[thread] = (struct member){.crew = crew, .worker = worker, .random = random};
     }
     for (unsigned thread = 1; thread < threads; thread++) {
-        helpers[thread] = bb_start_thread(take_part, &visitors[thread]);
+        helpers[thread] = bb_start_thread(take_part, &members[thread]);
     }
-    take_part(&visitors[0]);
+    take_part(&members[0]);
     for (unsigned thread = 1; thread < threads; thread++) {
         pthread_join(helpers[thread], NULL);
     }
     for (unsigned thread = 0; thread < threads; thread++) {
-        gather(visit->sample, &visitors[thread]);
+        gather(fork->sample, &members[thread]);
         free(crew->workers[thread]);
     }
     if (crew->state) {
-        visit->experiment->subject->close(crew->state);
+        fork->experiment->subject->close(crew->state);
     }
     free(helpers);
-    free(visitors);
+    free(members);
     free(crew);
 }

@@ -11,21 +11,21 @@ import java.lang.reflect.Modifier;
 import jdk.test.whitebox.WhiteBox;
 
 /**
- * Times slices when it is asked to, and leaves all judgement to twin.py, which has the protocol.
+ * Times slices when it is asked to, and leaves all judgement to driver.py, which has the protocol.
  * It allocates nothing while it serves, so no collection moves the objects.
  */
-final class Twin {
+final class Driver {
     private static final int C2_LEVEL = 4;
-    private static final int CHAIN_TURNS = 512;
-    private static final int CHAIN_CYCLES = 8 * CHAIN_TURNS;
-    private static final int THROUGHPUT_TURNS = 24;
+    private static final int CHAIN_ITERATIONS = 512;
+    private static final int CHAIN_CYCLES = 8 * CHAIN_ITERATIONS;
+    private static final int THROUGHPUT_ITERATIONS = 24;
     private static final int SLICE_LIMIT = 1 << 14;
     private static final int WARMING_CALLS = 3000;
     private static final int[] PROBE_WORDS = new int[256];
     private static final long[] SLICES = new long[4 * SLICE_LIMIT];
     private static long chained = 1;
 
-    private Twin() {
+    private Driver() {
     }
 
     /** Takes a seed, then NAME:WORKING_SET_BYTES:COPY_LENGTH for each workload. */
@@ -51,7 +51,7 @@ final class Twin {
         sendVerdict(replies, heap, workloads, collections);
         DataInputStream requests = new DataInputStream(System.in);
         for (int index; (index = requests.readInt()) >= 0;) {
-            int words = visit(workloads[index], requests.readBoolean(), requests.readLong());
+            int words = takeTurn(workloads[index], requests.readBoolean(), requests.readLong());
             replies.writeInt(words);
             replies.writeInt(CHAIN_CYCLES);
             for (int word = 0; word < words; word++) {
@@ -79,8 +79,8 @@ final class Twin {
         warmTimingCode(workloads);
         // A whole pass can take a path that makes HotSpot discard that code, so it is warmed again.
         for (Workload workload : workloads) {
-            visit(workload, false, 0);
-            visit(workload, true, 0);
+            takeTurn(workload, false, 0);
+            takeTurn(workload, true, 0);
         }
         warmTimingCode(workloads);
     }
@@ -93,7 +93,7 @@ final class Twin {
     }
 
     /** For each slice: the chain's, the throughput probe's and its own time, and its operations. */
-    private static int visit(Workload workload, boolean isControl, long nanoseconds) {
+    private static int takeTurn(Workload workload, boolean isControl, long nanoseconds) {
         for (int done = 0; done < 2 * workload.passOperations();) {
             done += workload.runSlice(isControl);
         }
@@ -109,9 +109,9 @@ final class Twin {
     private static void timeSlice(Workload workload, boolean isControl, int word) {
         long empty = System.nanoTime();
         long start = System.nanoTime();
-        chained = Kernels.chain(chained, start, empty, CHAIN_TURNS);
+        chained = Kernels.chain(chained, start, empty, CHAIN_ITERATIONS);
         long chainEnd = System.nanoTime();
-        Kernels.throughput(PROBE_WORDS, THROUGHPUT_TURNS, word, 1);
+        Kernels.throughput(PROBE_WORDS, THROUGHPUT_ITERATIONS, word, 1);
         long probeEnd = System.nanoTime();
         int operations = workload.runSlice(isControl);
         long end = System.nanoTime();
@@ -143,7 +143,7 @@ final class Twin {
                 general = "C2 has not compiled '" + method.getName() + "'";
             }
         }
-        for (Method method : Twin.class.getDeclaredMethods()) {
+        for (Method method : Driver.class.getDeclaredMethods()) {
             if (method.getName().equals("timeSlice") && !isCompiled(method)) {
                 general = "C2 has not compiled the timing code";
             }

@@ -1,5 +1,5 @@
 /* Both ends are the same binary, so structures cross the socket as they are. */
-#include "harness/measure/visit_process.h"
+#include "harness/measure/fork_process.h"
 
 #include "harness/plug_ins/registry.h"
 #include "support/memory.h"
@@ -16,8 +16,8 @@
 
 /* The spec follows it, and then each thread's core. */
 struct request {
-    uintptr_t landmark; /* where bb_serve_visit lies in the process that asks */
-    struct bb_visit visit;
+    uintptr_t landmark; /* where bb_serve_fork lies in the process that asks */
+    struct bb_fork fork;
     struct bb_experiment experiment;
     struct bb_topology topology;
     struct bb_counter_plan counters;
@@ -25,7 +25,7 @@ struct request {
 
 /* Each thread's core follows it, and then any lines for the slices file. */
 struct reply {
-    struct bb_visit visit;
+    struct bb_fork fork;
     struct bb_sample sample;
     struct bb_text exit_names[BB_EXIT_LIMIT];
 };
@@ -48,18 +48,18 @@ static bool receive_bytes(int channel, void *bytes, size_t count) {
     return true;
 }
 
-static bool send_cores(int channel, const struct bb_visit *visit) {
+static bool send_cores(int channel, const struct bb_fork *fork) {
     bool sent = true;
-    for (unsigned thread = 0; sent && thread < visit->experiment->threads; thread++) {
-        sent = send_bytes(channel, bb_visit_core(visit, thread), sizeof(struct bb_core));
+    for (unsigned thread = 0; sent && thread < fork->experiment->threads; thread++) {
+        sent = send_bytes(channel, bb_fork_core(fork, thread), sizeof(struct bb_core));
     }
     return sent;
 }
 
-static bool receive_cores(int channel, const struct bb_visit *visit) {
-    for (unsigned thread = 0; thread < visit->experiment->threads; thread++) {
+static bool receive_cores(int channel, const struct bb_fork *fork) {
+    for (unsigned thread = 0; thread < fork->experiment->threads; thread++) {
         struct bb_core core;
-        struct bb_core **own = &visit->cores->by_cpu[visit->experiment->topology->cpus[thread].id];
+        struct bb_core **own = &fork->cores->by_cpu[fork->experiment->topology->cpus[thread].id];
         if (!receive_bytes(channel, &core, sizeof core)) {
             return false;
         }
@@ -74,7 +74,7 @@ static bool receive_request(int channel, struct request *request, struct bb_core
     if (!receive_bytes(channel, request, sizeof *request)) {
         return false;
     }
-    ptrdiff_t shift_bytes = (ptrdiff_t)((uintptr_t)bb_serve_visit - request->landmark);
+    ptrdiff_t shift_bytes = (ptrdiff_t)((uintptr_t)bb_serve_fork - request->landmark);
     const struct bb_subject *subject = bb_shifted(experiment->subject, shift_bytes);
     experiment->subject = subject;
     experiment->topology = &request->topology;
@@ -87,36 +87,36 @@ static bool receive_request(int channel, struct request *request, struct bb_core
         }
         subject->move_spec(spec, shift_bytes);
     }
-    request->visit.experiment = experiment;
-    request->visit.counters = &request->counters;
-    request->visit.cores = cores;
-    return receive_cores(channel, &request->visit);
+    request->fork.experiment = experiment;
+    request->fork.counters = &request->counters;
+    request->fork.cores = cores;
+    return receive_cores(channel, &request->fork);
 }
 
-int bb_serve_visit(void) {
+int bb_serve_fork(void) {
     static struct request request;
     static struct reply reply = {.sample.longest_pause_ns = __builtin_nan("")};
     static struct bb_cores cores;
-    struct bb_visit *visit = &request.visit;
+    struct bb_fork *fork = &request.fork;
     if (!receive_request(STDIN_FILENO, &request, &cores)) {
-        errx(BB_EXIT_USAGE, "'visit' is for barrierbench's own use; see --help");
+        errx(BB_EXIT_USAGE, "'fork' is for barrierbench's own use; see --help");
     }
     /* The system would call it "exe", after the path that started it. */
     prctl(PR_SET_NAME, "barrierbench");
     char *lines = NULL;
     size_t lines_bytes = 0;
-    visit->sample = &reply.sample;
-    visit->slices = visit->slices ? bb_checked(open_memstream(&lines, &lines_bytes)) : NULL;
-    bb_counter_plan_attach(visit->counters);
-    bb_visit_run(visit);
-    if (visit->slices && fclose(visit->slices) != 0) {
+    fork->sample = &reply.sample;
+    fork->slices = fork->slices ? bb_checked(open_memstream(&lines, &lines_bytes)) : NULL;
+    bb_counter_plan_attach(fork->counters);
+    bb_fork_run(fork);
+    if (fork->slices && fclose(fork->slices) != 0) {
         errx(BB_EXIT_FAILED, "out of memory");
     }
-    reply.visit = *visit;
-    for (size_t index = 0; index < visit->replay.tally.exit_count; index++) {
-        reply.exit_names[index] = bb_format("%s", visit->replay.tally.exits[index].name);
+    reply.fork = *fork;
+    for (size_t index = 0; index < fork->counts.tally.exit_count; index++) {
+        reply.exit_names[index] = bb_format("%s", fork->counts.tally.exits[index].name);
     }
-    bool sent = send_bytes(STDIN_FILENO, &reply, sizeof reply) && send_cores(STDIN_FILENO, visit) &&
+    bool sent = send_bytes(STDIN_FILENO, &reply, sizeof reply) && send_cores(STDIN_FILENO, fork) &&
                 send_bytes(STDIN_FILENO, lines, lines_bytes);
     free(lines);
     return sent ? BB_EXIT_OK : BB_EXIT_FAILED;
@@ -129,7 +129,7 @@ struct command_line {
 
 /* The plug-ins go in the order in which they were loaded, so each barrier gets the same place. */
 static struct command_line command_line_for(const struct bb_experiment *experiment) {
-    struct command_line line = {{"barrierbench", "visit"}, 2};
+    struct command_line line = {{"barrierbench", "fork"}, 2};
     for (size_t index = 0; experiment->needs_plug_ins && index < bb_barrier_count(); index++) {
         const char *path = bb_barrier_at(index)->plug_in_path;
         if (path && path != line.words[line.count - 1]) {
@@ -139,8 +139,8 @@ static struct command_line command_line_for(const struct bb_experiment *experime
     return line;
 }
 
-/* Every visit loads the plug-ins again, so one that was rebuilt meanwhile would mix two builds in
- * one figure. Returns the first that is not as the first visit found it, or null. */
+/* Every fork loads the plug-ins again, so one that was rebuilt meanwhile would mix two builds in
+ * one figure. Returns the first that is not as the first fork found it, or null. */
 static const char *changed_plug_in(const struct command_line *line) {
     static struct timespec first_seen[BB_LENGTH(line->words)];
     for (size_t index = 2; index < line->count; index++) {
@@ -158,7 +158,7 @@ static const char *changed_plug_in(const struct command_line *line) {
     return NULL;
 }
 
-static __attribute__((noreturn)) void become_visitor(const struct command_line *line, int channel) {
+static __attribute__((noreturn)) void become_fork(const struct command_line *line, int channel) {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     /* Ctrl-C reaches both processes, and is for the parent to act on. */
     signal(SIGINT, SIG_IGN);
@@ -170,20 +170,20 @@ static __attribute__((noreturn)) void become_visitor(const struct command_line *
     execv("/proc/self/exe", (char **)line->words);
     /* Under an emulator of another processor, the kernel cannot run this file. */
     if (errno == ENOEXEC) {
-        _exit(bb_serve_visit());
+        _exit(bb_serve_fork());
     }
     warn("cannot run /proc/self/exe");
     _exit(BB_EXIT_FAILED);
 }
 
-static bool send_request(int channel, const struct bb_visit *visit) {
-    const struct bb_experiment *experiment = visit->experiment;
+static bool send_request(int channel, const struct bb_fork *fork) {
+    const struct bb_experiment *experiment = fork->experiment;
     struct request *request = bb_allocate(1, sizeof *request);
-    *request = (struct request){(uintptr_t)bb_serve_visit, *visit, *experiment,
-                                *experiment->topology, *visit->counters};
+    *request = (struct request){(uintptr_t)bb_serve_fork, *fork, *experiment, *experiment->topology,
+                                *fork->counters};
     bool sent = send_bytes(channel, request, sizeof *request) &&
                 send_bytes(channel, experiment->spec, experiment->subject->spec_bytes) &&
-                send_cores(channel, visit);
+                send_cores(channel, fork);
     free(request);
     return sent;
 }
@@ -213,22 +213,22 @@ static const char *lasting_name(const char *name) {
     return *found;
 }
 
-static bool receive_reply(int channel, struct bb_visit *visit) {
+static bool receive_reply(int channel, struct bb_fork *fork) {
     struct reply *reply = bb_allocate(1, sizeof *reply);
-    bool received = receive_bytes(channel, reply, sizeof *reply) && receive_cores(channel, visit);
+    bool received = receive_bytes(channel, reply, sizeof *reply) && receive_cores(channel, fork);
     if (received) {
-        *visit->sample = reply->sample;
-        visit->status = reply->visit.status;
-        visit->reason = reply->visit.reason;
-        visit->replay = reply->visit.replay;
-        for (size_t index = 0; index < visit->replay.tally.exit_count; index++) {
-            visit->replay.tally.exits[index].name = lasting_name(reply->exit_names[index].chars);
+        *fork->sample = reply->sample;
+        fork->status = reply->fork.status;
+        fork->reason = reply->fork.reason;
+        fork->counts = reply->fork.counts;
+        for (size_t index = 0; index < fork->counts.tally.exit_count; index++) {
+            fork->counts.tally.exits[index].name = lasting_name(reply->exit_names[index].chars);
         }
     }
     free(reply);
     char lines[BUFSIZ];
     for (ssize_t count; received && (count = recv(channel, lines, sizeof lines, 0)) > 0;) {
-        fwrite(lines, 1, (size_t)count, visit->slices);
+        fwrite(lines, 1, (size_t)count, fork->slices);
     }
     return received;
 }
@@ -243,13 +243,13 @@ static struct bb_text death_of(int status) {
                : bb_format("crashed: %s", strsignal(WTERMSIG(status)));
 }
 
-static void fail(struct bb_visit *visit, struct bb_text reason) {
-    visit->status = BB_STATUS_FAILED;
-    visit->reason = reason;
+static void fail(struct bb_fork *fork, struct bb_text reason) {
+    fork->status = BB_STATUS_FAILED;
+    fork->reason = reason;
 }
 
 /* Returns the process, with our end of its socket in `channel`; or -1, with errno set. */
-static pid_t start_visitor(const struct command_line *line, int *channel) {
+static pid_t start_fork(const struct command_line *line, int *channel) {
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0) {
         return -1;
@@ -257,7 +257,7 @@ static pid_t start_visitor(const struct command_line *line, int *channel) {
     pid_t child = fork();
     if (child == 0) {
         close(ends[0]);
-        become_visitor(line, ends[1]);
+        become_fork(line, ends[1]);
     }
     close(ends[1]);
     if (child < 0) {
@@ -267,30 +267,30 @@ static pid_t start_visitor(const struct command_line *line, int *channel) {
     return child;
 }
 
-bool bb_visit_in_process(struct bb_visit *visit, const volatile sig_atomic_t *interrupted) {
-    struct command_line line = command_line_for(visit->experiment);
+bool bb_fork_and_wait(struct bb_fork *fork, const volatile sig_atomic_t *interrupted) {
+    struct command_line line = command_line_for(fork->experiment);
     const char *changed = changed_plug_in(&line);
     if (changed) {
-        fail(visit, bb_format("the plug-in '%s' changed during the run; run it again", changed));
+        fail(fork, bb_format("the plug-in '%s' changed during the run; run it again", changed));
         return true;
     }
     int channel = -1;
-    pid_t child = start_visitor(&line, &channel);
+    pid_t child = start_fork(&line, &channel);
     if (child < 0) {
-        fail(visit, bb_format("no process could be started to measure it: %s", strerror(errno)));
+        fail(fork, bb_format("no process could be started to measure it: %s", strerror(errno)));
         return true;
     }
-    bool sent = send_request(channel, visit);
+    bool sent = send_request(channel, fork);
     bool finished = !sent || wait_for_reply(channel, interrupted);
     if (!finished) {
         kill(child, SIGKILL);
     }
-    bool received = sent && finished && receive_reply(channel, visit);
+    bool received = sent && finished && receive_reply(channel, fork);
     close(channel);
     int status = 0;
     waitpid(child, &status, 0);
     if (finished && (!received || status != 0)) {
-        fail(visit, death_of(status));
+        fail(fork, death_of(status));
     }
     return finished;
 }

@@ -26,7 +26,7 @@ POINT_LIMIT = 100
 SERIES_LIMIT = len(plots.COLOURS)
 
 # A title, and what draws the figure. Drawing is slow, so it waits until the figure is chosen.
-Sketch = tuple[str, Callable[[], str]]
+PendingPlot = tuple[str, Callable[[], str]]
 
 
 def parts(title: str, items: Sequence[Item], size: int) -> Iterator[tuple[str, Sequence[Item]]]:
@@ -42,11 +42,11 @@ def with_processor(title: str, cases: Iterable[Summary]) -> str:
     return f"{title}\non {listed(processors(cases))}"
 
 
-def row_sketches(
+def row_plots(
     views: Views,
     panels: Sequence[Panel],
     draw: Callable[[str, Sequence[Summary], Sequence[str]], str],
-) -> list[Sketch]:
+) -> list[PendingPlot]:
     def labelled(title: str, cases: Sequence[Summary]) -> str:
         return draw(with_processor(title, cases), cases, views.form_labels(cases))
 
@@ -57,9 +57,9 @@ def row_sketches(
     ]
 
 
-def count_sketches(
+def count_plots(
     views: Views, rankings: Sequence[Panel], columns: Mapping[str, str], unit: str
-) -> list[Sketch]:
+) -> list[PendingPlot]:
     def over_baseline(case: Summary, column: str) -> float | None:
         value = case.means.get(column)
         return None if value is None else value - case.means.get(f"baseline_{column}", 0)
@@ -76,12 +76,12 @@ def count_sketches(
         Panel(panel.title, [case for case in panel.cases if any(map(case.means.get, columns))])
         for panel in rankings
     ]
-    return row_sketches(views, panels, draw)
+    return row_plots(views, panels, draw)
 
 
-def explained_sketches(
+def explained_plots(
     views: Views, panels: Sequence[Panel], columns: Mapping[str, str], unit: str, prefix: str = ""
-) -> list[Sketch]:
+) -> list[PendingPlot]:
     """Unlike a count, a zero here is a finding, and is drawn."""
 
     def draw(title: str, cases: Sequence[Summary], labels: Sequence[str]) -> str:
@@ -90,10 +90,10 @@ def explained_sketches(
             labels = [plots.mark(case) + label for case, label in zip(cases, labels)]
         return plots.counts(title, labels, series, unit)
 
-    return row_sketches(views, [Panel(prefix + p.title, p.cases) for p in panels], draw)
+    return row_plots(views, [Panel(prefix + p.title, p.cases) for p in panels], draw)
 
 
-def trend_sketches(views: Views, results: Results, trends: Sequence[Trend]) -> list[Sketch]:
+def trend_plots(views: Views, results: Results, trends: Sequence[Trend]) -> list[PendingPlot]:
     def draw(title: str, option: str, lines: Sequence[list[Summary]]) -> str:
         firsts = [line[0] for line in lines]
         ordered = [sorted(line, key=lambda case: value_order(case.axes[option])) for line in lines]
@@ -112,7 +112,7 @@ def trend_sketches(views: Views, results: Results, trends: Sequence[Trend]) -> l
     ]
 
 
-def heat_map_sketches(views: Views, rankings: Sequence[Panel]) -> list[Sketch]:
+def heat_map_plots(views: Views, rankings: Sequence[Panel]) -> list[PendingPlot]:
     def draw(title: str, panels: Sequence[Panel], rows: Sequence[list[Summary]]) -> str:
         samples = [panel.cases[0] for panel in panels]
         shown = {"threads", "working-set", *views.varied}
@@ -154,7 +154,7 @@ def heat_map_sketches(views: Views, rankings: Sequence[Panel]) -> list[Sketch]:
     return list(in_turn(by_system))
 
 
-def system_sketches(views: Views) -> list[Sketch]:
+def system_plots(views: Views) -> list[PendingPlot]:
     def draw(title: str, rows: Sequence[list[Summary]], systems: Sequence[str]) -> str:
         series: dict[str, dict[int, Summary]] = {label: {} for label in systems}
         for index, row in enumerate(rows):
@@ -164,7 +164,7 @@ def system_sketches(views: Views) -> list[Sketch]:
         title = with_processor(title, (case for row in rows for case in row))
         return plots.side_by_side(title, labels, {k: cases for k, cases in series.items() if cases})
 
-    sketches: list[Sketch] = []
+    pending: list[PendingPlot] = []
     for panel in views.across_systems():
         systems = grouped(panel.cases, lambda case: views.systems[case.system])
         for heading, labels in parts(panel.title, list(systems), SERIES_LIMIT):
@@ -172,5 +172,5 @@ def system_sketches(views: Views) -> list[Sketch]:
             rows = sorted(grouped(cases, views.form).values(), key=lambda r: overhead(r[0]).mean)
             rows.sort(key=lambda row: views.is_variant(row[0]))
             for title, part in parts(heading, rows, ROW_LIMIT):
-                sketches.append((title, partial(draw, title, part, labels)))
-    return sketches
+                pending.append((title, partial(draw, title, part, labels)))
+    return pending

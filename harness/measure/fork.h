@@ -1,7 +1,7 @@
-/* One visit to a job: build both sides, bring them to their steady state, and time them for a few
- * milliseconds. Each visit has a process of its own (visit_process.h). */
-#ifndef BB_HARNESS_MEASURE_VISIT_H
-#define BB_HARNESS_MEASURE_VISIT_H
+/* One fork to a job: build both sides, bring them to their steady state, and time them for a few
+ * milliseconds. Each fork has a process of its own (fork_process.h). */
+#ifndef BB_HARNESS_MEASURE_FORK_H
+#define BB_HARNESS_MEASURE_FORK_H
 
 #include "harness/measure/experiment.h"
 #include "harness/measure/sample.h"
@@ -16,29 +16,29 @@ enum bb_status {
     BB_STATUS_FAILED
 };
 
-struct bb_visit {
+struct bb_fork {
     const struct bb_experiment *experiment;
     const struct bb_counter_plan *counters;
     unsigned repetition;
-    size_t number; /* among the job's visits; the first also runs the counting build */
+    size_t number; /* among the job's forks; the first also runs the counting build */
     uint64_t seed; /* the run's */
     double seconds;
     bool same_layout;  /* see struct bb_draw */
     unsigned halvings; /* of the subject's slices */
-    /* These the visit adds to. */
+    /* These the fork adds to. */
     struct bb_cores *cores;
     struct bb_sample *sample;
     FILE *slices; /* optional: gets every pair of slices */
-    struct bb_replay replay;
+    struct bb_exact_counts counts;
     enum bb_status status; /* stays pending unless the job is skipped or failed */
     struct bb_text reason;
 };
 
-static inline struct bb_core *bb_visit_core(const struct bb_visit *visit, unsigned thread) {
-    return bb_experiment_core(visit->experiment, visit->cores, thread);
+static inline struct bb_core *bb_fork_core(const struct bb_fork *fork, unsigned thread) {
+    return bb_experiment_core(fork->experiment, fork->cores, thread);
 }
 
 /* In this process. The calling thread is left pinned. */
-void bb_visit_run(struct bb_visit *visit);
+void bb_fork_run(struct bb_fork *fork);
 
 #endif

@@ -1,0 +1,20 @@
+/* Runs a fork in a fresh process of this program.
+ *
+ * Much of a figure's luck is fixed for the life of a process: the addresses of its code, stack and
+ * heaps, and what the branch predictor has learnt from the cases before. A process for each fork
+ * draws all of that afresh, as a rerun would, and so puts it into the interval. */
+#ifndef BB_HARNESS_MEASURE_FORK_PROCESS_H
+#define BB_HARNESS_MEASURE_FORK_PROCESS_H
+
+#include "harness/measure/fork.h"
+
+#include <signal.h>
+
+/* Starts `barrierbench fork PLUG-IN...`, and waits for it. A process that crashes makes the fork
+ * failed. False if `interrupted` was set meanwhile; the fork has then measured nothing. */
+bool bb_fork_and_wait(struct bb_fork *fork, const volatile sig_atomic_t *interrupted);
+
+/* That process's side, once it has loaded the plug-ins. Returns its exit status. */
+int bb_serve_fork(void);
+
+#endif
