@@ -1,6 +1,6 @@
 /* Every pop runs in a read-side critical section, and a released buffer reaches the free stack
  * only after a grace period. So a pop that still sees its buffer on top knows that the buffer
- * never left. tests/models/queue_set.pml checks this protocol. */
+ * never left. tests/queues/queue_set.pml checks this protocol. */
 #include "queues/buffer_lists.h"
 
 static bool compare_and_swap(struct bb_buffer **top, struct bb_buffer **expected,

@@ -35,7 +35,7 @@ BB_INLINE bool bb_g1_is_filtered(struct bb_context context, struct bb_write writ
 
 /* Up to JDK 25. The fence orders the reference store before the second read of the card. It pairs
  * with the fence that refinement puts between cleaning a card and reading its slots: either this
- * thread sees the clean card, or refinement sees the reference. tests/models/card_fence.pml. */
+ * thread sees the clean card, or refinement sees the reference. tests/barriers/card_fence.pml. */
 BB_INLINE void bb_g1_store(struct bb_context context, struct bb_write write) {
     bb_store(context, write);
     if (bb_g1_is_filtered(context, write)) {

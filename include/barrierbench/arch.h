@@ -3,7 +3,7 @@
  * A statement names the slot, queue, card or count that it touches as a memory operand. It clobbers
  * "memory" if it forms an address itself, or if other accesses must stay on their own side of it:
  * a card mark, a fence or an atomic. A loop keeps its operands in registers all the same, since
- * their addresses never escape. tests/binary/test_inline_assembly.py checks each statement. */
+ * their addresses never escape. tests/barriers/test_inline_assembly.py checks each statement. */
 #ifndef BB_ARCH_H
 #define BB_ARCH_H
 

@@ -1,6 +1,6 @@
 # shellcheck shell=bash
 # ThreadSanitizer, with no suppressions. It cannot see into assembly, so only the C runs.
-# It does not model fences either, and GCC warns of that; tests/models checks what they order.
+# It does not model fences either, and GCC warns of that; the suite `models` checks what they order.
 build_tests thread-sanitizer -DBARRIERBENCH_SANITIZE=thread -DCMAKE_C_COMPILER=gcc \
     -DCMAKE_CXX_COMPILER=g++ -DCMAKE_C_FLAGS='-O1 -g1 -Wno-tsan'
 export TSAN_OPTIONS=halt_on_error=1
