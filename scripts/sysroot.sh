@@ -54,7 +54,8 @@ unpack_packages() {
     echo "$*" >"$folder/packages"
 }
 
-# build_for ARCHITECTURE builds into build-test/ARCHITECTURE and sets $sysroot.
+# build_for ARCHITECTURE builds into build-test/ARCHITECTURE, makes that the build under test, and
+# sets $sysroot.
 build_for() {
     local architecture=$1
     sysroot=$root/build-test/sysroot-$architecture
@@ -64,12 +65,6 @@ build_for() {
     once "sysroot-$architecture" unpack_packages "$architecture" "$sysroot" "${sysroot_packages[@]}"
     CFLAGS=-DBB_SHARE_MOST_PROGRAMS build_tests "$architecture" --toolchain "$root/cmake/Toolchain.cmake" \
         -DBARRIERBENCH_TARGET="$architecture" -DBARRIERBENCH_SYSROOT="$sysroot"
-}
-
-# pytest_for ARCHITECTURE ARGUMENT... runs tests that read or boot what build_for built.
-pytest_for() {
-    local architecture=$1
-    shift
-    BARRIERBENCH=$root/build-test/$architecture/barrierbench OBJDUMP=$architecture-linux-gnu-objdump \
-        /usr/bin/python3 -B -m pytest "$@"
+    export BARRIERBENCH=$root/build-test/$architecture/barrierbench
+    export OBJDUMP=$architecture-linux-gnu-objdump
 }

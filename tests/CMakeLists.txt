@@ -1,7 +1,7 @@
 barrierbench_find_library(cmocka cmocka.h libcmocka-dev)
 
-# Each unit/*_test.c is a cmocka program.
-file(GLOB unit_tests CONFIGURE_DEPENDS unit/*_test.c)
+# Each <subject>/*_test.c is a cmocka program.
+file(GLOB_RECURSE unit_tests CONFIGURE_DEPENDS *_test.c)
 foreach(source ${unit_tests})
   get_filename_component(name ${source} NAME_WE)
   add_executable(${name} ${source})
@@ -28,7 +28,7 @@ set_tests_properties(verify_all PROPERTIES LABELS verify TIMEOUT 900)
 barrierbench_find_library(pfm perfmon/pfmlib.h libpfm4-dev)
 target_link_libraries(event_names_test PRIVATE barrierbench::pfm)
 
-add_executable(deny_calls machine/deny_calls.c)
+add_executable(deny_calls support/deny_calls.c)
 target_link_libraries(deny_calls PRIVATE barrierbench_flags)
 
 if(CMAKE_CROSSCOMPILING)
@@ -40,18 +40,21 @@ if(NOT BARRIERBENCH_TEST_PYTHON)
   message(FATAL_ERROR "No python3 has pytest and scipy. On Debian: python3-pytest, python3-scipy.")
 endif()
 
-# Each <folder>/test_*.py is one test, and finds the binary in $BARRIERBENCH.
-function(barrierbench_add_pytests folder label)
-  file(GLOB files CONFIGURE_DEPENDS ${folder}/test_*.py)
-  foreach(file ${files})
-    get_filename_component(name ${file} NAME_WE)
-    add_test(NAME ${folder}/${name} COMMAND ${BARRIERBENCH_TEST_PYTHON} -B -m pytest ${file})
-    set_tests_properties(${folder}/${name} PROPERTIES LABELS ${label} TIMEOUT 900
+# Each <subject>/test_*.py is one test, and finds the binary in $BARRIERBENCH. Its label is its
+# marker (see pyproject.toml), or `commands`. A file that names a suite is left to that suite.
+file(GLOB_RECURSE files RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS test_*.py)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${files})
+foreach(file ${files})
+  file(STRINGS ${file} marker REGEX "^pytestmark = ")
+  set(label commands)
+  if(marker MATCHES "pytest.mark.([a-z_]+)")
+    set(label ${CMAKE_MATCH_1})
+  endif()
+  if(NOT label STREQUAL suite)
+    string(REGEX REPLACE "\\.py$" "" name ${file})
+    add_test(NAME ${name}
+      COMMAND ${BARRIERBENCH_TEST_PYTHON} -B -m pytest ${CMAKE_CURRENT_SOURCE_DIR}/${file})
+    set_tests_properties(${name} PROPERTIES LABELS ${label} TIMEOUT 900
       ENVIRONMENT BARRIERBENCH=$<TARGET_FILE:barrierbench>)
-  endforeach()
-endfunction()
-
-barrierbench_add_pytests(cli cli)
-barrierbench_add_pytests(binary plain-build)
-barrierbench_add_pytests(machine cli)
-barrierbench_add_pytests(python python-package)
+  endif()
+endforeach()

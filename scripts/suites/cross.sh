@@ -9,7 +9,7 @@ other=aarch64
 [[ $(uname -m) != aarch64 ]] || other=x86_64
 build_for "$other"
 
-pytest_for "$other" tests/kernels/test_disassembly.py
+/usr/bin/python3 -B -m pytest tests/kernels/test_disassembly.py
 
 program=$root/build-test/$other/barrierbench
 declare -A cpus=([aarch64]=neoverse-n1 [x86_64]=max)

@@ -10,4 +10,5 @@ export FLEET_SERVERS=$root/build-test/fleet-servers
 unpack_packages "$(uname -m)" "$FLEET_SERVERS" openssh-server munge libmunge2 slurmctld slurmd \
     slurm-client slurm-wlm-basic-plugins
 
-pytest_on_plain_build tests/fleet
+use_plain_build
+run_marked_tests

@@ -1,4 +1,4 @@
 # shellcheck shell=bash
-# Every test, on the build that users get.
-build_tests gcc -DCMAKE_C_COMPILER=gcc -DCMAKE_CXX_COMPILER=g++
+# Every test that names no other suite, on the build that users get.
+use_plain_build
 run_tests gcc

@@ -9,4 +9,4 @@ kernel=$(foreign_apt aarch64 apt-cache depends linux-image-cloud-arm64 |
     awk '/Depends: linux-image/ { print $2; exit }')
 unpack_packages aarch64 "$root/build-test/guest-system" "$kernel" busybox-static
 
-GUEST_SYSTEM=$root/build-test/guest-system GUEST_SYSROOT=$sysroot pytest_for aarch64 tests/guest
+GUEST_SYSTEM=$root/build-test/guest-system GUEST_SYSROOT=$sysroot run_marked_tests

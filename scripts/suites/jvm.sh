@@ -1,4 +1,5 @@
 # shellcheck shell=bash
 # `jvm` on Debian's JDK, or on that of JAVA_HOME.
 need_packages default-jdk-headless
-pytest_on_plain_build tests/jvm
+use_plain_build
+run_marked_tests

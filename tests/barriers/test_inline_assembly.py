@@ -7,6 +7,8 @@ from pathlib import Path
 
 import pytest
 
+pytestmark = pytest.mark.plain_build
+
 ROOT = Path(__file__).parent.parent.parent
 ARCHITECTURES = ("x86_64", "aarch64")
 

@@ -10,6 +10,8 @@ from sweeps import write_csv
 
 from barrierbench import cli
 
+pytestmark = pytest.mark.python_package
+
 COMMANDS = ("run", "list", "doctor", "atomics", "bulk", "verify", *cli.COMMANDS)
 # What makes an example brief. Its own options are still all judged.
 HASTE = {

@@ -2,7 +2,10 @@ import os
 import subprocess
 from pathlib import Path
 
+import pytest
 from sweeps import SMALL
+
+pytestmark = pytest.mark.python_package
 
 
 def test_an_installed_copy_works_wherever_it_is_moved(barrierbench, tmp_path):

@@ -7,6 +7,8 @@ from pathlib import Path
 import pytest
 from sweeps import journal_rows, keys, read_csv, write_csv
 
+pytestmark = pytest.mark.python_package
+
 FIXTURES = Path(__file__).parent.parent / "fixtures/0.1.0"
 INPUTS = {"run.csv": "run.csv", "sweep": "sweep/results.csv"}
 

@@ -5,6 +5,8 @@ import pytest
 from disassembly import timed_kernels
 from emulator import BINARY, boot
 
+pytestmark = pytest.mark.suite("guest")
+
 LANES = 8
 CYCLES_PER_INSTRUCTION = 2
 # A kernel's prologue, spread over a slice. One instruction more in the loop would add 0.125.

@@ -8,6 +8,8 @@ from barrierbench.explain.processors import MODELS, real_processor
 from barrierbench.explain.tools import Tools
 from disassembly import timed_kernels
 
+pytestmark = pytest.mark.plain_build
+
 LANES = 8
 IS_ARM = os.uname().machine == "aarch64"
 

@@ -8,6 +8,8 @@ import pytest
 from servers import Slurm
 from sweeps import journal_rows, rows_by_machine, wait_until
 
+pytestmark = pytest.mark.suite("fleet")
+
 LONG = ("--repeats=20", "--time=30ms")
 
 

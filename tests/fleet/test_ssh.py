@@ -11,6 +11,8 @@ from plug_in_builds import YOUNG_CARD, compiled
 from servers import SshHosts, family
 from sweeps import journal_rows, read_csv, rows_by_machine, wait_until
 
+pytestmark = pytest.mark.suite("fleet")
+
 LONG = ("--repeats=12", "--time=20ms")
 
 

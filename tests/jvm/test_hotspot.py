@@ -10,6 +10,8 @@ import pytest
 from barrierbench.jvm import jdk
 from barrierbench.jvm.driver import REGION_BYTES, Case, Launcher, Machine, Driver
 
+pytestmark = pytest.mark.suite("jvm")
+
 JDK = jdk.Jdk(None)
 HAS_ZGC = JDK.version >= jdk.FIRST_WITH_GENERATIONAL_ZGC
 

@@ -10,6 +10,8 @@ from barrierbench.jvm import comparison, jdk, noise, output
 from barrierbench.jvm.rounds import Loop, Round, loops_of
 from barrierbench.jvm.driver import Case, Machine
 
+pytestmark = pytest.mark.suite("jvm")
+
 FIELD = Case("field", 16384, 0)
 PARALLEL, CONDITIONAL, G1, ZGC = (Machine(each, "wide") for each in jdk.collectors_of(25, 1 << 20))
 CYCLE_NS = 0.5

@@ -7,6 +7,8 @@ import pytest
 from disassembly import objdump, timed_kernels
 from emulator import BINARY
 
+pytestmark = pytest.mark.suite("guest")
+
 CHOOSING_CALL = re.compile(r"__aarch64_(cas|swp|ld[a-z]+)\d")
 EXCLUSIVE_STORE = re.compile(r"\tstl?xr[bh]?\t")
 

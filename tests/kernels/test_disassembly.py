@@ -10,6 +10,8 @@ from pathlib import Path
 import pytest
 from disassembly import INDIRECT_CALL, barriers, timed_kernels
 
+pytestmark = pytest.mark.plain_build
+
 sys.setrecursionlimit(20000)
 
 LANES = 8

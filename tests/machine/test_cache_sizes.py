@@ -8,6 +8,8 @@ from barrierbench.errors import Refusal
 from barrierbench.sweep.plan import working_set
 from barrierbench.units import parse_size
 
+pytestmark = pytest.mark.python_package
+
 
 def spellings():
     chance = random.Random(1)

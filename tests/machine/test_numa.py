@@ -15,6 +15,8 @@ from collections import Counter
 import pytest
 from emulator import boot
 
+pytestmark = pytest.mark.suite("guest")
+
 MEMORY_MIB = {0: 320, 1: 256, 2: 64}
 CPUS = {0: "0-1", 1: "2-3", 3: "4-5"}
 DISTANCES = {(0, 1): 20, (0, 2): 15, (0, 3): 30, (1, 2): 25, (1, 3): 12, (2, 3): 40}

@@ -10,6 +10,8 @@ from pathlib import Path
 import pytest
 from plug_in_builds import ROOT, YOUNG_CARD, compiled
 
+pytestmark = pytest.mark.suite("manual")
+
 PAGES = {
     str(path.relative_to(ROOT)): path.read_text()
     for path in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), ROOT / "reports/README.md")
@@ -154,22 +156,20 @@ def test_the_pages_and_the_man_page_name_real_options(barrierbench):
 
 
 def test_the_plug_in_page_names_what_the_headers_have():
-    headers = "".join(
-        path.read_text() for part in ("barriers", "queues") for path in (ROOT / part).rglob("*.h")
-    )
+    installed = "include support queues runtime kernels barriers".split()
+    headers = "".join(path.read_text() for part in installed for path in (ROOT / part).rglob("*.h"))
     names = set(re.findall(r"\b(?:bb|BB)_\w*[a-zA-Z0-9]\b", PAGES["docs/plug-ins.md"]))
     assert len(names) > 30 and names <= set(re.findall(r"\w+", headers))
 
 
 def test_links_and_files_exist(barrierbench):
+    folders = "include|support|queues|runtime|kernels|barriers|harness|scripts|tests|cmake|examples"
     for name, text in PAGES.items():
         for target, heading in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", text):
             path = (ROOT / name).parent / target if target else ROOT / name
             assert path.exists(), (name, target)
             titles = re.findall(r"^#+ (.*)", path.read_text(), re.M) if heading else [""]
             assert heading in [re.sub(r"[^\w -]", "", t).lower().replace(" ", "-") for t in titles]
-        for path in re.findall(
-            r"`((?:barriers|harness|scripts|tests|cmake|examples)/[\w./-]*)", text
-        ):
+        for path in re.findall(rf"`((?:{folders})/[\w./-]*)", text):
             assert (ROOT / path).exists(), (name, path)
     assert {path.stem for path in ROOT.glob("configs/*.toml")} <= quoted(PAGES["docs/sweeps.md"])

@@ -9,6 +9,8 @@ from pathlib import Path
 import pytest
 from plug_in_builds import YOUNG_CARD, compiled
 
+pytestmark = pytest.mark.plain_build
+
 # It acts only in a fork's process, as $ON_FORK says.
 SPY = """
 #include <signal.h>

@@ -8,6 +8,8 @@ import pytest
 from barrierbench.binary import Variant
 from barrierbench.tuning import checks
 
+pytestmark = pytest.mark.python_package
+
 
 def row(barrier, overhead, width=0.01, baseline=1.0, **others):
     cells = dict(barrier=barrier, workload="field", marking="", copy_length="", status="ok")

@@ -10,6 +10,8 @@ import pytest
 from plug_in_builds import ROOT, YOUNG_CARD
 from sweeps import SMALL
 
+pytestmark = pytest.mark.suite("package")
+
 PROJECT = """
 cmake_minimum_required(VERSION 3.25)
 project(mine C)

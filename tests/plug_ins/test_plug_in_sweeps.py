@@ -1,7 +1,10 @@
 import shutil
 
+import pytest
 from plug_in_builds import YOUNG_CARD, compiled
 from sweeps import read_csv
+
+pytestmark = pytest.mark.python_package
 
 CONFIG = """
 time = "1ms"

@@ -17,6 +17,8 @@ from barrierbench.explain.disassembly import (
     parse_functions,
 )
 
+pytestmark = pytest.mark.plain_build
+
 STRICT = "-Wall -Wextra -Werror"
 # For tests that do not look at the machine code.
 QUICK = "-DBB_SHARE_ALL_KERNELS"

@@ -1,4 +1,4 @@
-"""How the time and memory of `report` grow: python3 tests/reports/report_benchmark.py build/barrierbench
+"""How the time and memory of `report` grow. Its argument is the barrierbench executable.
 
 The rows are the worst kind: each is a case of its own, with every figure filled in at random.
 """

@@ -4,6 +4,8 @@ import pytest
 from results import near, repeats, row
 from sweeps import read_csv, write_csv
 
+pytestmark = pytest.mark.python_package
+
 
 @pytest.fixture
 def compare(barrierbench, tmp_path):

@@ -6,6 +6,8 @@ import pytest
 from results import near, row
 from sweeps import write_csv
 
+pytestmark = pytest.mark.python_package
+
 
 def sweep_folder(path, digest, overhead=1.0):
     path.mkdir()

@@ -11,6 +11,8 @@ from selenium.webdriver.common.by import By
 from selenium.webdriver.common.keys import Keys
 from sweeps import write_csv
 
+pytestmark = pytest.mark.suite("browser")
+
 MARKUP = "</script><img src=x onerror=document.title=1>"
 FLAGS = """--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking
 --disable-component-update --disable-sync --disable-dev-shm-usage""".split()

@@ -2,6 +2,8 @@ import pytest
 from results import near, row
 from sweeps import write_csv
 
+pytestmark = pytest.mark.python_package
+
 
 @pytest.fixture
 def rank(barrierbench, tmp_path):

@@ -10,6 +10,8 @@ from results import COLUMNS, everything, near, repeats, row
 from scipy import stats
 from sweeps import SMALL, read_csv, write_csv
 
+pytestmark = pytest.mark.python_package
+
 
 @pytest.fixture
 def report(barrierbench, tmp_path):

@@ -7,6 +7,8 @@ import pytest
 from results import near
 from sweeps import read_csv, write_csv
 
+pytestmark = pytest.mark.python_package
+
 ROWS = [
     row
     for workload in ("field", "mixed")

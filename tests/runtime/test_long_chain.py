@@ -1,3 +1,8 @@
+import pytest
+
+pytestmark = pytest.mark.plain_build
+
+
 def test_every_counting_barrier_frees_ten_million_objects_at_once(barrierbench):
     done = barrierbench.run("verify", "--barrier", "rc-*")
     assert done.returncode == 0, done.stdout

@@ -5,6 +5,8 @@ import subprocess
 
 import pytest
 
+pytestmark = pytest.mark.plain_build
+
 
 def peak_mib(barrierbench, line):
     command = [barrierbench.path, *line.split(), "--counters", "off"]

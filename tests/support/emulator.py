@@ -51,7 +51,7 @@ def copy_libraries(program, folder):
 def pack(root, jobs):
     for folder in "bin lib etc proc sys dev tmp jobs results".split():
         (root / folder).mkdir(parents=True)
-    shutil.copy(Path(__file__).with_name("init"), root)
+    shutil.copy(Path(__file__).with_name("guest_init"), root / "init")
     for program in (
         next(SYSTEM.glob("**/bin/busybox")),
         BINARY,

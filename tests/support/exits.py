@@ -44,6 +44,11 @@ def sources(pattern):
     return sorted(file for folder in FOLDERS for file in (ROOT / folder).rglob(pattern))
 
 
+def header(name):
+    public = ROOT / "include" / name
+    return public if public.exists() else ROOT / name
+
+
 @cache
 def with_headers(file):
     included = set()
@@ -53,7 +58,7 @@ def with_headers(file):
             return ""
         included.add(path)
         text = COMMENT.sub("", path.read_text())
-        return INCLUDE.sub(lambda match: expand(ROOT / match[1]), text)
+        return INCLUDE.sub(lambda match: expand(header(match[1])), text)
 
     return expand(file)
 

@@ -2,6 +2,8 @@ import re
 
 import pytest
 
+pytestmark = pytest.mark.python_package
+
 MATRIX = '[[matrix]]\nbarrier = "card"\nworkload = "field"\n'
 
 

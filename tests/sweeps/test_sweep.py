@@ -13,6 +13,8 @@ from pathlib import Path
 import pytest
 from sweeps import SMALL, calls_of, journal_rows, keys, read_csv, start, wait_until, wrapper
 
+pytestmark = pytest.mark.python_package
+
 HANG = "signal.signal(signal.SIGINT, signal.SIG_IGN); time.sleep(600)"
 ALL_OK = "output = output.replace(b',noisy,', b',ok,')"
 
