@@ -13,7 +13,7 @@ CHOOSING_CALL = re.compile(r"__aarch64_(cas|swp|ld[a-z]+)\d")
 EXCLUSIVE_STORE = re.compile(r"\tstl?xr[bh]?\t")
 
 
-@pytest.mark.parametrize("library", ["queues", "barriers"])
+@pytest.mark.parametrize("library", ["queues", "runtime", "barriers"])
 def test_files_without_kernels_choose_lse_at_run_time(library):
     listing = objdump("--disassemble", "--reloc", BINARY.with_name(f"libbarrierbench_{library}.a"))
     parts = re.split(r"^(\S+\.o): +file format.*", listing, flags=re.MULTILINE)[1:]

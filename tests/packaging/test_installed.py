@@ -39,7 +39,7 @@ barrierbench run --load mine.so --workload field --code-offset 16 --time 1ms | g
 barrierbench verify --load mine.so --time 1ms
 barrierbench atomics --time 1ms --benchmark_filter=locked-add/latency/private
 barrierbench bulk --time 1ms --benchmark_filter=satb-range
-barrierbench explain --barrier card --workload field --time 1ms | grep '[*] .* card.h:'
+barrierbench explain --barrier card --workload field --time 1ms | grep '[*] .* bb_asm_card_mark '
 barrierbench sweep quick --dry-run
 barrierbench sweep small.toml --out out
 barrierbench report out --out report
