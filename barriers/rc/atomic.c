@@ -5,24 +5,13 @@
  * a race on a slot, and so store to it plainly.
  * Fast path: an atomic add, an exchange of the slot, and an atomic subtraction. A move needs no
  * add. Ordering: count_word.h. */
-#include "barriers/rc/prompt_freeing.h"
+#include "barriers/rc/count_steps.h"
 #include "kernels/define.h"
 
-BB_INLINE void bb_count_up(struct bb_context context, struct bb_object *object) {
-    bb_add_atomically(context, object, 1);
-}
-
-BB_INLINE bool bb_count_down(struct bb_context context, struct bb_object *object) {
-    return bb_subtract_atomically(context, object, 1);
-}
-
-BB_INLINE bool bb_is_only_reference(struct bb_context context, const struct bb_object *object) {
-    (void)context;
-    return bb_peek_count(object) == 1;
-}
+BB_DEFINE_COUNTED_HOOKS(counted, bb_atomic_count_steps)
 
 static const struct bb_fast_paths paths = {
-    BB_COUNTED_PATHS_WITH_MOVES, .allocate = bb_counted_allocate, .exchanges_slots = true};
+    BB_COUNTED_HOOKS_WITH_MOVES(counted), .allocate = bb_counted_allocate, .exchanges_slots = true};
 
 BB_DEFINE_BARRIER(rc_atomic, paths, BB_USES_ATOMICS | BB_BUFFERS_CANDIDATES, .name = "rc-atomic",
                   .family = "counting",

@@ -9,9 +9,10 @@
  * known when they are compiled, and one bit is left.
  * Fast path: stores are rc-elided's. A release or a move first tests the bit.
  * Ordering: none is needed, since each object belongs to one thread. */
-#include "barriers/rc/plain_steps.h"
-#include "barriers/rc/prompt_freeing.h"
+#include "barriers/rc/count_steps.h"
 #include "kernels/define.h"
+
+BB_DEFINE_COUNTED_HOOKS(counted, bb_plain_count_steps)
 
 /* A local's tag. */
 enum {
@@ -30,34 +31,34 @@ BB_INLINE void duplicate(struct bb_context context, struct bb_local *local, stru
     if (from->tag == ANCHORED) {
         bb_count_exit(context, "anchor-died");
     }
-    bb_counted_duplicate(context, local, from);
+    counted_duplicate(context, local, from);
 }
 
 BB_INLINE void release(struct bb_context context, struct bb_local dropped) {
     if (dropped.tag == COUNTED) {
-        bb_counted_release(context, dropped);
+        counted_release(context, dropped);
     }
 }
 
 /* An anchored local has no count to hand over. */
 BB_INLINE void move(struct bb_context context, struct bb_write write) {
     if (write.origin->tag == ANCHORED) {
-        bb_count_up(context, write.value);
+        bb_increment(context, write.value);
     }
-    bb_counted_move(context, write);
+    counted_move(context, write);
 }
 
 BB_INLINE bool is_unique(struct bb_context context, const struct bb_local *local) {
-    return local->tag == COUNTED && bb_counted_is_unique(context, local);
+    return local->tag == COUNTED && counted_is_unique(context, local);
 }
 
 static const struct bb_fast_paths paths = {
-    .store = bb_counted_store,
-    .copy = bb_counted_copy,
+    .store = counted_store,
+    .copy = counted_copy,
     .allocate = bb_counted_allocate,
-    .acquire = bb_counted_acquire,
+    .acquire = counted_acquire,
     .duplicate = duplicate,
-    .revive = bb_counted_revive,
+    .revive = counted_revive,
     .release = release,
     .is_unique = is_unique,
     .move = move,

@@ -8,7 +8,7 @@
  * merges. Other threads release as they decrement. A thread that reads a stale owner is never the
  * owner itself, so it takes the shared path either way.
  * Overflow: the owner's count has 16 bits; when it wraps, half of it moves to the shared count. */
-#include "barriers/rc/prompt_freeing.h"
+#include "barriers/rc/count_steps.h"
 #include "kernels/define.h"
 
 /* The shared word is SHARED_ONE x count + state. */
@@ -45,7 +45,7 @@ BB_INLINE bool step_own_count(struct bb_context context, struct bb_object *objec
                : BB_UNLIKELY((object->state = (uint16_t)(object->state + step)) == 0);
 }
 
-BB_INLINE void bb_count_up(struct bb_context context, struct bb_object *object) {
+BB_INLINE void increment(struct bb_context context, struct bb_object *object) {
     if (!is_owner(context, object)) {
         bb_count_exit(context, "shared-count");
         bb_add_atomically(context, object, SHARED_ONE);
@@ -80,7 +80,7 @@ static BB_SLOW_PATH void queue_for_merging(struct bb_thread *thread, struct bb_o
     pthread_mutex_unlock(&queue->lock);
 }
 
-BB_INLINE bool bb_count_down(struct bb_context context, struct bb_object *object) {
+BB_INLINE bool decrement(struct bb_context context, struct bb_object *object) {
     if (is_owner(context, object)) {
         return step_own_count(context, object, -1) &&
                (bb_peek_count(object) == 0 || merge(&context.thread->tally, object, 0));
@@ -97,10 +97,16 @@ BB_INLINE bool bb_count_down(struct bb_context context, struct bb_object *object
     return BB_UNLIKELY(seen == SHARED_ONE + MERGED) && bb_peek_count(object) == MERGED;
 }
 
-BB_INLINE bool bb_is_only_reference(struct bb_context context, const struct bb_object *object) {
+BB_INLINE bool is_only_reference(struct bb_context context, const struct bb_object *object) {
     return is_owner(context, object) ? object->state == 1 && bb_peek_count(object) == 0
                                      : bb_peek_count(object) == SHARED_ONE + MERGED;
 }
+
+static const struct bb_count_steps steps = {.increment = increment,
+                                            .decrement = decrement,
+                                            .is_only_reference = is_only_reference,
+                                            .at_zero = BB_FREE_AT_ONCE};
+BB_DEFINE_COUNTED_HOOKS(counted, steps)
 
 BB_INLINE void allocate(struct bb_context context, struct bb_local *local) {
     local->object = bb_take_free_cell(context.thread);
@@ -108,7 +114,8 @@ BB_INLINE void allocate(struct bb_context context, struct bb_local *local) {
     local->object->owner = (uint16_t)context.thread->index;
 }
 
-static const struct bb_fast_paths paths = {BB_COUNTED_PATHS_WITH_MOVES, .allocate = allocate};
+static const struct bb_fast_paths paths = {BB_COUNTED_HOOKS_WITH_MOVES(counted),
+                                           .allocate = allocate};
 
 static uint64_t read_count(const struct bb_object *object) {
     return object->state +
@@ -145,7 +152,7 @@ static void end_epoch(void *state, bool thorough) {
         struct bb_thread *owner = runtime->threads[object->owner == NO_OWNER ? 0 : object->owner];
         bb_tally_event(&runtime->collector_tally, BB_COUNT_UPDATES, 1);
         if (merge(&runtime->collector_tally, object, object->state - 1)) {
-            bb_free_dead(owner, object);
+            counted_free_dead(owner, object);
         }
     }
     bb_reclaimer_end_epoch(queue->reclaimer, thorough);

@@ -6,8 +6,7 @@
  * The tables are emptied when an epoch ends. An object dies then, or when it is evicted.
  * Fast path: a hash, a compare and a plain add, twice, and the exchange of the slot.
  * Ordering: count_word.h. A spare is a reference like any other, which its thread holds. */
-#include "barriers/rc/freeing.h"
-#include "barriers/rc/immediate.h"
+#include "barriers/rc/count_steps.h"
 #include "kernels/define.h"
 
 enum {
@@ -37,23 +36,22 @@ BB_INLINE bool give_back(struct bb_context context, struct bb_object *object, ui
     return bb_subtract_atomically(context, object, count);
 }
 
-BB_INLINE bool bb_drop_child(struct bb_context context, struct bb_local reference) {
-    return give_back(context, reference.object, 1);
+/* Not kept as a spare: that could evict another, and so free within a free. */
+BB_INLINE bool drop_child(struct bb_context context, struct bb_local child) {
+    return give_back(context, child.object, 1);
 }
 
-BB_INLINE void bb_at_zero(struct bb_context context, struct bb_object *object) {
-    bb_free_dead(context.thread, object);
-}
+BB_DEFINE_FREEING(free_dead, drop_child)
 
 BB_INLINE void evict(struct bb_context context, struct spares *spares, struct spares next) {
     struct spares evicted = *spares;
     *spares = next;
     if (evicted.count > 0 && give_back(context, evicted.object, evicted.count)) {
-        bb_at_zero(context, evicted.object);
+        free_dead(context.thread, evicted.object);
     }
 }
 
-BB_INLINE void bb_count_up(struct bb_context context, struct bb_object *object) {
+BB_INLINE void increment(struct bb_context context, struct bb_object *object) {
     struct spares *spares = spares_for(context, object);
     if (BB_LIKELY(spares->object == object && spares->count > 0)) {
         spares->count--;
@@ -63,7 +61,8 @@ BB_INLINE void bb_count_up(struct bb_context context, struct bb_object *object) 
     }
 }
 
-BB_INLINE bool bb_count_down(struct bb_context context, struct bb_object *object) {
+/* A spare is still counted, so only an eviction reaches zero. */
+BB_INLINE bool decrement(struct bb_context context, struct bb_object *object) {
     struct spares *spares = spares_for(context, object);
     if (BB_LIKELY(spares->object == object)) {
         spares->count++;
@@ -74,13 +73,19 @@ BB_INLINE bool bb_count_down(struct bb_context context, struct bb_object *object
     return false;
 }
 
-BB_INLINE bool bb_is_only_reference(struct bb_context context, const struct bb_object *object) {
+BB_INLINE bool is_only_reference(struct bb_context context, const struct bb_object *object) {
     const struct spares *spares = spares_for(context, object);
     return bb_peek_count(object) == 1 + (spares->object == object ? spares->count : 0);
 }
 
+static const struct bb_count_steps steps = {.increment = increment,
+                                            .decrement = decrement,
+                                            .is_only_reference = is_only_reference,
+                                            .at_zero = BB_FREE_AT_ONCE};
+BB_DEFINE_COUNTED_HOOKS(counted, steps)
+
 static const struct bb_fast_paths paths = {
-    BB_COUNTED_PATHS_WITH_MOVES, .allocate = bb_counted_allocate, .exchanges_slots = true};
+    BB_COUNTED_HOOKS_WITH_MOVES(counted), .allocate = bb_counted_allocate, .exchanges_slots = true};
 
 static void *create(struct bb_runtime *runtime) {
     for (unsigned index = 0; index < runtime->settings.threads; index++) {

@@ -4,7 +4,7 @@
  * Source: that of rc-atomic. A runtime needs such a loop when the count shares its word with flags.
  * Fast path: two loads, two CASes and an exchange. A move needs one load and one CAS fewer.
  * Ordering: an increment is relaxed, a decrement releases, and the last acquires (count_word.h). */
-#include "barriers/rc/prompt_freeing.h"
+#include "barriers/rc/count_steps.h"
 #include "kernels/define.h"
 
 /* Returns the count as it was. */
@@ -17,21 +17,22 @@ BB_INLINE uint64_t add(struct bb_context context, struct bb_object *object, uint
     return seen;
 }
 
-BB_INLINE void bb_count_up(struct bb_context context, struct bb_object *object) {
+BB_INLINE void increment(struct bb_context context, struct bb_object *object) {
     add(context, object, 1, false);
 }
 
-BB_INLINE bool bb_count_down(struct bb_context context, struct bb_object *object) {
+BB_INLINE bool decrement(struct bb_context context, struct bb_object *object) {
     return BB_UNLIKELY(add(context, object, UINT64_MAX, true) == 1) && bb_peek_count(object) == 0;
 }
 
-BB_INLINE bool bb_is_only_reference(struct bb_context context, const struct bb_object *object) {
-    (void)context;
-    return bb_peek_count(object) == 1;
-}
+static const struct bb_count_steps steps = {.increment = increment,
+                                            .decrement = decrement,
+                                            .is_only_reference = bb_shared_count_is_one,
+                                            .at_zero = BB_FREE_AT_ONCE};
+BB_DEFINE_COUNTED_HOOKS(counted, steps)
 
 static const struct bb_fast_paths paths = {
-    BB_COUNTED_PATHS_WITH_MOVES, .allocate = bb_counted_allocate, .exchanges_slots = true};
+    BB_COUNTED_HOOKS_WITH_MOVES(counted), .allocate = bb_counted_allocate, .exchanges_slots = true};
 
 BB_DEFINE_BARRIER(rc_cas, paths, BB_USES_ATOMICS | BB_BUFFERS_CANDIDATES, .name = "rc-cas",
                   .family = "counting",

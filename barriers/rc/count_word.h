@@ -68,6 +68,25 @@ BB_INLINE bool bb_subtract_atomically(struct bb_context context, struct bb_objec
     return true;
 }
 
+BB_INLINE void bb_increment_atomically(struct bb_context context, struct bb_object *object) {
+    bb_add_atomically(context, object, 1);
+}
+
+BB_INLINE bool bb_decrement_atomically(struct bb_context context, struct bb_object *object) {
+    return bb_subtract_atomically(context, object, 1);
+}
+
+BB_INLINE bool bb_count_is_one(struct bb_context context, const struct bb_object *object) {
+    (void)context;
+    return object->count == 1;
+}
+
+/* It acquires, so the caller may then write to the object as its only user. */
+BB_INLINE bool bb_shared_count_is_one(struct bb_context context, const struct bb_object *object) {
+    (void)context;
+    return bb_peek_count(object) == 1;
+}
+
 /* On failure, leaves what the word held in `expected`. */
 BB_INLINE bool bb_compare_and_swap(struct bb_context context, uint64_t *word, uint64_t *expected,
                                    uint64_t desired, bool releases) {

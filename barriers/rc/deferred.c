@@ -5,21 +5,27 @@
  * Source: Deutsch and Bobrow 1976.
  * Fast path: stores are rc-plain's. An allocation, and a count that reaches zero, append to the
  * table. Ordering: none is needed, since each object belongs to one thread. */
+#include "barriers/rc/count_steps.h"
 #include "barriers/rc/deferred_logs.h"
-#include "barriers/rc/plain_steps.h"
 #include "kernels/define.h"
 
-BB_INLINE void bb_at_zero(struct bb_context context, struct bb_object *object) {
+BB_INLINE void suspect(struct bb_context context, struct bb_object *object) {
     bb_enqueue(context, &context.thread->log_queue, object);
 }
 
+static const struct bb_count_steps steps = {.increment = bb_increment,
+                                            .decrement = bb_decrement,
+                                            .is_only_reference = bb_count_is_one,
+                                            .at_zero = suspect};
+BB_DEFINE_COUNTED_HOOKS(counted, steps)
+
 BB_INLINE void allocate(struct bb_context context, struct bb_local *local) {
     local->object = bb_take_free_cell(context.thread);
-    bb_at_zero(context, local->object);
+    suspect(context, local->object);
 }
 
 static const struct bb_fast_paths paths = {
-    .store = bb_counted_store, .copy = bb_counted_copy, .allocate = allocate};
+    .store = counted_store, .copy = counted_copy, .allocate = allocate};
 
 static void *create(struct bb_runtime *runtime) {
     struct bb_deferred_logs *logs = bb_runtime_allocate(runtime, sizeof *logs);

@@ -6,14 +6,16 @@
  * value while the local is in use, such as the cursor of a loop that stores nothing.
  * Fast path: increment the new target, swap the slot, decrement the old target.
  * Ordering: none is needed, since each object belongs to one thread. */
-#include "barriers/rc/plain_steps.h"
-#include "barriers/rc/prompt_freeing.h"
+#include "barriers/rc/count_steps.h"
 #include "kernels/define.h"
 
-static const struct bb_fast_paths paths = {BB_COUNTED_PATHS, .allocate = bb_counted_allocate};
+BB_DEFINE_COUNTED_HOOKS(counted, bb_plain_count_steps)
 
-static const struct bb_fast_paths elided_paths = {BB_COUNTED_PATHS, .allocate = bb_counted_allocate,
-                                                  .move = bb_counted_move};
+static const struct bb_fast_paths paths = {BB_COUNTED_HOOKS(counted),
+                                           .allocate = bb_counted_allocate};
+
+static const struct bb_fast_paths elided_paths = {
+    BB_COUNTED_HOOKS(counted), .allocate = bb_counted_allocate, .move = counted_move};
 
 enum {
     TRAITS = BB_THREAD_CONFINED | BB_BUFFERS_CANDIDATES

@@ -8,7 +8,7 @@
  * Ordering: count_word.h. A top-up is relaxed, and comes before any reference carries its weight.
  * Overflow: a weight is at most 2^16 and takes 8 bytes of a 48-bit address space, so the sum fits.
  */
-#include "barriers/rc/freeing.h"
+#include "barriers/rc/recursive_freeing.h"
 #include "kernels/define.h"
 
 /* A tag is the weight less one. */
@@ -46,12 +46,14 @@ BB_INLINE bool is_unique(struct bb_context context, const struct bb_local *local
     return bb_peek_count(local->object) == local->tag + 1;
 }
 
-BB_INLINE bool bb_drop_child(struct bb_context context, struct bb_local reference) {
+BB_INLINE bool drop_weight(struct bb_context context, struct bb_local reference) {
     if (bb_may_need_buffering(context, reference.object) && !is_unique(context, &reference)) {
         bb_buffer_candidate(context.thread, reference.object);
     }
     return bb_subtract_atomically(context, reference.object, reference.tag + 1);
 }
+
+BB_DEFINE_FREEING(free_dead, drop_weight)
 
 BB_INLINE bool give_weight(struct bb_context context, struct bb_local *heir,
                            struct bb_local dropped) {
@@ -72,8 +74,8 @@ BB_INLINE void release(struct bb_context context, struct bb_local dropped) {
         return;
     }
     bb_count_exit(context, "weight-dropped");
-    if (bb_drop_child(context, dropped)) {
-        bb_free_dead(context.thread, dropped.object);
+    if (drop_weight(context, dropped)) {
+        free_dead(context.thread, dropped.object);
     }
 }
 

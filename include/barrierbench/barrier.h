@@ -70,7 +70,7 @@ struct bb_fast_paths {
     void (*move)(struct bb_context, struct bb_write);
     /* A reference keeps its tag in the top bits of a slot or stream word. */
     bool packs_tags;
-    /* For rc/immediate.h: threads may race to store to one slot. */
+    /* For rc/count_steps.h: threads may race to store to one slot. */
     bool exchanges_slots;
     bool counts_borrows;
     /* Gives a null local an object that a reference in an enclosing scope keeps alive. */

@@ -123,8 +123,8 @@ LAYOUTS = {
 # A fast path that was not inlined would be a call to something else.
 SLOW_PATHS = set(
     """bb_queue_push_slow bb_copy_slots bb_satb_log_range bb_g1_dirty_range bb_log_once_slow
-    bb_find_other_byte bb_zgc_record_slow bb_free_dead bb_buffer_candidate bb_log_object log_slot
-    merge queue_for_merging bb_cells_exhausted bb_copy_recolouring""".split()
+    bb_find_other_byte bb_zgc_record_slow free_dead bb_buffer_candidate bb_log_object log_slot
+    counted_free_dead merge queue_for_merging bb_cells_exhausted bb_copy_recolouring""".split()
 )
 
 # In the programs, only alignment and calls are checked.

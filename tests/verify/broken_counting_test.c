@@ -1,9 +1,10 @@
 /* The verifier must be able to fail. Each counting barrier here has one fault. */
 #include "barriers/rc/coalescing.h"
-#include "barriers/rc/plain_steps.h"
-#include "barriers/rc/prompt_freeing.h"
+#include "barriers/rc/count_steps.h"
 #include "harness/plug_ins/registry.h"
 #include "tests/verify/broken.h"
+
+BB_DEFINE_COUNTED_HOOKS(counted, bb_plain_count_steps)
 
 #define DEFINE_BROKEN_COUNTS(id, traits, counts, collector, ...)                                \
     static const struct bb_fast_paths id##_paths = {__VA_ARGS__};                               \
@@ -11,11 +12,11 @@
                       .collectors = {&(collector)})
 
 /* Naive counting, with this store and this release. */
-#define DEFINE_BROKEN_NAIVE(id, store_path, release_path)                                        \
-    DEFINE_BROKEN_COUNTS(                                                                        \
-        id, 0, bb_immediate_counting, bb_immediate_collector, .store = (store_path),             \
-        .copy = bb_counted_copy, .allocate = bb_counted_allocate, .acquire = bb_counted_acquire, \
-        .duplicate = bb_counted_duplicate, .revive = bb_counted_revive, .release = (release_path))
+#define DEFINE_BROKEN_NAIVE(id, store_path, release_path)                                  \
+    DEFINE_BROKEN_COUNTS(                                                                  \
+        id, 0, bb_immediate_counting, bb_immediate_collector, .store = (store_path),       \
+        .copy = counted_copy, .allocate = bb_counted_allocate, .acquire = counted_acquire, \
+        .duplicate = counted_duplicate, .revive = counted_revive, .release = (release_path))
 
 BB_INLINE void store_without_decrement(struct bb_context context, struct bb_write write) {
     if (write.value) {
@@ -26,7 +27,7 @@ BB_INLINE void store_without_decrement(struct bb_context context, struct bb_writ
 
 /* Frees as soon as the count is one. */
 BB_INLINE void release_early(struct bb_context context, struct bb_local dropped) {
-    bb_counted_release(context, dropped);
+    counted_release(context, dropped);
     if (!(dropped.object->flags & BB_OBJECT_FREE) && dropped.object->count == 1) {
         bb_cell_data(dropped.object)->serial = 0;
     }
@@ -44,22 +45,22 @@ BB_INLINE void store_without_freeing(struct bb_context context, struct bb_write 
     }
 }
 
-DEFINE_BROKEN_NAIVE(skips_decrement, store_without_decrement, bb_counted_release);
-DEFINE_BROKEN_NAIVE(frees_early, bb_counted_store, release_early);
+DEFINE_BROKEN_NAIVE(skips_decrement, store_without_decrement, counted_release);
+DEFINE_BROKEN_NAIVE(frees_early, counted_store, release_early);
 DEFINE_BROKEN_NAIVE(never_frees, store_without_freeing, release_without_freeing);
 /* Sound, but for its traits: it has no kernels that buffer candidates. */
-DEFINE_BROKEN_NAIVE(buffers_no_candidates, bb_counted_store, bb_counted_release);
+DEFINE_BROKEN_NAIVE(buffers_no_candidates, counted_store, counted_release);
 
 /* Naive counting with borrows, and with these further paths. */
-#define DEFINE_BROKEN_ELIDED(id, ...)                                                      \
-    DEFINE_BROKEN_COUNTS(id, 0, bb_immediate_counting, bb_immediate_collector,             \
-                         .copy = bb_counted_copy, .allocate = bb_counted_allocate,         \
-                         .acquire = bb_counted_acquire, .duplicate = bb_counted_duplicate, \
-                         .revive = bb_counted_revive, __VA_ARGS__)
+#define DEFINE_BROKEN_ELIDED(id, ...)                                                \
+    DEFINE_BROKEN_COUNTS(id, 0, bb_immediate_counting, bb_immediate_collector,       \
+                         .copy = counted_copy, .allocate = bb_counted_allocate,      \
+                         .acquire = counted_acquire, .duplicate = counted_duplicate, \
+                         .revive = counted_revive, __VA_ARGS__)
 
 /* Harmless unless the value is borrowed from the very slot that it goes to. */
 BB_INLINE void store_with_late_increment(struct bb_context context, struct bb_write write) {
-    bb_counted_move(context, write);
+    counted_move(context, write);
     if (write.value) {
         bb_increment(context, write.value);
     }
@@ -72,20 +73,19 @@ BB_INLINE void anchor(struct bb_context context, struct bb_local *local, struct 
 
 BB_INLINE void release_unless_anchored(struct bb_context context, struct bb_local dropped) {
     if (!dropped.tag) {
-        bb_counted_release(context, dropped);
+        counted_release(context, dropped);
     }
 }
 
 DEFINE_BROKEN_ELIDED(increments_late, .store = store_with_late_increment,
-                     .release = bb_counted_release, .move = bb_counted_move);
-DEFINE_BROKEN_ELIDED(counts_a_move, .store = bb_counted_store, .release = bb_counted_release,
-                     .move = bb_counted_store);
+                     .release = counted_release, .move = counted_move);
+DEFINE_BROKEN_ELIDED(counts_a_move, .store = counted_store, .release = counted_release,
+                     .move = counted_store);
 /* An anchored local has no count to hand over, and its count says nothing of it. */
-DEFINE_BROKEN_ELIDED(moves_anchored, .store = bb_counted_store, .release = release_unless_anchored,
-                     .anchor = anchor, .move = bb_counted_move);
-DEFINE_BROKEN_ELIDED(anchored_is_unique, .store = bb_counted_store,
-                     .release = release_unless_anchored, .anchor = anchor,
-                     .is_unique = bb_counted_is_unique);
+DEFINE_BROKEN_ELIDED(moves_anchored, .store = counted_store, .release = release_unless_anchored,
+                     .anchor = anchor, .move = counted_move);
+DEFINE_BROKEN_ELIDED(anchored_is_unique, .store = counted_store, .release = release_unless_anchored,
+                     .anchor = anchor, .is_unique = counted_is_unique);
 
 BB_INLINE void allocate(struct bb_context context, struct bb_local *local) {
     local->object = bb_take_free_cell(context.thread);
