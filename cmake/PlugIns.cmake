@@ -9,18 +9,22 @@ add_executable(barrierbench::barrierbench ALIAS barrierbench)
 set_target_properties(barrierbench_plug_in PROPERTIES EXPORT_NAME plug_in)
 target_compile_options(barrierbench_plug_in INTERFACE ${plug_in_flags})
 target_link_options(barrierbench_plug_in INTERFACE LINKER:--emit-relocs)
+# include/0.1 forwards the header paths of that release. It comes last, so it can hide nothing.
 target_include_directories(barrierbench_plug_in INTERFACE
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}>
-  $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}/barrierbench>)
+  $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include/0.1>
+  $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}/barrierbench>
+  $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}/barrierbench/0.1>)
 
 # Plug-ins call the executable's queues and collector halves.
 target_link_options(barrierbench PRIVATE LINKER:--export-dynamic-symbol=bb_*)
 
 list(JOIN plug_in_flags " " pc_flags)
 string(REPLACE " " "\\ " source "${PROJECT_SOURCE_DIR}")
-set(pc_includes "-I${source}/include -I${source}")
+set(pc_includes "-I${source}/include -I${source} -I${source}/include/0.1")
 configure_file(cmake/barrierbench.pc.in barrierbench.pc @ONLY)
 # Relative, so that it holds for whatever prefix is given at install time.
 file(RELATIVE_PATH headers ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig ${CMAKE_INSTALL_FULL_INCLUDEDIR})
-set(pc_includes "-I\${pcfiledir}/${headers}/barrierbench")
+set(headers "\${pcfiledir}/${headers}/barrierbench")
+set(pc_includes "-I${headers} -I${headers}/0.1")
 configure_file(cmake/barrierbench.pc.in installed/barrierbench.pc @ONLY)

@@ -2,8 +2,10 @@
 # Formatting and static analysis of the C, C++, Java, shell and Python.
 need_packages clang clang-format clang-tidy shellcheck flake8 black default-jdk-headless
 
+# The fixtures stay as they were written.
 files() {
-    find support queues runtime kernels barriers harness include examples packaging scripts tests .ci -type f "$@" -print0
+    find support queues runtime kernels barriers harness include examples packaging scripts tests .ci \
+        -path tests/fixtures -prune -o -type f "$@" -print0
 }
 
 files \( -name '*.[ch]' -o -name '*.cc' -o -name '*.java' \) | xargs -0 clang-format --dry-run -Werror
