@@ -1,31 +1,34 @@
 # shellcheck shell=bash
-# Bash completion. Every word comes from the program, so it knows a plug-in's barriers too.
+# Bash completion. Every word comes from the binary, so it knows a plug-in's barriers too.
 
-# The values that an option takes: PROGRAM OPTION [--load=FILE...]
+# The values that an option takes: BINARY OPTION [--load=FILE...]
 _barrierbench_values() {
-    local program=$1 option=$2
+    local binary=$1 option=$2
     shift 2
     case $option in
         --barrier | --workload)
             echo all
-            "$program" list "$@" --csv - | awk -F, -v kind="${option#--}" '$2 == kind { print $3 }'
+            "$binary" list "$@" --csv - | awk -F, -v kind="${option#--}" '$2 == kind { print $3 }'
+            ;;
+        --option)
+            "$binary" list "$@" --csv - | awk -F, '$2 == "barrier_option" { print $3 "=" }'
             ;;
         --working-set)
             echo L1 L2 LLC
             ;;
         --by)
             echo barrier workload
-            "$program" list --csv - | awk -F, '$2 == "option" { print $3 }'
+            "$binary" list --csv - | awk -F, '$2 == "option" { print $3 }'
             ;;
         *)
-            "$program" --help | awk -v option="$option" \
+            "$binary" --help | awk -v option="$option" \
                 '$1 == option && $2 ~ /^[a-z]+[,|]/ { gsub(/[,|]/, " ", $2); print $2 }'
             ;;
     esac
 }
 
 _barrierbench() {
-    local program=${1/#\~/$HOME} current=$2 previous=$3 command=run words="" prefix="" loads=() index
+    local binary=${1/#\~/$HOME} current=$2 previous=$3 command=run words="" prefix="" loads=() index
     ((COMP_CWORD == 1)) || [[ ${COMP_WORDS[1]} == -* ]] || command=${COMP_WORDS[1]}
     # Bash splits --option=value at the sign.
     [[ $previous != = ]] || previous=${COMP_WORDS[COMP_CWORD - 2]}
@@ -33,17 +36,18 @@ _barrierbench() {
         [[ ${COMP_WORDS[index]} != --load ]] || loads+=("--load=${COMP_WORDS[index + 1]}")
     done
     if [[ $current == -* ]]; then
-        words=$("$program" "$command" --help 2>/dev/null)
+        words=$("$binary" "$command" --help 2>/dev/null)
         words=$(grep -oE -- '--[a-z][a-z_-]*[a-z]' <<<"$words" | sort -u)
     elif ((COMP_CWORD == 1)) || [[ $previous == help ]]; then
-        words=$("$program" --help | sed -nE '/^Usage/,/^$/s/^  barrierbench \[?([a-z]+).*/\1/p')
+        words=$("$binary" --help | sed -nE '/^Usage/,/^$/s/^  barrierbench \[?([a-z]+).*/\1/p')
         ((COMP_CWORD > 1)) || words+=" help"
     elif [[ $previous == sweep ]]; then
-        words=$("$program" sweep --list | grep -oE '^[a-z0-9-]+')
+        words=$("$binary" sweep --list | grep -oE '^[a-z0-9-]+')
     elif [[ $previous == --* ]]; then
-        words=$(_barrierbench_values "$program" "$previous" "${loads[@]}" 2>/dev/null)
+        words=$(_barrierbench_values "$binary" "$previous" "${loads[@]}" 2>/dev/null)
         [[ $current != *,* ]] || prefix=${current%,*},
     fi
+    [[ $previous != --option ]] || compopt -o nospace 2>/dev/null
     mapfile -t COMPREPLY < <(compgen -P "$prefix" -W "$words" -- "${current#"$prefix"}")
 }
 

@@ -65,6 +65,10 @@ enum {
     BB_NOT_APPLICABLE = -1
 };
 
+/* The largest whole number that a spreadsheet keeps exact, and so the limit of a seed or an option.
+ */
+#define BB_LARGEST_NUMBER 999999999999999
+
 enum bb_value_kind {
     BB_WORD,
     BB_COUNT,

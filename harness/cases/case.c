@@ -4,6 +4,9 @@
 #include "harness/machine/placement.h"
 #include "harness/plug_ins/registry.h"
 
+#include <inttypes.h>
+#include <string.h>
+
 /* A few microseconds of the baseline: short enough to fit into the quiet moments of a busy core. */
 enum {
     SLICE_OPERATIONS = 8192
@@ -17,6 +20,12 @@ struct bb_text bb_case_name(const struct bb_case *item) {
         int64_t value = item->values[axis];
         if (value != BB_NOT_APPLICABLE && value != bb_axes[axis].usual) {
             bb_append(&name, "/%s:%s", bb_axes[axis].option, bb_axis_value_text(axis, value).chars);
+        }
+    }
+    for (size_t index = 0; index < bb_barrier_option_count(item->barrier); index++) {
+        const struct bb_barrier_option *option = &item->barrier->options[index];
+        if (item->options[index] != option->default_value) {
+            bb_append(&name, "/option.%s:%" PRIu64, option->name, item->options[index]);
         }
     }
     return name;
@@ -54,7 +63,7 @@ static size_t value_or_usual(const struct bb_case *item, enum bb_axis axis) {
 }
 
 struct bb_settings bb_case_settings(const struct bb_case *item) {
-    return (struct bb_settings){
+    struct bb_settings settings = {
         .threads = (unsigned)item->values[BB_AXIS_THREADS],
         .epoch_operations = (size_t)item->values[BB_AXIS_EPOCH],
         .marking = item->values[BB_AXIS_MARKING] != BB_MARKING_OFF,
@@ -67,6 +76,8 @@ struct bb_settings bb_case_settings(const struct bb_case *item) {
         .satb_buffer_entries = value_or_usual(item, BB_AXIS_SATB_BUFFER),
         .satb_threshold_percent = (unsigned)value_or_usual(item, BB_AXIS_SATB_THRESHOLD),
     };
+    memcpy(settings.options, item->options, sizeof settings.options);
+    return settings;
 }
 
 struct bb_world_plan bb_case_world_plan(const struct bb_case *item) {
@@ -124,6 +135,14 @@ struct bb_text bb_case_conflict(const struct bb_case *item) {
     }
     if (bb_case_mode(item).assembly && (barrier->traits & BB_C_ONLY)) {
         return bb_format("%s has no assembly; select --impl c", barrier->name);
+    }
+    /* Two barriers may give one option different ranges, and the parser takes a value in either. */
+    for (size_t index = 0; index < bb_barrier_option_count(barrier); index++) {
+        const struct bb_barrier_option *option = &barrier->options[index];
+        if (item->options[index] < option->minimum || item->options[index] > option->maximum) {
+            return bb_format("%s takes %s from %" PRIu64 " to %" PRIu64, barrier->name,
+                             option->name, option->minimum, option->maximum);
+        }
     }
     return (struct bb_text){""};
 }

@@ -10,9 +10,12 @@ struct bb_case {
     const struct bb_barrier *barrier;
     const struct bb_workload *workload;
     int64_t values[BB_AXES];
+    uint64_t options[BB_OPTION_LIMIT]; /* the values of the options that the barrier declares */
 };
 
-/* "satb/asm/field/working-set:16K/marking:on". Google Benchmark adds the thread count. */
+/* Such as "satb/asm/field/working-set:16K/marking:on", or
+ * "my/c/field/working-set:16K/option.depth:4". It leaves out values that are at their default, so
+ * that a new option renames no earlier case. Google Benchmark adds the thread count. */
 struct bb_text bb_case_name(const struct bb_case *item);
 
 /* The mutators, and one more for a concurrent collector. */

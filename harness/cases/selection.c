@@ -50,7 +50,7 @@ bool bb_value_list_add(struct bb_value_list *list, int64_t value) {
 }
 
 bool bb_selection_is_empty(const struct bb_selection *selection) {
-    size_t count = selection->barriers.count + selection->workloads.count;
+    size_t count = selection->barriers.count + selection->workloads.count + selection->option_count;
     for (enum bb_axis axis = 0; axis < BB_AXES; axis++) {
         count += selection->axes[axis].count;
     }
@@ -217,21 +217,40 @@ static struct bb_value_list rounded_epochs(struct bb_case item,
     return rounded;
 }
 
-// NOLINTNEXTLINE(misc-no-recursion): as deep as there are axes
+static struct bb_value_list option_values(const struct bb_selection *selection,
+                                          const struct bb_barrier_option *option) {
+    for (size_t index = 0; index < selection->option_count; index++) {
+        if (strcmp(selection->options[index].name, option->name) == 0) {
+            return selection->options[index].list;
+        }
+    }
+    return only((int64_t)option->default_value);
+}
+
+/* Each level of the recursion gives the case one more value: first on the axes, and then for the
+ * barrier's own options. False once there are too many cases. */
+// NOLINTNEXTLINE(misc-no-recursion): as deep as there are axes and options
 static bool expand_from(const struct expansion *expansion, struct bb_case item, size_t depth) {
     struct bb_cases *cases = expansion->cases;
-    if (depth == BB_AXES) {
+    if (depth == BB_AXES + bb_barrier_option_count(item.barrier)) {
         cases->items = bb_grow(cases->items, cases->count, sizeof item);
         cases->items[cases->count++] = item;
         return cases->count <= BB_CASE_LIMIT;
     }
     enum bb_axis axis = axis_at(depth);
-    struct bb_value_list list = values_for(expansion, &item, axis);
-    if (axis == BB_AXIS_EPOCH) {
+    struct bb_value_list list =
+        depth < BB_AXES
+            ? values_for(expansion, &item, axis)
+            : option_values(expansion->selection, &item.barrier->options[depth - BB_AXES]);
+    if (depth < BB_AXES && axis == BB_AXIS_EPOCH) {
         list = rounded_epochs(item, &list);
     }
     for (size_t index = 0; index < list.count; index++) {
-        item.values[axis] = list.values[index];
+        if (depth < BB_AXES) {
+            item.values[axis] = list.values[index];
+        } else {
+            item.options[depth - BB_AXES] = (uint64_t)list.values[index];
+        }
         if (!expand_from(expansion, item, depth + 1)) {
             return false;
         }

@@ -6,6 +6,8 @@
 
 enum {
     BB_LIST_LIMIT = 256,
+    /* Names that --option may give in one call: enough for a sweep's batch of 24 barriers. */
+    BB_OPTION_NAME_LIMIT = 24 * BB_OPTION_LIMIT,
     BB_CASE_LIMIT = 100000
 };
 
@@ -19,6 +21,12 @@ struct bb_selection {
     struct bb_value_list barriers; /* indices in the registries */
     struct bb_value_list workloads;
     struct bb_value_list axes[BB_AXES];
+    /* From --option. Each applies to the barriers that declare an option of that name. */
+    struct bb_option_values {
+        const char *name;
+        struct bb_value_list list;
+    } options[BB_OPTION_NAME_LIMIT];
+    size_t option_count;
 };
 
 /* Ignores a value that is already there. False if the list is full. */

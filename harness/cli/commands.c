@@ -1,6 +1,7 @@
 #include "harness/cli/commands.h"
 
 #include "harness/cli/values.h"
+#include "harness/plug_ins/registry.h"
 #include "support/memory.h"
 
 #include <errno.h>
@@ -56,6 +57,29 @@ bool bb_leaves_standard_output(const char *path) {
     return !path || !bb_output_is_same(path, "-");
 }
 
+static void check_barrier_options(const struct bb_selection *selection, struct bb_cases cases) {
+    for (size_t option = 0; option < selection->option_count; option++) {
+        const char *name = selection->options[option].name;
+        bool is_used = false;
+        for (size_t index = 0; index < cases.count; index++) {
+            if (!bb_barrier_option_named(cases.items[index].barrier, name)) {
+                continue;
+            }
+            is_used = true;
+            /* Names that were cut short could make two cases look like one. */
+            struct bb_text case_name = bb_case_name(&cases.items[index]);
+            if (strlen(case_name.chars) + sizeof "/threads:1024" > sizeof case_name.chars) {
+                free(cases.items);
+                bb_refuse("the name of the case '%.80s...' is too long; vary fewer options at once",
+                          case_name.chars);
+            }
+        }
+        if (!is_used) {
+            warnx("--option %s applies to none of these cases, and has no effect", name);
+        }
+    }
+}
+
 struct bb_cases bb_expand_or_refuse(const struct bb_options *options) {
     struct bb_cases cases;
     if (!bb_selection_expand(&options->selection, &options->topology, &cases)) {
@@ -64,6 +88,7 @@ struct bb_cases bb_expand_or_refuse(const struct bb_options *options) {
             "the selection has more than %d cases; shorten a list, or use 'barrierbench sweep'",
             BB_CASE_LIMIT);
     }
+    check_barrier_options(&options->selection, cases);
     return cases;
 }
 

@@ -3,20 +3,34 @@
 #include "harness/plug_ins/registry.h"
 #include "support/memory.h"
 
+#include <inttypes.h>
+
 enum {
     SUMMARY_INDENT = 31
 };
+
+static void print_note(struct bb_text note) {
+    bb_print_wrapped(stdout, bb_format("%*s", SUMMARY_INDENT, "").chars, SUMMARY_INDENT,
+                     note.chars);
+}
 
 static void print_barriers(bool of_variants) {
     for (size_t index = 0; index < bb_barrier_count(); index++) {
         const struct bb_barrier *barrier = bb_barrier_at(index);
         const struct bb_variant *variant = bb_barrier_variant(barrier);
-        if ((variant != NULL) == of_variants) {
-            printf("  %-18s %-9s %s\n", barrier->name, barrier->family, barrier->summary);
+        if ((variant != NULL) != of_variants) {
+            continue;
         }
-        if (variant && of_variants) {
-            bb_print_wrapped(stdout, bb_format("%*s", SUMMARY_INDENT, "").chars, SUMMARY_INDENT,
-                             bb_format("It %s.", variant->caveat).chars);
+        printf("  %-18s %-9s %s\n", barrier->name, barrier->family, barrier->summary);
+        if (variant) {
+            print_note(bb_format("It %s.", variant->caveat));
+        }
+        for (size_t number = 0; number < bb_barrier_option_count(barrier); number++) {
+            const struct bb_barrier_option *option = &barrier->options[number];
+            print_note(bb_format("--option %s=%" PRIu64 " (%" PRIu64 " to %zu) %s", option->name,
+                                 option->default_value, option->minimum,
+                                 bb_min(option->maximum, BB_LARGEST_NUMBER),
+                                 option->summary ? option->summary : ""));
         }
     }
 }
@@ -35,11 +49,13 @@ static void print_lists(void) {
 struct item {
     const char *kind;
     const char *name;
-    const char *family;
     const char *summary;
+    const char *family;
     const char *invariant;
     const char *column;
     const struct bb_variant *variant;
+    const char *barrier; /* that declares `option` */
+    const struct bb_barrier_option *option;
 };
 
 static void write_item(struct bb_csv *csv, struct item item) {
@@ -53,6 +69,13 @@ static void write_item(struct bb_csv *csv, struct item item) {
         bb_csv_text(csv, "column", item.column);
         bb_csv_text(csv, "variant_of", item.variant ? item.variant->production : "");
         bb_csv_text(csv, "caveat", item.variant ? item.variant->caveat : "");
+        bb_csv_text(csv, "barrier", item.barrier);
+        const struct bb_barrier_option *option = item.option;
+        bb_csv_integer(csv, "default", option ? (int64_t)option->default_value : BB_NOT_APPLICABLE);
+        bb_csv_integer(csv, "minimum", option ? (int64_t)option->minimum : BB_NOT_APPLICABLE);
+        bb_csv_integer(csv, "maximum",
+                       option ? (int64_t)bb_min(option->maximum, BB_LARGEST_NUMBER)
+                              : BB_NOT_APPLICABLE);
     } while (bb_csv_end_row(csv));
 }
 
@@ -61,18 +84,21 @@ static void write_lists(FILE *stream, const void *context) {
     struct bb_csv csv = bb_csv_begin(stream);
     for (size_t index = 0; index < bb_barrier_count(); index++) {
         const struct bb_barrier *barrier = bb_barrier_at(index);
-        write_item(&csv, (struct item){"barrier", barrier->name, barrier->family, barrier->summary,
-                                       barrier->invariant, "", bb_barrier_variant(barrier)});
+        write_item(&csv, (struct item){"barrier", barrier->name, barrier->summary, barrier->family,
+                                       barrier->invariant, .variant = bb_barrier_variant(barrier)});
+        for (size_t number = 0; number < bb_barrier_option_count(barrier); number++) {
+            const struct bb_barrier_option *option = &barrier->options[number];
+            write_item(&csv, (struct item){"barrier_option", option->name, option->summary,
+                                           .barrier = barrier->name, .option = option});
+        }
     }
     for (size_t index = 0; index < bb_workload_count(); index++) {
         const struct bb_workload *workload = bb_workload_at(index);
-        write_item(&csv,
-                   (struct item){"workload", workload->name, "", workload->summary, "", "", NULL});
+        write_item(&csv, (struct item){"workload", workload->name, .summary = workload->summary});
     }
     for (enum bb_axis axis = 0; axis < BB_AXES; axis++) {
         const struct bb_axis_info *info = &bb_axes[axis];
-        write_item(&csv,
-                   (struct item){"option", info->option, "", info->help, "", info->column, NULL});
+        write_item(&csv, (struct item){"option", info->option, info->help, .column = info->column});
     }
 }
 

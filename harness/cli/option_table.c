@@ -18,6 +18,9 @@ static const struct bb_option before_axes[] = {
 };
 
 static const struct bb_option after_axes[] = {
+    {"option", BB_OPTION_OPTION, SELECTING, BB_GROUP_SELECT, "NAME=N",
+     "one of a barrier's own, which 'list' shows; repeat it for another"},
+
     {"self-check", BB_OPTION_SELF_CHECK, BB_COMMAND_DOCTOR, BB_GROUP_HOW, NULL,
      "test the method itself on known costs; it takes some minutes"},
     {"time", BB_OPTION_TIME, MEASURING | BB_COMMAND_VERIFY | BB_COMMAND_DOCTOR, BB_GROUP_HOW,

@@ -8,6 +8,7 @@
 enum bb_option_key {
     BB_OPTION_BARRIER = BB_AXES,
     BB_OPTION_WORKLOAD,
+    BB_OPTION_OPTION,
     BB_OPTION_TIME,
     BB_OPTION_SEED,
     BB_OPTION_CPUS,

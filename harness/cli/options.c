@@ -15,9 +15,6 @@ enum {
     FIRST_GETOPT_VALUE = 256,
 };
 
-/* The largest whole number that a spreadsheet keeps exact. */
-static const int64_t seed_limit = 999999999999999;
-
 static void pass_to_benchmark(struct bb_options *options, const char *name, const char *value) {
     if (options->benchmark_flag_count == BB_BENCHMARK_FLAG_LIMIT) {
         bb_refuse("more than %d --benchmark_* flags", BB_BENCHMARK_FLAG_LIMIT);
@@ -86,6 +83,9 @@ static void apply(struct bb_options *options, struct bb_option info, char *value
     case BB_OPTION_WORKLOAD:
         bb_parse_workloads(value, &options->selection.workloads);
         break;
+    case BB_OPTION_OPTION:
+        bb_parse_barrier_option(value, &options->selection);
+        break;
     case BB_OPTION_TIME:
         if (value[strlen(value) - 1] == 'x') {
             bb_refuse("--%s: a case is measured for a time, not for '%.80s' iterations; give one "
@@ -95,7 +95,7 @@ static void apply(struct bb_options *options, struct bb_option info, char *value
         options->seconds = bb_parse_seconds(info.name, value);
         break;
     case BB_OPTION_SEED:
-        options->seed = (uint64_t)bb_parse_number(info.name, value, BB_COUNT, 0, seed_limit);
+        options->seed = (uint64_t)bb_parse_number(info.name, value, BB_COUNT, 0, BB_LARGEST_NUMBER);
         break;
     case BB_OPTION_CPUS:
         bb_parse_cpus(value, &options->topology);

@@ -269,6 +269,58 @@ void bb_parse_axis(enum bb_axis axis, char *text, const struct bb_topology *topo
     }
 }
 
+/* The option's name as declared, and the range that spans those of all the barriers that have it.
+ */
+static struct bb_barrier_option declared_option(const char *name) {
+    struct bb_barrier_option found = {.minimum = BB_LARGEST_NUMBER};
+    struct bb_suggestion suggestion = {.typed = name};
+    for (size_t number = 0; number < bb_barrier_count(); number++) {
+        const struct bb_barrier *barrier = bb_barrier_at(number);
+        for (size_t index = 0; index < bb_barrier_option_count(barrier); index++) {
+            bb_suggestion_consider(&suggestion, barrier->options[index].name);
+        }
+        const struct bb_barrier_option *option = bb_barrier_option_named(barrier, name);
+        if (option) {
+            found.name = option->name;
+            found.minimum = bb_min(found.minimum, option->minimum);
+            found.maximum = bb_max(found.maximum, bb_min(option->maximum, BB_LARGEST_NUMBER));
+        }
+    }
+    if (!suggestion.nearest) {
+        bb_refuse("--option %.80s: no barrier declares any option; is a plug-in not loaded?", name);
+    }
+    if (!found.name) {
+        bb_refuse("--option %.80s: no barrier declares it; did you mean '%s'? ('barrierbench list' "
+                  "shows them all)",
+                  name, suggestion.nearest);
+    }
+    return found;
+}
+
+void bb_parse_barrier_option(char *text, struct bb_selection *selection) {
+    char *values = strchr(text, '=');
+    if (!values || values == text || !values[1 + strspn(values + 1, ", \t")]) {
+        bb_refuse("--option: '%.80s' is not a name with values, such as depth=1,2,4", text);
+    }
+    *values++ = '\0';
+    struct bb_barrier_option option = declared_option(text);
+    size_t index = 0;
+    while (index < selection->option_count && selection->options[index].name != option.name) {
+        index++;
+    }
+    if (index == BB_OPTION_NAME_LIMIT) {
+        bb_refuse("--option: more than %d different names", BB_OPTION_NAME_LIMIT);
+    }
+    selection->option_count = bb_max(selection->option_count, index + 1);
+    selection->options[index].name = option.name;
+    struct bb_text subject = bb_format("option %s", option.name);
+    for (char *item; (item = bb_next_item(&values));) {
+        add_value(subject.chars, &selection->options[index].list,
+                  bb_parse_number(subject.chars, item, BB_COUNT, (int64_t)option.minimum,
+                                  (int64_t)option.maximum));
+    }
+}
+
 void bb_parse_cpus(char *text, struct bb_topology *topology) {
     int ids[CPU_SETSIZE];
     unsigned count = 0;

@@ -36,6 +36,9 @@ void bb_parse_workloads(char *text, struct bb_value_list *list);
 void bb_parse_axis(enum bb_axis axis, char *text, const struct bb_topology *topology,
                    struct bb_value_list *list);
 
+/* "depth=1,2,4", for an option that some registered barrier declares. */
+void bb_parse_barrier_option(char *text, struct bb_selection *selection);
+
 /* "0,2,4-7", in that order. */
 void bb_parse_cpus(char *text, struct bb_topology *topology);
 

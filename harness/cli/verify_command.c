@@ -1,6 +1,7 @@
 #include "harness/cli/commands.h"
 #include "harness/cli/values.h"
 #include "harness/output/terminal.h"
+#include "harness/plug_ins/registry.h"
 #include "harness/verify/verify.h"
 #include "support/clock.h"
 #include "support/memory.h"
@@ -92,6 +93,9 @@ static void print_failure(const struct bb_case *item, struct defaults defaults, 
             printf(" --%s %s", bb_axes[axis].option,
                    bb_axis_value_text(axis, item->values[axis]).chars);
         }
+    }
+    for (size_t index = 0; index < bb_barrier_option_count(item->barrier); index++) {
+        printf(" --option %s=%" PRIu64, item->barrier->options[index].name, item->options[index]);
     }
     putchar('\n');
 }

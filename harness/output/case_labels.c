@@ -28,6 +28,10 @@ struct bb_text bb_row_label(const struct bb_case *item) {
             append_axis(&label, item, axis);
         }
     }
+    for (size_t index = 0; index < bb_barrier_option_count(item->barrier); index++) {
+        bb_append(&label, ", %s %" PRIu64, item->barrier->options[index].name,
+                  item->options[index]);
+    }
     return label;
 }
 

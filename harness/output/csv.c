@@ -26,7 +26,7 @@ static void write_cell(struct bb_csv *csv, const char *column, const char *text,
 }
 
 void bb_csv_text(struct bb_csv *csv, const char *column, const char *text) {
-    write_cell(csv, column, text, false);
+    write_cell(csv, column, text ? text : "", false);
 }
 
 void bb_csv_number(struct bb_csv *csv, const char *column, double number) {

@@ -1,8 +1,10 @@
 #include "harness/output/result_csv.h"
 
 #include "harness/cases/case.h"
+#include "harness/plug_ins/registry.h"
 #include "support/memory.h"
 
+#include <inttypes.h>
 #include <math.h>
 
 void bb_barrier_case_columns(struct bb_csv *csv, const struct bb_job *job) {
@@ -25,6 +27,12 @@ void bb_barrier_case_columns(struct bb_csv *csv, const struct bb_job *job) {
     const char *path = item->barrier->plug_in_path;
     bb_csv_text(csv, "plug_in", path ? basename(path) : "");
     bb_csv_text(csv, "plug_in_compiler", path ? item->barrier->plug_in_compiler : "");
+    struct bb_text options = {""};
+    for (size_t index = 0; index < bb_barrier_option_count(item->barrier); index++) {
+        bb_append(&options, "%s%s=%" PRIu64, index ? " " : "", item->barrier->options[index].name,
+                  item->options[index]);
+    }
+    bb_csv_text(csv, "options", options.chars);
 }
 
 static void write_identity(struct bb_csv *csv, const struct bb_provenance *provenance) {

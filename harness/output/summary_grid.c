@@ -16,11 +16,15 @@ static bool agree_on_axes(const struct bb_case *left, const struct bb_case *righ
     return true;
 }
 
+static bool is_in_row(const struct bb_case *row, const struct bb_case *item) {
+    return row->barrier == item->barrier && agree_on_axes(row, item, false) &&
+           memcmp(row->options, item->options, sizeof row->options) == 0;
+}
+
 /* The grid's row count if the case has no row. */
 static size_t row_of(const struct bb_grid *grid, const struct bb_case *item) {
     size_t row = 0;
-    while (row < grid->row_count && !(bb_case_of(grid->rows[row])->barrier == item->barrier &&
-                                      agree_on_axes(bb_case_of(grid->rows[row]), item, false))) {
+    while (row < grid->row_count && !is_in_row(bb_case_of(grid->rows[row]), item)) {
         row++;
     }
     return row;

@@ -4,11 +4,14 @@
 #include "barriers/logging/log.h"
 #include "barriers/satb/pre_barrier.h"
 #include "barriers/zgc/zgc_buffer.h"
+#include "harness/cases/axes.h"
+#include "harness/plug_ins/registry.h"
 
 #include <string.h>
 
 enum {
     NAME_LIMIT = 40,
+    OPTION_NAME_LIMIT = 20,
     REMEMBERS = BB_FINDS_OLD_TO_YOUNG | BB_FINDS_CROSS_REGION
 };
 
@@ -44,6 +47,32 @@ static const char *missing_trait(const struct bb_collector *half, unsigned trait
     return NULL;
 }
 
+static const char *option_fault(const struct bb_barrier *barrier) {
+    size_t count = bb_barrier_option_count(barrier);
+    for (size_t index = 0; index < BB_OPTION_LIMIT; index++) {
+        const struct bb_barrier_option *option = &barrier->options[index];
+        if (!option->name && !option->summary && !option->default_value && !option->maximum) {
+            continue;
+        }
+        if (index >= count) {
+            return "has an option with no .name, or a gap in its .options";
+        }
+        if (!is_plain(option->name) || strlen(option->name) > OPTION_NAME_LIMIT) {
+            return "needs each option to have a .name other than 'all': a small letter, then up to "
+                   "19 small letters, digits, - or _";
+        }
+        if (bb_barrier_option_named(barrier, option->name) != option) {
+            return "has two options of one name";
+        }
+        if (option->default_value < option->minimum || option->default_value > option->maximum ||
+            option->default_value > BB_LARGEST_NUMBER) {
+            return "has an option whose .default_value is not between its .minimum and .maximum, "
+                   "or has over 15 digits";
+        }
+    }
+    return NULL;
+}
+
 const char *bb_declaration_fault(const struct bb_barrier *barrier) {
     if (!barrier->name || !is_plain(barrier->name)) {
         return "needs a .name other than 'all': a small letter, then up to 39 small letters, "
@@ -59,5 +88,5 @@ const char *bb_declaration_fault(const struct bb_barrier *barrier) {
             return fault;
         }
     }
-    return NULL;
+    return option_fault(barrier);
 }

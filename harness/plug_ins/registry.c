@@ -76,6 +76,24 @@ const char *bb_barrier_add(const struct bb_barrier *barrier, const char *path,
     return NULL;
 }
 
+size_t bb_barrier_option_count(const struct bb_barrier *barrier) {
+    size_t count = 0;
+    while (count < BB_OPTION_LIMIT && barrier->options[count].name) {
+        count++;
+    }
+    return count;
+}
+
+const struct bb_barrier_option *bb_barrier_option_named(const struct bb_barrier *barrier,
+                                                        const char *name) {
+    for (size_t index = 0; index < bb_barrier_option_count(barrier); index++) {
+        if (strcasecmp(barrier->options[index].name, name) == 0) {
+            return &barrier->options[index];
+        }
+    }
+    return NULL;
+}
+
 const struct bb_variant *bb_barrier_variant(const struct bb_barrier *barrier) {
     for (size_t index = 0; index < BB_LENGTH(variants); index++) {
         if (strcmp(variants[index].name, barrier->name) == 0) {

@@ -30,4 +30,10 @@ const struct bb_variant *bb_barrier_variant(const struct bb_barrier *barrier);
 /* Null if there is none of that name. */
 const struct bb_barrier *bb_barrier_named(const char *name);
 
+size_t bb_barrier_option_count(const struct bb_barrier *barrier);
+
+/* In any letter case. Null if the barrier declares no such option. */
+const struct bb_barrier_option *bb_barrier_option_named(const struct bb_barrier *barrier,
+                                                        const char *name);
+
 #endif

@@ -129,6 +129,7 @@ struct bb_text bb_check_long_chain(const struct bb_trial_plan *plan, size_t leng
     struct bb_mode mode = {.assembly = plan->mode.assembly};
     struct bb_cell_plan cells = {{1, 0, 1}, length, CHAIN_EPOCH_OPERATIONS, 1, false};
     settings.epoch_operations = CHAIN_EPOCH_OPERATIONS;
+    memcpy(settings.options, plan->settings.options, sizeof settings.options);
     /* Huge pages, only because faulting in small ones would take longer than the check. */
     struct bb_pages pages = {.page_bytes = bb_huge_page_bytes()};
     size_t generation_bytes = bb_cells_bytes(cells, false) +

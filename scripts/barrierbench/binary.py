@@ -18,6 +18,10 @@ EXPLAIN_VERSION = 1
 # Holds this package and the configs. In a build tree they are links, which must not be followed.
 DATA_FOLDER = Path(__file__).parent.parent
 
+# An option that a barrier declares goes by this and its name: in a matrix, a case's name and a
+# report's summary. A result file has all of a row's options in its one column `options`.
+OPTION_PREFIX = "option."
+
 Row = dict[str, str]
 
 
@@ -35,6 +39,12 @@ def parse_rows(text: str) -> list[Row]:
         {column: unguarded(cell) for column, cell in row.items()}
         for row in csv.DictReader(io.StringIO(whole + ending, newline=""))
     ]
+
+
+def barrier_options(cell: str) -> Row:
+    """From the cell "depth=4 width=2" to {"option.depth": "4", "option.width": "2"}."""
+    pairs = (word.partition("=") for word in cell.split())
+    return {OPTION_PREFIX + name: value for name, _, value in pairs}
 
 
 def last_message(errors: bytes) -> str:
@@ -74,14 +84,15 @@ class Binary:
         return self.table(["list"])
 
     def names(self, kind: str) -> list[str]:
-        """`kind` is barrier or workload."""
+        """`kind` is barrier, workload or barrier_option."""
         return [row["name"] for row in self._listing if row["kind"] == kind]
 
     @cached_property
     def axes(self) -> dict[str, str]:
-        """Each SELECT option, with its column in the results."""
+        """Each SELECT option, with its column in the results or its key in barrier_options()."""
         listed = {row["name"]: row["column"] for row in self._listing if row["kind"] == "option"}
-        return {"barrier": "barrier", "workload": "workload", **listed}
+        own = {OPTION_PREFIX + name: OPTION_PREFIX + name for name in self.names("barrier_option")}
+        return {"barrier": "barrier", "workload": "workload", **listed, **own}
 
     @cached_property
     def variants(self) -> dict[str, Variant]:

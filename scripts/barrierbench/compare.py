@@ -10,9 +10,9 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from barrierbench.binary import SCHEMA_VERSION, Binary
 from barrierbench.errors import EXIT_FAILED, EXIT_OK, Refusal, say
 from barrierbench.files import number_cell, write_csv
-from barrierbench.binary import SCHEMA_VERSION, Binary
 from barrierbench.results.labels import (
     NO_FIGURE,
     axes_text,

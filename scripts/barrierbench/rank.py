@@ -9,8 +9,8 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from barrierbench.errors import EXIT_OK, Refusal, say
 from barrierbench.binary import Binary
+from barrierbench.errors import EXIT_OK, Refusal, say
 from barrierbench.report.findings import listed, spoken, variant_findings
 from barrierbench.report.views import BASELINE, Views, grouped, overhead, processors, total, varying
 from barrierbench.results.labels import (
@@ -52,7 +52,12 @@ class Contest:
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("inputs", nargs="+", type=Path, metavar="INPUT", help="a sweep's folder, or a result CSV")
-    add("--by", default="barrier", metavar="OPTION", help="a SELECT option (default: barrier)")
+    add(
+        "--by",
+        default="barrier",
+        metavar="OPTION",
+        help="a SELECT option, or option.NAME for a barrier's own (default: barrier)",
+    )
 
 
 def shared_options(cases: Sequence[Summary], options: Sequence[str], ranked: str) -> list[str]:
@@ -198,10 +203,10 @@ def answer(contests: Sequence[Contest]) -> Iterator[str]:
 
 
 def run(binary: Binary, arguments: argparse.Namespace) -> int:
-    ranked, *more = parse_words("--by", arguments.by, list(binary.axes))
+    results = read_results(arguments.inputs, binary.axes)
+    ranked, *more = parse_words("--by", arguments.by, list(binary.axes | results.columns))
     if more:
         raise Refusal("--by takes one option")
-    results = read_results(arguments.inputs, binary.axes)
     for warning in results.warnings:
         say(warning)
     views = Views(summarise(results), binary)

@@ -6,9 +6,9 @@ import dataclasses
 import textwrap
 from pathlib import Path
 
+from barrierbench.binary import Binary
 from barrierbench.errors import EXIT_OK, Refusal, blaming
 from barrierbench.fleet import coordinator
-from barrierbench.binary import Binary
 from barrierbench.sweep.builds import check_recipes, stand_ins
 from barrierbench.sweep.config import (
     BuildRecipe,

@@ -13,7 +13,7 @@ enum {
 
 static struct bb_case case_of(const struct bb_barrier *barrier,
                               const struct bb_workload *workload) {
-    struct bb_case item = {barrier, workload, {0}};
+    struct bb_case item = {.barrier = barrier, .workload = workload};
     for (enum bb_axis axis = 0; axis < BB_AXES; axis++) {
         item.values[axis] = bb_axes[axis].usual;
     }

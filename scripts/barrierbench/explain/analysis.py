@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cache, partial
 
+from barrierbench.binary import Binary, Row
 from barrierbench.explain.callgrind import Profile, Simulation, simulate
 from barrierbench.explain.disassembly import Code, disassemble
 from barrierbench.explain.marks import Mark, find_marks
@@ -12,7 +13,6 @@ from barrierbench.explain.pipeline import Model, modelled_cpu, run_model, usual_
 from barrierbench.explain.replay import Kernel, read_kernels, replay_command
 from barrierbench.explain.sizes import Layout, Sizes, layout_of, sizes_per_site
 from barrierbench.explain.tools import Malfunction, Tools, Unavailable
-from barrierbench.binary import Binary, Row
 
 MEASURED_STATUSES = ("ok", "noisy")
 

@@ -7,10 +7,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from barrierbench.binary import Row
 from barrierbench.explain.caches import Cache, data_caches
 from barrierbench.explain.replay import Kernel, read_kernels
 from barrierbench.explain.tools import Malfunction, Tools, Unavailable
-from barrierbench.binary import Row
 
 # Each figure is the sum of these events.
 EVENTS = {

@@ -1,10 +1,10 @@
 """The columns that an explanation adds to a result row."""
 
+from barrierbench.binary import EXPLAIN_VERSION, Row
 from barrierbench.explain.analysis import Explanation
 from barrierbench.explain.callgrind import EVENTS
 from barrierbench.explain.sizes import unpadded_bytes
 from barrierbench.files import number_cell
-from barrierbench.binary import EXPLAIN_VERSION, Row
 
 
 def figure_columns(prefix: str, figure: str) -> tuple[str, str, str]:

@@ -7,6 +7,7 @@ import signal
 import subprocess
 from collections.abc import Sequence
 
+from barrierbench.binary import Binary, Row, parse_rows
 from barrierbench.children import die_with_parent
 from barrierbench.errors import EXIT_FAILED, EXIT_INTERRUPTED, EXIT_OK, Failure, Refusal, say
 from barrierbench.explain.analysis import Explainer
@@ -14,7 +15,6 @@ from barrierbench.explain.columns import explanation_cells
 from barrierbench.explain.text import case_lines, case_name, overview_lines
 from barrierbench.explain.tools import Tools
 from barrierbench.files import require_writable, save_rows
-from barrierbench.binary import Binary, Row, parse_rows
 
 # The options that are not ours are the binary's to judge.
 PASSES_OPTIONS_ON = True
@@ -33,7 +33,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def with_default_selection(binary: Binary, options: list[str]) -> list[str]:
     # The binary takes any unambiguous start of an option's name.
     typed = [word[2:].partition("=")[0] for word in options if word.startswith("--")]
-    selecting = [*binary.axes, "benchmark_filter"]
+    selecting = [*binary.axes, "option", "benchmark_filter"]
     if any(option.startswith(name) for name in typed for option in selecting):
         return options
     has_plug_in = any("load".startswith(name) for name in typed)

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from barrierbench.explain.tools import Malfunction
 from barrierbench.binary import Binary, Row, parse_rows
+from barrierbench.explain.tools import Malfunction
 
 # The list of patched shifts covers every kernel of the file.
 csv.field_size_limit(max(csv.field_size_limit(), 1 << 20))

@@ -5,12 +5,12 @@ import re
 import textwrap
 from collections.abc import Iterator, Sequence
 
+from barrierbench.binary import Row
 from barrierbench.explain.analysis import MEASURED_STATUSES, Explanation, Side
 from barrierbench.explain.callgrind import EVENTS
 from barrierbench.explain.columns import ORDERING_NOTE, THREADS_NOTE, figure_columns
 from barrierbench.explain.disassembly import PADDING
 from barrierbench.explain.marks import Mark, Role
-from barrierbench.binary import Row
 
 WIDTH_CHARACTERS = 100
 CALLED_LIMIT = 5

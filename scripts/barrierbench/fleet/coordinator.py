@@ -8,11 +8,11 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 
+from barrierbench.binary import Binary
 from barrierbench.errors import EXIT_FAILED, EXIT_INTERRUPTED, EXIT_OK, Refusal, say
 from barrierbench.files import make_folder, write_text
 from barrierbench.fleet import slurm, ssh
 from barrierbench.fleet.machine import Job, Machine
-from barrierbench.binary import Binary
 from barrierbench.sweep.builds import make_builds, stand_ins
 from barrierbench.sweep.config import Config
 from barrierbench.sweep.folder import (

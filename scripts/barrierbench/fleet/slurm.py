@@ -10,9 +10,9 @@ from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
+from barrierbench.binary import last_message
 from barrierbench.errors import Failure, Refusal
 from barrierbench.fleet.machine import Job, Machine
-from barrierbench.binary import last_message
 from barrierbench.sweep.folder import CONFIG_NAME
 from barrierbench.sweep.interruption import Interruption
 

@@ -17,11 +17,11 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 
+from barrierbench.binary import DATA_FOLDER
 from barrierbench.children import die_with_parent
 from barrierbench.errors import Refusal
 from barrierbench.files import write_text
 from barrierbench.fleet.machine import Job, Machine
-from barrierbench.binary import DATA_FOLDER
 from barrierbench.sweep.folder import CONFIG_NAME, MANIFEST_NAME, write_manifest
 from barrierbench.sweep.interruption import Interruption
 from barrierbench.sweep.journal import JOURNAL_NAME

@@ -6,6 +6,7 @@ import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
+from barrierbench.binary import Binary
 from barrierbench.errors import EXIT_FAILED, EXIT_INTERRUPTED, EXIT_OK, Refusal, say
 from barrierbench.explain.tools import Tools, Unavailable
 from barrierbench.files import require_writable, save_rows
@@ -15,7 +16,6 @@ from barrierbench.jvm.listing import side_by_side
 from barrierbench.jvm.output import csv_row, table_lines
 from barrierbench.jvm.rounds import Bench, Loop, Round, case_of
 from barrierbench.jvm.driver import REGION_BYTES, Case, Launcher, Machine
-from barrierbench.binary import Binary
 from barrierbench.units import parse_seconds, parse_words
 
 JVM_VERSION = 1

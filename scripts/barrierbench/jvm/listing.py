@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 from contextlib import closing
 
+from barrierbench.binary import Binary
 from barrierbench.explain.disassembly import (
     LINE,
     PADDING,
@@ -19,7 +20,6 @@ from barrierbench.explain.flow import cycle_through, loops
 from barrierbench.explain.replay import read_kernels, replay_command
 from barrierbench.explain.tools import Tools, Unavailable
 from barrierbench.jvm.driver import Case, Launcher, Machine, Driver
-from barrierbench.binary import Binary
 
 COLUMN_CHARACTERS = 56
 HEXADECIMAL_LINE = re.compile(r"^ +0x([0-9a-f]+): ([0-9a-f |]+)$", re.MULTILINE)

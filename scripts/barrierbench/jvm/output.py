@@ -4,6 +4,7 @@ import itertools
 import math
 from collections.abc import Iterator, Sequence
 
+from barrierbench.binary import Row
 from barrierbench.files import number_cell
 from barrierbench.jvm.comparison import (
     TOLERATED_NS,
@@ -12,7 +13,6 @@ from barrierbench.jvm.comparison import (
     is_tolerated,
     ordered_pairs,
 )
-from barrierbench.binary import Row
 from barrierbench.results.labels import NO_FIGURE
 from barrierbench.results.summary import Estimate
 

@@ -9,9 +9,9 @@ from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from barrierbench.binary import Binary, Row
 from barrierbench.jvm.noise import QUIET_MARGIN, Reading, Turn, floor_of, reading_of
 from barrierbench.jvm.driver import Case, Launcher, Machine, Driver
-from barrierbench.binary import Binary, Row
 
 TURNS = 5
 # For a case that has too few quiet slices.

@@ -9,9 +9,9 @@ from pathlib import Path
 
 import jinja2
 
+from barrierbench.binary import Binary
 from barrierbench.errors import EXIT_OK, Refusal, say
 from barrierbench.files import make_folder, write_text
-from barrierbench.binary import Binary
 from barrierbench.report.findings import caveats, findings
 from barrierbench.report.sections import make_sections
 from barrierbench.report.tables import table_json, write_summary

@@ -20,6 +20,7 @@ from barrierbench.results.labels import (
     VARIANT_MARK,
     estimate_text,
     number_text,
+    option_text,
     value_text,
 )
 from barrierbench.results.summary import Summary
@@ -266,7 +267,7 @@ def trend(
             text = f"{cache}\n{value_text(option, size)}"
             top = axes.get_xaxis_transform()
             axes.text(place(size), 1.01, text, transform=top, ha="center", color=FAINT, size=8)
-    axes.set_xlabel(option.replace("-", " "))
+    axes.set_xlabel(option_text(option))
     axes.set_ylabel(OVERHEAD_AXIS)
     axes.grid(axis="y")
     if is_wide_range(cases):

@@ -4,10 +4,10 @@ import json
 import math
 from pathlib import Path
 
-from barrierbench.files import write_csv
 from barrierbench.binary import SCHEMA_VERSION
+from barrierbench.files import write_csv
 from barrierbench.report.views import Views
-from barrierbench.results.labels import value_text
+from barrierbench.results.labels import option_text, value_text
 from barrierbench.results.reader import EXPLAIN_REMARKS, STATUSES, Results, System
 from barrierbench.results.summary import Summary, estimate_cells, value_order
 
@@ -108,7 +108,7 @@ def table_json(views: Views) -> str:
         values = [case.axes.get(option, "") for case in cases]
         texts = {value: value_text(option, value) for value in sorted(set(values), key=value_order)}
         order = list(dict.fromkeys(texts.values()))
-        add_labels(option.replace("-", " "), [texts[value] for value in values], order)
+        add_labels(option_text(option), [texts[value] for value in values], order)
 
     cases = views.cases
     # What a narrow screen shows without scrolling comes first.

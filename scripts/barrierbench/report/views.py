@@ -10,7 +10,7 @@ from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
-from barrierbench.binary import Binary
+from barrierbench.binary import OPTION_PREFIX, Binary
 from barrierbench.results.labels import VARIANT_MARK, axes_text, system_labels
 from barrierbench.results.reader import System, Value
 from barrierbench.results.summary import Estimate, Summary, value_order
@@ -102,7 +102,7 @@ class Views:
         self.options = [option for option in ordered if option in present]
 
         others = [o for o in self.options if o not in (*FORM_OPTIONS, *SCENARIO_OPTIONS)]
-        own = [option for option in others if self._depends_on_barrier(option)]
+        own = [o for o in others if o.startswith(OPTION_PREFIX) or self._depends_on_barrier(o)]
         self.form_options = [*FORM_OPTIONS, *own]
         self.scenario_options = [*SCENARIO_OPTIONS, *(o for o in others if o not in own)]
         self._implied = {

@@ -4,6 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
 
+from barrierbench.binary import OPTION_PREFIX
 from barrierbench.results.reader import System, Value
 from barrierbench.results.summary import Estimate
 from barrierbench.units import counted, size_text
@@ -40,12 +41,16 @@ def value_text(option: str, value: Value) -> str:
     return str(value)
 
 
+def option_text(option: str) -> str:
+    return option.removeprefix(OPTION_PREFIX).replace("-", " ")
+
+
 def axis_text(option: str, value: Value, in_full: bool = False) -> str:
     if option == "threads" and isinstance(value, int):
         return counted(value, "thread")
     if option in ("barrier", "workload", "impl", "collector") and not in_full:
         return str(value)
-    return f"{option.replace('-', ' ')} {value_text(option, value)}"
+    return f"{option_text(option)} {value_text(option, value)}"
 
 
 def axes_text(axes: Mapping[str, Value], options: Iterable[str]) -> str:

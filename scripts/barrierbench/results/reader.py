@@ -10,8 +10,8 @@ from operator import itemgetter
 from pathlib import Path
 from typing import NamedTuple
 
+from barrierbench.binary import EXPLAIN_VERSION, SCHEMA_VERSION, barrier_options
 from barrierbench.errors import Refusal, blaming
-from barrierbench.binary import EXPLAIN_VERSION, SCHEMA_VERSION
 from barrierbench.results.table import Numbers, in_column, read_table, text, whole_number
 from barrierbench.sweep.folder import MACHINES_NAME, RESULTS_NAME, Manifest, read_manifest
 from barrierbench.sweep.plan import CACHE_FINDINGS
@@ -113,6 +113,7 @@ class FileReader:
         # Few distinct cells fill these columns, so each is read, and stored, once.
         self._text = cache(text)
         self._pair = cache(lambda option, cell: (option, in_column(axes[option], axis_value, cell)))
+        self._options = cache(self._read_options)
         self._system = cache(lambda cells: System(*map(text, cells)))
         self._figure_cells = self._getter(self._figure_columns)
         self._system_cells = self._getter(System._fields)
@@ -134,15 +135,23 @@ class FileReader:
                 raise Refusal(f"the column '{column}' is missing")
         if "interval_across" in self._index:
             raise Refusal("it is a report's summary; give the results that it was made from")
-        used = {*REQUIRED_COLUMNS, *System._fields, *PROCESS_COLUMNS, *REMARK_COLUMNS}
+        used = {"options", *REQUIRED_COLUMNS, *System._fields, *PROCESS_COLUMNS, *REMARK_COLUMNS}
         used.update(EXPLAIN_REMARKS, CACHE_COLUMNS, self._axes.values(), self._figure_columns)
         for column, count in Counter(self._header).items():
             if count > 1 and column in used:
                 raise Refusal(f"the column '{column}' appears {count} times")
         return 1 + max(index for column, index in self._index.items() if column in used)
 
+    def _read_options(self, cell: str) -> Axes:
+        options = barrier_options(text(cell))
+        if not all(value.isdecimal() for value in options.values()):
+            raise ValueError(f"column 'options': {cell!r:.80} is not like 'depth=4 width=2'")
+        self._results.columns.update({option: option for option in options})
+        return tuple((option, int(value)) for option, value in options.items())
+
     def _case(self, cells: list[str], name: str) -> Axes:
-        pairs = []
+        own = dict(self._options(cells[self._index.get("options", -1)]))
+        pairs = list(own.items())
         for option, column in self._axes.items():
             pair = self._pair(option, cells[self._index[column]])
             if pair[1] != "":
@@ -154,7 +163,7 @@ class FileReader:
         parts = name.split("/")
         for part in (*(f"impl:{impl}" for impl in parts[1:2]), *parts[3:]):
             option, _, value = part.partition(":")
-            if option not in self._axes and value:
+            if option not in self._axes and option not in own and value:
                 size = parse_size(value)
                 pairs.append((option, value if size is None else size))
         return tuple(sorted(pairs, key=itemgetter(0)))

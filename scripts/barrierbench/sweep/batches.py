@@ -10,8 +10,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
-from barrierbench.children import die_with_parent
 from barrierbench.binary import Binary, Row, last_message, parse_rows
+from barrierbench.children import die_with_parent
 from barrierbench.sweep.config import Matrix, Settings
 from barrierbench.sweep.interruption import Interruption
 from barrierbench.sweep.plan import Case, product_size, selection_arguments

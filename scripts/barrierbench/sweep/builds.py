@@ -7,8 +7,8 @@ import subprocess
 from collections.abc import Sequence
 from pathlib import Path
 
-from barrierbench.errors import Failure, Refusal, blaming, say
 from barrierbench.binary import DATA_FOLDER, Binary
+from barrierbench.errors import Failure, Refusal, blaming, say
 from barrierbench.sweep.config import BuildRecipe
 
 # By name. A sweep with no [[build]] has one, whose name is empty.

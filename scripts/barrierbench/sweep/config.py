@@ -2,15 +2,16 @@
 
 import dataclasses
 import itertools
+import re
 import tomllib
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from barrierbench.binary import DATA_FOLDER, OPTION_PREFIX
 from barrierbench.errors import Refusal, blaming, did_you_mean
 from barrierbench.files import CONTROL_CHARACTER
-from barrierbench.binary import DATA_FOLDER
 from barrierbench.units import parse_seconds
 
 CONFIG_VERSION = 1
@@ -156,7 +157,13 @@ ABOVE_THE_TABLES = "at the top of the file, above the first table"
 
 def read_matrix(table: Mapping[str, object], options: Collection[str]) -> Matrix:
     matrix = {"barrier": ["all"], "workload": ["all"]}
-    for key, value in checked_keys(table, options, TOP_KEYS, ABOVE_THE_TABLES).items():
+    given = checked_keys(table, [*options, "option"], TOP_KEYS, ABOVE_THE_TABLES)
+    # TOML reads `option.depth = [1, 2]` as a table under the key `option`.
+    own = given.pop("option", {})
+    if not isinstance(own, dict) or not all(re.fullmatch(r"[\w-]+", name) for name in own):
+        raise Refusal("key 'option' needs the option's name after a dot: option.depth = [1, 2]")
+    given |= {OPTION_PREFIX + name.lower(): value for name, value in own.items()}
+    for key, value in given.items():
         with blaming(f"key '{key}'"):
             matrix[key] = list(dict.fromkeys(value_list(value)))
     return matrix
@@ -217,7 +224,9 @@ def load_config(argument: str, options: Collection[str], overrides: Mapping[str,
     matrices, builds = [], []
     with blaming(path):
         text, parsed = read_document(path)
-        document = checked_keys(parsed, TOP_KEYS, options, "under a [[matrix]] heading")
+        document = checked_keys(
+            parsed, TOP_KEYS, [*options, "option"], "under a [[matrix]] heading"
+        )
         if document.get("schema_version", CONFIG_VERSION) != CONFIG_VERSION:
             raise Refusal(f"key 'schema_version': this barrierbench reads {CONFIG_VERSION} only")
         with blaming("key 'name'"):

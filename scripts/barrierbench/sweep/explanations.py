@@ -2,10 +2,10 @@
 
 from collections.abc import Callable, Sequence
 
+from barrierbench.binary import Binary, Row
 from barrierbench.explain.analysis import MEASURED_STATUSES, Explainer
 from barrierbench.explain.columns import explanation_cells
 from barrierbench.explain.tools import Tools
-from barrierbench.binary import Binary, Row
 from barrierbench.sweep.batches import covering_matrix
 from barrierbench.sweep.config import Settings
 from barrierbench.sweep.interruption import Interruption

@@ -11,9 +11,9 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from barrierbench.binary import Row
 from barrierbench.errors import Failure, Refusal
 from barrierbench.files import write_csv
-from barrierbench.binary import Row
 
 JOURNAL_NAME = "journal.jsonl"
 # A later attempt replaces an earlier one, unless it is worse.

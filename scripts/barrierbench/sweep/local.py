@@ -6,8 +6,8 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
-from barrierbench.errors import EXIT_FAILED, EXIT_INTERRUPTED, EXIT_OK, say
 from barrierbench.binary import Binary, Row
+from barrierbench.errors import EXIT_FAILED, EXIT_INTERRUPTED, EXIT_OK, say
 from barrierbench.sweep.builds import make_builds, stand_ins
 from barrierbench.sweep.config import Config
 from barrierbench.sweep.folder import RESULTS_NAME, claim, locked, make_manifest

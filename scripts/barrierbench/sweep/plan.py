@@ -11,8 +11,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from barrierbench.binary import OPTION_PREFIX, Binary, Row, barrier_options
 from barrierbench.errors import Refusal, blaming, did_you_mean
-from barrierbench.binary import Binary, Row
 from barrierbench.sweep.builds import Builds
 from barrierbench.sweep.config import Config, Matrix, Settings
 from barrierbench.units import NUMBER, parse_size
@@ -118,7 +118,10 @@ def resolved(matrix: Matrix, binary: Binary, machine: Mapping[str, str]) -> Matr
 
 
 def selection_arguments(matrix: Matrix) -> list[str]:
-    return [f"--{option}={','.join(values)}" for option, values in matrix.items()]
+    return [
+        f"--{key.replace(OPTION_PREFIX, 'option=')}={','.join(values)}"
+        for key, values in matrix.items()
+    ]
 
 
 def product_size(matrix: Matrix) -> int:
@@ -144,16 +147,19 @@ def options_as_keys() -> Iterator[None]:
     try:
         yield
     except Refusal as error:
-        raise Refusal(re.sub(r"^--([\w-]+):?", r"key '\1':", str(error))) from error
+        message = re.sub("^--option ", f"--{OPTION_PREFIX}", str(error))
+        raise Refusal(re.sub(r"^--([\w.-]+):?", r"key '\1':", message)) from error
 
 
 def dry_run(binary: Binary, matrix: Matrix, elsewhere: bool) -> Iterator[Row]:
+    """Each row has a cell for each of binary.axes."""
+    blank = dict.fromkeys(binary.axes.values(), "")
     for piece in pieces(matrix):
         try:
             with options_as_keys():
-                yield from binary.table(
-                    ["run", *selection_arguments(piece), "--counters=off", "--dry-run"]
-                )
+                arguments = ["run", *selection_arguments(piece), "--counters=off", "--dry-run"]
+                for row in binary.table(arguments):
+                    yield blank | row | barrier_options(row.get("options", ""))
         except Refusal as error:
             if not (elsewhere and "of memory" in str(error)):
                 raise

@@ -3,9 +3,9 @@
 import time
 from collections.abc import Callable, Mapping, Sequence
 
+from barrierbench.binary import OPTION_PREFIX, Row
 from barrierbench.errors import Failure
 from barrierbench.explain.columns import COLUMNS
-from barrierbench.binary import Row
 from barrierbench.sweep.batches import BATCH_CASES, make_batches, run_batch, seed_of
 from barrierbench.sweep.builds import Builds
 from barrierbench.sweep.explanations import Explanations
@@ -109,9 +109,15 @@ class Runner:
                 self._record(rows, build, repeat)
 
     def _blank_row(self, case: Case, repeat: int, status: str, reason: str) -> Row:
+        cells = dict(zip(self._builds[case.build].axes.values(), case.values))
+        own = {key: cells.pop(key) for key in case.options if key.startswith(OPTION_PREFIX)}
+        words = [
+            f"{key.removeprefix(OPTION_PREFIX)}={value}" for key, value in own.items() if value
+        ]
         return {
             **self._plan.blank_rows[case.build],
-            **dict(zip(self._builds[case.build].axes.values(), case.values)),
+            **cells,
+            **({"options": " ".join(words)} if words else {}),
             "name": case.name,
             "seed": str(seed_of(self._settings, repeat)),
             "repetition": "0",

@@ -9,9 +9,9 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 
+from barrierbench.binary import Binary, Row, Variant
 from barrierbench.errors import EXIT_OK, say
 from barrierbench.files import number_cell, require_writable, save_rows
-from barrierbench.binary import Binary, Row, Variant
 from barrierbench.results.labels import NO_FIGURE, VARIANTS_HEADING, number_text
 from barrierbench.tuning import checks
 from barrierbench.tuning.checks import Check
