@@ -155,10 +155,11 @@ def test_the_pages_and_the_man_page_name_real_options(barrierbench):
         assert options_in(other_tools.sub("", text)) - real <= {"--param"}, name
 
 
-def test_the_plug_in_page_names_what_the_headers_have():
+@pytest.mark.parametrize("page", ["docs/plug-ins.md", "docs/counting-plug-ins.md"])
+def test_a_plug_in_page_names_what_the_headers_have(page):
     installed = "include support queues runtime kernels barriers".split()
     headers = "".join(path.read_text() for part in installed for path in (ROOT / part).rglob("*.h"))
-    names = set(re.findall(r"\b(?:bb|BB)_\w*[a-zA-Z0-9]\b", PAGES["docs/plug-ins.md"]))
+    names = set(re.findall(r"\b(?:bb|BB)_\w*[a-zA-Z0-9]\b", PAGES[page]))
     assert len(names) > 30 and names <= set(re.findall(r"\w+", headers))
 
 
