@@ -1,3 +1,5 @@
+/* What `run`, `atomics` and `bulk` share: select the jobs, measure them, and write the results. */
+#include "harness/cli/benchmark_flags.h"
 #include "harness/cli/commands.h"
 #include "harness/cli/values.h"
 #include "harness/measure/round.h"
@@ -7,27 +9,22 @@
 #include <inttypes.h>
 
 static const double default_case_seconds = 0.3;
+static const double benchmark_dry_run_seconds = 0.001;
 
-struct outputs {
-    struct bb_output_file slices;
-    char *benchmark_report; /* held in memory until the run is over */
-    size_t benchmark_report_bytes;
-    FILE *benchmark_stream;
-    bool table_is_wanted;
-};
-
-static void check_outputs(const struct bb_options *options, struct outputs *outputs) {
+/* Refuses outputs that cannot be written, before any time is spent. Returns whether standard output
+ * is left free for the table. */
+static bool check_outputs(const struct bb_options *options) {
     const char *const names[] = {"csv", "slices", "benchmark_out", "benchmark_format"};
     const char *const paths[] = {options->csv_path, options->slices_path,
-                                 options->benchmark_out_path,
-                                 options->benchmark_display_format ? "-" : NULL};
-    outputs->table_is_wanted = true;
+                                 options->benchmark.out_path,
+                                 options->benchmark.library.display_format ? "-" : NULL};
+    bool table_is_wanted = true;
     for (size_t index = 0; index < BB_LENGTH(paths); index++) {
         if (!paths[index]) {
             continue;
         }
         bb_require_writable(names[index], paths[index]);
-        outputs->table_is_wanted &= bb_leaves_standard_output(paths[index]);
+        table_is_wanted &= bb_leaves_standard_output(paths[index]);
         for (size_t earlier = 0; earlier < index; earlier++) {
             if (paths[earlier] && bb_output_is_same(paths[earlier], paths[index])) {
                 bb_refuse("--%s and --%s would both write to '%s'", names[earlier], names[index],
@@ -35,25 +32,12 @@ static void check_outputs(const struct bb_options *options, struct outputs *outp
             }
         }
     }
+    return table_is_wanted;
 }
 
 static struct bb_jobs select_jobs(const struct bb_options *options,
-                                  const struct bb_measurement *measurement,
-                                  struct outputs *outputs) {
-    outputs->benchmark_stream =
-        bb_checked(open_memstream(&outputs->benchmark_report, &outputs->benchmark_report_bytes));
-    const char *rejected = bb_shim_start(&(struct bb_shim_options){
-        .flags = (const char *const *)options->benchmark_flags,
-        .flag_count = options->benchmark_flag_count,
-        .display_format = options->benchmark_display_format,
-        .file_format =
-            options->benchmark_out_path ? options->benchmark_out_format : BB_SHIM_NO_REPORT,
-        .file = outputs->benchmark_stream,
-    });
-    if (rejected) {
-        bb_refuse("Google Benchmark does not accept '%.200s' (see 'barrierbench run --help')",
-                  rejected);
-    }
+                                  const struct bb_measurement *measurement) {
+    bb_start_benchmark_library(&options->benchmark);
     struct bb_jobs jobs = bb_schedule_select(measurement->experiments, measurement->count);
     if (jobs.matches == 0) {
         bb_refuse("--benchmark_filter is malformed or matches no selected case "
@@ -91,22 +75,18 @@ static bool save_csv(const struct bb_options *options, const struct bb_measureme
     return bb_save(options->csv_path, bb_write_results, &results);
 }
 
-static void write_text(FILE *stream, const void *text) {
-    fputs(text, stream);
-}
-
-static bool save_benchmark_report(const struct bb_options *options, struct outputs *outputs,
-                                  struct bb_jobs jobs, const struct bb_provenance *provenance) {
-    if (!options->benchmark_out_path && !options->benchmark_display_format) {
+static bool write_benchmark_reports(const struct bb_options *options, struct bb_jobs jobs) {
+    if (!options->benchmark.out_path && !options->benchmark.library.display_format) {
         return true;
     }
     bb_shim_add_context("barrierbench_version", bb_version);
     bb_shim_add_context("barrierbench_compiler", bb_compiler);
     bb_shim_add_context("barrierbench_build_flags", bb_build_flags);
-    bb_shim_add_context("barrierbench_seed", bb_format("%" PRIu64, provenance->seed).chars);
+    bb_shim_add_context("barrierbench_seed", bb_format("%" PRIu64, options->seed).chars);
     bb_schedule_report(jobs);
-    fflush(outputs->benchmark_stream);
-    return bb_save(options->benchmark_out_path, write_text, outputs->benchmark_report);
+    bool saved = bb_save(options->benchmark.out_path, bb_shim_write_file, NULL);
+    bb_shim_display();
+    return saved;
 }
 
 static size_t count_jobs(struct bb_jobs jobs, enum bb_status status) {
@@ -126,20 +106,22 @@ static void print_plan(struct bb_jobs jobs) {
 }
 
 static int run_jobs(const struct bb_options *options, const struct bb_measurement *measurement,
-                    struct outputs *outputs, struct bb_jobs jobs,
-                    const struct bb_provenance *provenance) {
+                    struct bb_jobs jobs, const struct bb_provenance *provenance,
+                    bool table_is_wanted) {
+    struct bb_output_file slices = {0};
+    double seconds = options->seconds > 0 ? options->seconds : default_case_seconds;
     if (options->slices_path) {
-        if (!bb_open_or_warn(&outputs->slices, options->slices_path)) {
+        if (!bb_open_or_warn(&slices, options->slices_path)) {
             return BB_EXIT_FAILED;
         }
-        bb_slices_write_header(outputs->slices.stream);
+        bb_slices_write_header(slices.stream);
     }
     struct bb_session session = {
-        .case_seconds = options->seconds > 0 ? options->seconds : default_case_seconds,
+        .case_seconds = options->benchmark.dry_run ? benchmark_dry_run_seconds : seconds,
         .limit_seconds = measurement->limit_seconds,
         .seed = options->seed,
         .counters = provenance->counters,
-        .slices = outputs->slices.stream,
+        .slices = slices.stream,
         .interrupted = &bb_interrupted,
     };
     bb_catch_interruptions();
@@ -147,13 +129,13 @@ static int run_jobs(const struct bb_options *options, const struct bb_measuremen
     bb_clear_progress();
 
     /* Files come first: a closed pipe on standard output ends the program. */
-    bool saved = !options->slices_path || bb_commit_or_warn(&outputs->slices);
+    bool saved = !options->slices_path || bb_commit_or_warn(&slices);
     size_t pending = count_jobs(jobs, BB_STATUS_PENDING);
     bool has_news = pending == 0 || pending + count_jobs(jobs, BB_STATUS_SKIPPED) < jobs.count;
     if (has_news) {
         saved &= save_csv(options, measurement, jobs, provenance);
-        saved &= save_benchmark_report(options, outputs, jobs, provenance);
-        if (outputs->table_is_wanted) {
+        saved &= write_benchmark_reports(options, jobs);
+        if (table_is_wanted) {
             measurement->print_table(stdout, jobs, provenance);
         }
     }
@@ -176,9 +158,8 @@ static unsigned most_threads(struct bb_jobs jobs) {
 }
 
 int bb_measure(struct bb_options *options, const struct bb_measurement *measurement) {
-    struct outputs outputs = {0};
-    check_outputs(options, &outputs);
-    struct bb_jobs jobs = select_jobs(options, measurement, &outputs);
+    bool table_is_wanted = check_outputs(options);
+    struct bb_jobs jobs = select_jobs(options, measurement);
     int status = BB_EXIT_OK;
     if (jobs.count > 0) {
         struct bb_counter_plan counters;
@@ -186,19 +167,17 @@ int bb_measure(struct bb_options *options, const struct bb_measurement *measurem
         bb_plan_counters(options, &counters);
         struct bb_provenance provenance = bb_provenance_here(options->seed, &counters);
         if (options->dry_run) {
-            if (outputs.table_is_wanted) {
+            if (table_is_wanted) {
                 print_plan(jobs);
             }
             status =
                 save_csv(options, measurement, jobs, &provenance) ? BB_EXIT_OK : BB_EXIT_FAILED;
         } else if (report_missing_counters(options, &counters)) {
-            status = run_jobs(options, measurement, &outputs, jobs, &provenance);
+            status = run_jobs(options, measurement, jobs, &provenance, table_is_wanted);
         } else {
             status = BB_EXIT_FAILED;
         }
     }
-    fclose(outputs.benchmark_stream);
-    free(outputs.benchmark_report);
     free(jobs.items);
     return status;
 }

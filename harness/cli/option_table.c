@@ -45,9 +45,9 @@ static const struct bb_option after_axes[] = {
     {"dry-run", BB_OPTION_DRY_RUN, MEASURING, BB_GROUP_OUTPUT, NULL,
      "list the cases, and measure nothing"},
 
-    {"benchmark_filter", BB_OPTION_BENCHMARK_OTHER, MEASURING, BB_GROUP_BENCHMARK, "REGEX",
+    {"benchmark_filter", BB_OPTION_BENCHMARK_FILTER, MEASURING, BB_GROUP_BENCHMARK, "REGEX",
      "keep the cases whose names match"},
-    {"benchmark_list_tests", BB_OPTION_BENCHMARK_OTHER, MEASURING, BB_GROUP_BENCHMARK, "[BOOL]",
+    {"benchmark_list_tests", BB_OPTION_BENCHMARK_LIST, MEASURING, BB_GROUP_BENCHMARK, "[BOOL]",
      "print those names, and measure nothing"},
     {"benchmark_repetitions", BB_OPTION_BENCHMARK_REPETITIONS, MEASURING, BB_GROUP_BENCHMARK, "N",
      "rows for each case"},
@@ -56,19 +56,23 @@ static const struct bb_option after_axes[] = {
     {"benchmark_format", BB_OPTION_BENCHMARK_FORMAT, MEASURING, BB_GROUP_BENCHMARK, "json",
      "print that JSON in place of the table"},
 
-    /* The rest of Google Benchmark's, for those who know them. */
+    /* The rest of Google Benchmark's, which docs/google-benchmark.md lists. */
+    {"benchmark_dry_run", BB_OPTION_BENCHMARK_DRY_RUN, MEASURING, BB_GROUP_UNLISTED, "[BOOL]", ""},
+    {"benchmark_time_unit", BB_OPTION_BENCHMARK_TIME_UNIT, MEASURING, BB_GROUP_UNLISTED, "UNIT",
+     ""},
     {"benchmark_out_format", BB_OPTION_BENCHMARK_OUT_FORMAT, MEASURING, BB_GROUP_UNLISTED, "FORMAT",
      ""},
     {"benchmark_min_time", BB_OPTION_TIME, MEASURING, BB_GROUP_UNLISTED, "TIME", ""},
-    {"benchmark_context", BB_OPTION_BENCHMARK_OTHER, MEASURING, BB_GROUP_UNLISTED, "KEY=VALUE", ""},
-    {"benchmark_color", BB_OPTION_BENCHMARK_OTHER, MEASURING, BB_GROUP_UNLISTED, "WHEN", ""},
-    {"benchmark_enable_random_interleaving", BB_OPTION_BENCHMARK_OTHER, MEASURING,
+    {"benchmark_context", BB_OPTION_BENCHMARK_REPORT, MEASURING, BB_GROUP_UNLISTED, "KEY=VALUE",
+     ""},
+    {"benchmark_color", BB_OPTION_BENCHMARK_COLOR, MEASURING, BB_GROUP_UNLISTED, "WHEN", ""},
+    {"benchmark_enable_random_interleaving", BB_OPTION_BENCHMARK_INTERLEAVING, MEASURING,
      BB_GROUP_UNLISTED, "[BOOL]", ""},
-    {"benchmark_report_aggregates_only", BB_OPTION_BENCHMARK_OTHER, MEASURING, BB_GROUP_UNLISTED,
+    {"benchmark_report_aggregates_only", BB_OPTION_BENCHMARK_REPORT, MEASURING, BB_GROUP_UNLISTED,
      "[BOOL]", ""},
-    {"benchmark_display_aggregates_only", BB_OPTION_BENCHMARK_OTHER, MEASURING, BB_GROUP_UNLISTED,
+    {"benchmark_display_aggregates_only", BB_OPTION_BENCHMARK_REPORT, MEASURING, BB_GROUP_UNLISTED,
      "[BOOL]", ""},
-    {"benchmark_counters_tabular", BB_OPTION_BENCHMARK_OTHER, MEASURING, BB_GROUP_UNLISTED,
+    {"benchmark_counters_tabular", BB_OPTION_BENCHMARK_TABULAR, MEASURING, BB_GROUP_UNLISTED,
      "[BOOL]", ""},
 
     /* For one process of barrierbench to give to another. */
@@ -86,10 +90,8 @@ static const struct {
     const char *advice;
 } not_taken[] = {
     {"benchmark_perf_counters", "use --events NAME,..., which counts over the timed slices only"},
-    {"benchmark_dry_run", "use --dry-run to list the cases, or --time 1ms to run each briefly"},
     {"benchmark_min_warmup_time",
      "every case is warmed to its steady state anyway, and --time sets how long it is measured"},
-    {"benchmark_time_unit", "times are always in ns, and --csv FILE saves them with the cycles"},
     {"v", "use --slices FILE for every timing, or 'barrierbench doctor' for the machine"},
 };
 

@@ -24,11 +24,20 @@ enum bb_option_key {
     BB_OPTION_REPLAYED_CASE,
     BB_OPTION_HELP,
     BB_OPTION_VERSION,
+    /* Google Benchmark's flags that we carry out ourselves. */
     BB_OPTION_BENCHMARK_OUT,
     BB_OPTION_BENCHMARK_OUT_FORMAT,
     BB_OPTION_BENCHMARK_FORMAT,
     BB_OPTION_BENCHMARK_REPETITIONS,
-    BB_OPTION_BENCHMARK_OTHER,
+    BB_OPTION_BENCHMARK_DRY_RUN,
+    BB_OPTION_BENCHMARK_INTERLEAVING,
+    /* Those that go to the library. */
+    BB_OPTION_BENCHMARK_FILTER,
+    BB_OPTION_BENCHMARK_LIST,
+    BB_OPTION_BENCHMARK_TIME_UNIT,
+    BB_OPTION_BENCHMARK_TABULAR,
+    BB_OPTION_BENCHMARK_COLOR,
+    BB_OPTION_BENCHMARK_REPORT, /* any other that shapes its report */
 };
 
 /* The headings of a help page, in their order. */

@@ -1,5 +1,6 @@
 #include "harness/cli/options.h"
 
+#include "harness/cli/benchmark_flags.h"
 #include "harness/cli/help.h"
 #include "harness/cli/option_table.h"
 #include "harness/cli/plug_ins.h"
@@ -11,25 +12,8 @@
 #include <getopt.h>
 
 enum {
-    REPETITION_LIMIT = 1000,
-    FIRST_GETOPT_VALUE = 256,
+    FIRST_GETOPT_VALUE = 256 /* above every character, which getopt returns for a short option */
 };
-
-static void pass_to_benchmark(struct bb_options *options, const char *name, const char *value) {
-    if (options->benchmark_flag_count == BB_BENCHMARK_FLAG_LIMIT) {
-        bb_refuse("more than %d --benchmark_* flags", BB_BENCHMARK_FLAG_LIMIT);
-    }
-    char *flag = NULL;
-    options->benchmark_flags[options->benchmark_flag_count++] =
-        bb_checked(asprintf(&flag, "--%s=%s", name, value ? value : "true") < 0 ? NULL : flag);
-}
-
-static enum bb_shim_format parse_format(const char *option, const char *text) {
-    if (strcasecmp(text, "csv") == 0) {
-        bb_refuse("--%s: Google Benchmark's CSV is deprecated; use --csv FILE", option);
-    }
-    return BB_SHIM_CONSOLE + bb_parse_word(option, text, (const char *[]){"console", "json", NULL});
-}
 
 static void parse_events(char *text, struct bb_counter_request *request) {
     for (char *item; (item = bb_next_item(&text));) {
@@ -48,27 +32,6 @@ static void parse_events(char *text, struct bb_counter_request *request) {
         }
         request->events[index] = item;
         request->event_count = bb_max(request->event_count, index + 1);
-    }
-}
-
-static void apply_benchmark_flag(struct bb_options *options, struct bb_option info, char *value) {
-    switch (info.key) {
-    case BB_OPTION_BENCHMARK_OUT:
-        options->benchmark_out_path = value;
-        break;
-    case BB_OPTION_BENCHMARK_OUT_FORMAT:
-        options->benchmark_out_format = parse_format(info.name, value);
-        break;
-    case BB_OPTION_BENCHMARK_FORMAT:
-        options->benchmark_display_format = parse_format(info.name, value);
-        break;
-    case BB_OPTION_BENCHMARK_REPETITIONS: {
-        int repetitions = (int)bb_parse_number(info.name, value, BB_COUNT, 1, REPETITION_LIMIT);
-        pass_to_benchmark(options, info.name, bb_format("%d", repetitions).chars);
-        break;
-    }
-    default:
-        pass_to_benchmark(options, info.name, value);
     }
 }
 
@@ -141,7 +104,7 @@ static void apply(struct bb_options *options, struct bb_option info, char *value
             bb_parse_axis((enum bb_axis)info.key, value, &options->topology,
                           &options->selection.axes[info.key]);
         } else {
-            apply_benchmark_flag(options, info, value);
+            bb_apply_benchmark_flag(&options->benchmark, info, value);
         }
     }
 }
@@ -188,8 +151,11 @@ static struct bb_option checked_option(int found, const char *argument, enum bb_
         bb_refuse("--%s takes no value", info.name);
     }
     bool is_blank = optarg && optarg[strspn(optarg, ", \t")] == '\0';
-    if (found == ':' || (is_blank && info.key != BB_OPTION_BENCHMARK_OTHER) ||
-        (optarg && strncmp(optarg, "--", 2) == 0)) {
+    /* Google Benchmark lets most of its flags be empty, and scripts written for it rely on that. */
+    bool may_be_blank =
+        info.key == BB_OPTION_BENCHMARK_OUT ||
+        (info.key >= BB_OPTION_BENCHMARK_DRY_RUN && info.key != BB_OPTION_BENCHMARK_COLOR);
+    if (found == ':' || (is_blank && !may_be_blank) || (optarg && strncmp(optarg, "--", 2) == 0)) {
         bb_refuse("--%s needs a value (see 'barrierbench %s --help')", info.name, command_name);
     }
     return info;
@@ -199,7 +165,6 @@ void bb_options_parse(struct bb_options *options, enum bb_command command, const
                       int count, char **arguments) {
     options->seed = 1;
     options->counters.enabled = true;
-    options->benchmark_out_format = BB_SHIM_JSON;
     bb_topology_read(&options->topology);
 
     /* Static, so that a refusal does not look like a leak. */

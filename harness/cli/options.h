@@ -15,8 +15,12 @@ enum bb_command {
     BB_COMMAND_REPLAY = 1 << 5,
 };
 
-enum {
-    BB_BENCHMARK_FLAG_LIMIT = 32
+struct bb_benchmark_flags {
+    struct bb_shim_options library;
+    const char *out_path;
+    const char *report_flag; /* the name of one that shapes only the library's own report */
+    bool has_filter;
+    bool dry_run; /* unlike our --dry-run, this runs each case, as briefly as possible */
 };
 
 enum bb_table {
@@ -40,12 +44,7 @@ struct bb_options {
     bool self_check;
     const char *self_check_part;
     const char *replayed_case;
-    /* Google Benchmark's. */
-    char *benchmark_flags[BB_BENCHMARK_FLAG_LIMIT];
-    size_t benchmark_flag_count;
-    const char *benchmark_out_path;
-    enum bb_shim_format benchmark_out_format;
-    enum bb_shim_format benchmark_display_format;
+    struct bb_benchmark_flags benchmark;
 };
 
 /* `arguments` are those after the command. Ends the program on a mistake, --help or --version. */

@@ -28,14 +28,7 @@ static bool wants_summary(const struct bb_options *options) {
     if (options->table != BB_TABLE_UNCHOSEN) {
         return options->table == BB_TABLE_SUMMARY;
     }
-    /* A filter is a selection too. */
-    static const char filter[] = "--benchmark_filter=";
-    for (size_t index = 0; index < options->benchmark_flag_count; index++) {
-        if (strncmp(options->benchmark_flags[index], filter, strlen(filter)) == 0) {
-            return false;
-        }
-    }
-    return bb_selection_is_empty(&options->selection);
+    return bb_selection_is_empty(&options->selection) && !options->benchmark.has_filter;
 }
 
 int bb_command_run(struct bb_options *options) {
@@ -47,7 +40,8 @@ int bb_command_run(struct bb_options *options) {
         experiments[index] = bb_case_experiment(&cases.items[index], &options->topology);
     }
     bool is_default_run = bb_selection_is_empty(&options->selection) && options->seconds == 0 &&
-                          options->benchmark_flag_count == 0;
+                          !options->benchmark.has_filter &&
+                          options->benchmark.library.repetitions == 0;
     if (is_default_run) {
         options->seconds = default_run_case_seconds;
     }

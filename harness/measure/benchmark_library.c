@@ -30,7 +30,7 @@ struct bb_jobs bb_schedule_select(const struct bb_experiment *experiments, size_
                          &repetitions[index]);
         /* In batches, since the library's time grows as the square of what is registered. */
         if ((index + 1) % SELECTED_AT_ONCE == 0 || index + 1 == count) {
-            jobs.matches += bb_shim_run_silently();
+            jobs.matches += bb_shim_run_registered();
         }
     }
     for (size_t index = 0; index < count; index++) {
@@ -95,6 +95,6 @@ void bb_schedule_report(struct bb_jobs jobs) {
                              report_entry, &entries[count++]);
         }
     }
-    bb_shim_run_and_report();
+    bb_shim_run_registered();
     free(entries);
 }

@@ -22,7 +22,7 @@ bb_shim_options options;
 class Recorder : public benchmark::BenchmarkReporter {
   public:
     bool ReportContext(const Context &given) override {
-        context = std::make_unique<Context>(given);
+        name_width = given.name_field_width;
         return true;
     }
 
@@ -30,9 +30,13 @@ class Recorder : public benchmark::BenchmarkReporter {
         batches.push_back(runs);
     }
 
-    std::unique_ptr<Context> context;
+    size_t name_width = 0;
     std::vector<std::vector<Run>> batches;
 };
+
+/* The library may give the two different runs: --benchmark_display_aggregates_only does that. */
+std::unique_ptr<Recorder> for_display;
+std::unique_ptr<Recorder> for_file;
 
 /* The library timed a body that only handed totals over. Its aggregates of a counter are right,
  * though, so every row's times are rewritten from ns_per_op. */
@@ -53,18 +57,10 @@ Run with_measured_time(Run run) {
     return run;
 }
 
-void write_report(const Recorder &recorder, bb_shim_format format, FILE *file) {
-    if (format == BB_SHIM_NO_REPORT) {
-        return;
-    }
-    benchmark::JSONReporter json;
-    benchmark::ConsoleReporter console(benchmark::ConsoleReporter::OO_None);
-    benchmark::BenchmarkReporter &reporter =
-        format == BB_SHIM_JSON ? static_cast<benchmark::BenchmarkReporter &>(json) : console;
-    std::ostringstream text;
-    reporter.SetOutputStream(&text);
-    reporter.SetErrorStream(&text);
-    reporter.ReportContext(*recorder.context);
+void write_report(const Recorder &recorder, benchmark::BenchmarkReporter &reporter) {
+    Recorder::Context context;
+    context.name_field_width = recorder.name_width;
+    reporter.ReportContext(context);
     for (std::vector<Run> batch : recorder.batches) {
         for (Run &run : batch) {
             run = with_measured_time(run);
@@ -72,33 +68,30 @@ void write_report(const Recorder &recorder, bb_shim_format format, FILE *file) {
         reporter.ReportRuns(batch);
     }
     reporter.Finalize();
-    fputs(text.str().c_str(), file);
-}
-
-size_t run_registered(Recorder &recorder) {
-    /* The caller explains an empty match itself. */
-    std::ostringstream complaints;
-    recorder.SetErrorStream(&complaints);
-    size_t matches = benchmark::RunSpecifiedBenchmarks(&recorder);
-    benchmark::ClearRegisteredBenchmarks();
-    return matches;
 }
 
 } // namespace
 
 const char *bb_shim_start(const bb_shim_options *given) {
     options = *given;
-    /* These override the environment, from which the library also takes its flags. */
+    std::string repetitions = "--benchmark_repetitions=" + std::to_string(options.repetitions);
+    /* These override the environment, from which the library also takes its flags. It wants a file
+     * to open before it will use a file reporter, but the caller writes the real one. */
     std::vector<const char *> arguments = {"barrierbench",
-                                           "--benchmark_out=",
+                                           "--benchmark_out=/dev/null",
+                                           "--benchmark_out_format=json",
                                            "--benchmark_min_warmup_time=0",
-                                           "--benchmark_repetitions=1",
-                                           "--benchmark_format=console",
-                                           "--benchmark_out_format=json"};
+                                           "--benchmark_enable_random_interleaving=false",
+                                           repetitions.c_str(),
+                                           options.display_format == BB_SHIM_JSON
+                                               ? "--benchmark_format=json"
+                                               : "--benchmark_format=console"};
     arguments.insert(arguments.end(), options.flags, options.flags + options.flag_count);
+    /* Last, because libraries before 1.9 do not know it and leave it among the rejected. */
+    const char *no_dry_run = arguments.emplace_back("--benchmark_dry_run=false");
     int count = static_cast<int>(arguments.size());
     benchmark::Initialize(&count, const_cast<char **>(arguments.data()));
-    return count > 1 ? arguments[1] : nullptr;
+    return count > 1 && arguments[1] != no_dry_run ? arguments[1] : nullptr;
 }
 
 void bb_shim_add_context(const char *key, const char *value) {
@@ -116,18 +109,37 @@ void bb_shim_register(const char *name, unsigned threads, bb_shim_body *body, vo
     benchmark::RegisterBenchmark(name, run_body)->Iterations(1)->Threads(static_cast<int>(threads));
 }
 
-size_t bb_shim_run_silently(void) {
-    Recorder recorder;
-    return run_registered(recorder);
+size_t bb_shim_run_registered(void) {
+    for_display = std::make_unique<Recorder>();
+    for_file = std::make_unique<Recorder>();
+    /* The caller explains an empty match itself. */
+    std::ostringstream complaints;
+    for_display->SetErrorStream(&complaints);
+    size_t matches = benchmark::RunSpecifiedBenchmarks(for_display.get(), for_file.get());
+    benchmark::ClearRegisteredBenchmarks();
+    return matches;
 }
 
-void bb_shim_run_and_report(void) {
-    Recorder recorder;
-    if (run_registered(recorder) == 0) {
-        recorder.context = std::make_unique<Recorder::Context>();
+void bb_shim_display(void) {
+    if (options.display_format != BB_SHIM_NO_REPORT) {
+        /* It follows the flags for format, colour and tabular counters. */
+        write_report(*for_display, *benchmark::CreateDefaultDisplayReporter());
     }
-    write_report(recorder, options.display_format, stdout);
-    write_report(recorder, options.file_format, options.file);
+}
+
+void bb_shim_write_file(FILE *file, const void * /* unused */) {
+    using Console = benchmark::ConsoleReporter;
+    benchmark::JSONReporter json;
+    Console console(options.tabular ? Console::OO_Tabular : Console::OO_None);
+    benchmark::BenchmarkReporter &reporter =
+        options.file_format == BB_SHIM_CONSOLE
+            ? static_cast<benchmark::BenchmarkReporter &>(console)
+            : json;
+    std::ostringstream text;
+    reporter.SetOutputStream(&text);
+    reporter.SetErrorStream(&text);
+    write_report(*for_file, reporter);
+    fputs(text.str().c_str(), file);
 }
 
 unsigned bb_shim_thread(const bb_shim_run *run) {

@@ -16,12 +16,17 @@ enum bb_shim_format {
     BB_SHIM_JSON
 };
 
+enum {
+    BB_SHIM_FLAG_LIMIT = 32
+};
+
 struct bb_shim_options {
-    const char *const *flags; /* --benchmark_* flags other than those for output */
+    const char *flags[BB_SHIM_FLAG_LIMIT]; /* for the library to parse */
     size_t flag_count;
+    int repetitions;
     enum bb_shim_format display_format; /* on standard output */
-    enum bb_shim_format file_format;
-    FILE *file;
+    enum bb_shim_format file_format;    /* JSON unless it is BB_SHIM_CONSOLE */
+    bool tabular;                       /* a console file has a column for each counter */
 };
 
 struct bb_shim_run;
@@ -35,10 +40,13 @@ void bb_shim_add_context(const char *key, const char *value);
 
 void bb_shim_register(const char *name, unsigned threads, bb_shim_body *body, void *context);
 
-/* Each runs the registered benchmarks that pass the filter, and then forgets them all. The first
- * returns how many passed; under --benchmark_list_tests it prints their names instead. */
-size_t bb_shim_run_silently(void);
-void bb_shim_run_and_report(void);
+/* Runs the registered benchmarks that pass the filter, keeps their results, and unregisters them
+ * all. Returns how many passed. Under --benchmark_list_tests it prints their names instead. */
+size_t bb_shim_run_registered(void);
+
+/* These write the results of the last bb_shim_run_registered, with the library's own reporters. */
+void bb_shim_display(void);
+void bb_shim_write_file(FILE *file, const void *unused);
 
 unsigned bb_shim_thread(const struct bb_shim_run *run);
 

@@ -152,7 +152,9 @@ def test_the_pages_and_the_man_page_name_real_options(barrierbench):
         r"^(cmake|objdump|cc|scripts/test) .*|`(cmake|scripts/test|sbatch) [^`]*`", re.M
     )
     for name, text in (PAGES | {"man": man_page}).items():
-        assert options_in(other_tools.sub("", text)) - real <= {"--param"}, name
+        unknown = options_in(other_tools.sub("", text)) - real - {"--param"}
+        # --help leaves Google Benchmark's rarer flags to their own page.
+        assert all("benchmark_" in each and "google" in name for each in unknown), (name, unknown)
 
 
 @pytest.mark.parametrize("page", ["docs/plug-ins.md", "docs/counting-plug-ins.md"])
