@@ -7,8 +7,9 @@ They are found by following names through the C, which clang-format keeps regula
 import re
 from collections import defaultdict
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, reduce
 from pathlib import Path
+from textwrap import dedent
 
 ROOT = Path(__file__).parents[2]
 FOLDERS = ("queues", "runtime", "kernels", "barriers")
@@ -18,6 +19,14 @@ INCLUDE = re.compile(r'^#include "(.+)"', re.MULTILINE)
 FUNCTION = re.compile(r"^(\w[^;{}=\n]*?)(\w+)\([^;{}]*\) \{$(.*?)^\}", re.MULTILINE | re.DOTALL)
 MACRO = re.compile(r"^#define (\w+)((?:.*\\\n)*.*)", re.MULTILINE)
 PATHS = re.compile(r"struct bb_fast_paths (\w+) =\s+\{(.*?)\};", re.DOTALL)
+STEPS = re.compile(r"struct bb_count_steps (\w+) =\s+\{(.*?)\};", re.DOTALL)
+# The macros that make or list a counting barrier's hooks. Each may use those after it.
+HOOK_MACROS = (
+    "BB_DEFINE_COUNTED_HOOKS",
+    "BB_DEFINE_FREEING",
+    "BB_COUNTED_HOOKS_WITH_MOVES",
+    "BB_COUNTED_HOOKS",
+)
 BARRIER = re.compile(r'^BB_DEFINE_BARRIER\(\s*\w+,\s*(\w+),[^;]*?\.name = "(.+?)"', re.MULTILINE)
 # Not a member, a tag or a string. The second group says that it is called.
 NAME = re.compile(r'"[^"]*"|(?:\.|->|struct )\w+|(\w+)(\(?)')
@@ -49,6 +58,22 @@ def header(name):
     return public if public.exists() else ROOT / name
 
 
+def with_hook_macro_expanded(text, macro):
+    """The functions that it defines then look like any others, and call their steps by name."""
+    definition = re.search(rf"^#define {macro}\((.*?)\)((?:.*\\\n)*.*)", text, re.MULTILINE)
+    if not definition:
+        return text
+    body = dedent(re.sub(r" *\\\n", "\n", definition[2]))
+
+    def expand(call):
+        values = dict(zip(definition[1].split(", "), call[1].split(", "), strict=True))
+        steps = dict(STEPS.findall(text))[values["steps"]] if "steps" in values else ""
+        values |= {f"{step}_step": name for step, name in re.findall(r"\.(\w+) = (\w+)", steps)}
+        return re.sub(r"\w+", lambda word: values.get(word[0], word[0]), body).replace("##", "")
+
+    return re.sub(rf"\b{macro}\((.*?)\)", expand, text.replace(definition[0], ""))
+
+
 @cache
 def with_headers(file):
     included = set()
@@ -60,7 +85,7 @@ def with_headers(file):
         text = COMMENT.sub("", path.read_text())
         return INCLUDE.sub(lambda match: expand(header(match[1])), text)
 
-    return expand(file)
+    return reduce(with_hook_macro_expanded, HOOK_MACROS, expand(file))
 
 
 @cache
