@@ -1,5 +1,6 @@
-/* The SELECT options other than --barrier and --workload. One table gives each its option, its
- * values, its help text and its CSV column. */
+/* An axis is a SELECT option other than --barrier, --workload and --option: something such as
+ * --threads, on which every case has one value. One table gives each axis its option, its values,
+ * its help text and its CSV column. */
 #ifndef BB_HARNESS_CASES_AXES_H
 #define BB_HARNESS_CASES_AXES_H
 
@@ -86,14 +87,14 @@ struct bb_axis_info {
     const char *help;
     enum bb_value_kind kind;
     const char *words[BB_WORD_LIMIT];
-    const char *numbered_word; /* a prefix; its values follow the words' */
+    const char *numbered_word; /* such as "node:", for "node:3"; numbered after the words */
     int64_t least;
     int64_t most;
-    int64_t multiple; /* that every value must be of; or zero */
-    int64_t usual;    /* left out of names and labels; BB_NOT_APPLICABLE if every value is shown */
-    unsigned barrier_trait;  /* that a barrier needs for the axis to apply; or zero */
-    bool only_for_measuring; /* the verifier makes its own heaps and epochs */
-    bool shapes_baseline;    /* so that rows which differ in it do not belong in one table */
+    int64_t multiple; /* every value must be a multiple of this, unless it is zero */
+    int64_t usual;    /* the default, which names and labels leave out; or BB_NOT_APPLICABLE */
+    unsigned barrier_trait;  /* the axis applies only to barriers with this trait, if any */
+    bool only_for_measuring; /* `verify` does not take it: it makes its own heaps and epochs */
+    bool shapes_baseline;    /* it changes the loop with no barrier too, so it splits tables */
 };
 
 extern const struct bb_axis_info bb_axes[BB_AXES];

@@ -7,7 +7,8 @@
 #include <inttypes.h>
 #include <string.h>
 
-/* A few microseconds of the baseline: short enough to fit into the quiet moments of a busy core. */
+/* A slice of this length takes a few microseconds, so it fits into the quiet moments of a busy
+ * core. */
 enum {
     SLICE_OPERATIONS = 8192
 };
@@ -49,7 +50,9 @@ struct bb_mode bb_case_mode(const struct bb_case *item) {
 const struct bb_kernel *bb_case_kernel(const struct bb_case *item,
                                        const struct bb_barrier *barrier) {
     struct bb_mode mode = bb_case_mode(item);
-    /* Two copies of one loop need not take the same time, so only one of them is used. */
+    /* Where the C and assembly baselines are the same instructions, both kinds of barrier use the
+     * latter. Two copies at different addresses need not take the same time, which would look like
+     * a difference between C and assembly. */
     mode.assembly |= BB_ARCH_BASELINES_ARE_EQUAL && barrier == &bb_barrier_none;
     return bb_barrier_kernel(barrier, mode, item->workload->loop);
 }

@@ -1,4 +1,5 @@
-/* One row of the results: a barrier, a workload, and a value on every axis. */
+/* A case is one thing to measure or verify: a barrier, a workload, and a value on every axis. These
+ * functions turn it into what the runtime and the kernels need, or say why it cannot run. */
 #ifndef BB_HARNESS_CASES_CASE_H
 #define BB_HARNESS_CASES_CASE_H
 
@@ -18,17 +19,18 @@ struct bb_case {
  * that a new option renames no earlier case. Google Benchmark adds the thread count. */
 struct bb_text bb_case_name(const struct bb_case *item);
 
-/* The mutators, and one more for a concurrent collector. */
+/* One CPU for each mutator, and one more for a concurrent collector. */
 unsigned bb_case_cpu_count(const struct bb_case *item);
 
-/* Whether nothing on this axis keeps the two from being compared. */
+/* Whether the two have the same value on this axis, or it does not apply to one of them. */
 static inline bool bb_cases_agree(const struct bb_case *left, const struct bb_case *right,
                                   enum bb_axis axis) {
     return left->values[axis] == right->values[axis] || left->values[axis] == BB_NOT_APPLICABLE ||
            right->values[axis] == BB_NOT_APPLICABLE;
 }
 
-/* Whether the barrier's scheme allocates, or frees, otherwise than the baseline does. */
+/* Whether the barrier brings its own allocator, so that its objects lie elsewhere than the
+ * baseline's. */
 bool bb_case_has_own_layout(const struct bb_case *item);
 
 int64_t bb_case_value_or_usual(const struct bb_case *item, enum bb_axis axis);
@@ -39,13 +41,14 @@ const struct bb_kernel *bb_case_kernel(const struct bb_case *item,
                                        const struct bb_barrier *barrier);
 struct bb_settings bb_case_settings(const struct bb_case *item);
 
-/* Its pages and seed are left for the caller. */
+/* The caller has still to fill in the plan's pages and seed. */
 struct bb_world_plan bb_case_world_plan(const struct bb_case *item);
 
-/* Why the case could run on no machine; empty text if it could. */
+/* Why the case's values contradict each other, whatever the machine; empty text if they do not. */
 struct bb_text bb_case_conflict(const struct bb_case *item);
 
-/* Why the case cannot or should not run here; empty text if it can. */
+/* Why the case is to be skipped: a conflict, or something that this machine lacks. Empty text if
+ * none. */
 struct bb_text bb_case_obstacle(const struct bb_case *item, const struct bb_topology *topology);
 
 /* An epoch is a whole number of equal slices, and a slice a whole number of a kernel's steps. */

@@ -9,16 +9,16 @@ enum {
     LARGE_WORKING_SET_BYTES = 16 << 20
 };
 
-/* With no --barrier, the core barriers run on every workload, the other main ones on the summary's
- * usual workloads, and the rest on `field` and `old-to-young` only. That keeps it under a minute.
- */
+/* Every barrier on every workload would take too long for a first run, which is to end within a
+ * minute. So by default the "core" barriers run on every store workload, the other "main" ones on
+ * the summary's usual workloads, and the rest on `field` and `old-to-young` only. */
 static const char *const core_barriers[] = {"none",      "satb",     "card",
                                             "card-cond", "rc-plain", "rc-atomic"};
 static const char *const other_main_barriers[] = {"g1-post", "g1-post-jep522", "object-log",
                                                   "zgc",     "rc-biased",      "rc-coalescing"};
 
 /* A mix of paths comes first, since a loop of one path can show a quirk of the processor.
- * `random` is not among the usual ones: it is slow, and hangs on a cache that others share. */
+ * `random` is not among the usual ones: it is slow, and depends on a cache that others share. */
 const char *const bb_summary_workloads[BB_SUMMARY_WORKLOADS] = {
     "mixed", "field", "old-to-young", "shared-card", "shared-object", "random", "young"};
 static const size_t usual_summary_workloads = 5;
@@ -79,6 +79,8 @@ static bool is_named(const struct bb_workload *workload, const char *name) {
     return strcmp(workload->name, name) == 0;
 }
 
+/* Whether this barrier is to run on this workload. Without --workload, the copying and allocating
+ * workloads are left out unless an option was given that only they have. */
 static bool is_paired(const struct bb_selection *selection, const struct bb_case *item) {
     const struct bb_workload *workload = item->workload;
     if (selection->workloads.count > 0) {
@@ -101,6 +103,7 @@ static bool is_paired(const struct bb_selection *selection, const struct bb_case
            (is_named(workload, "old-to-young") && !item->barrier->counting);
 }
 
+/* Whether the axis means anything to this case. One that does not must not multiply it. */
 static bool applies(const struct bb_case *item, enum bb_axis axis) {
     unsigned trait = bb_axes[axis].barrier_trait;
     bool marking = item->values[BB_AXIS_MARKING] != BB_MARKING_OFF;
@@ -145,7 +148,8 @@ static struct bb_value_list default_values(const struct expansion *expansion,
     case BB_AXIS_IMPL:
         return only(item->barrier->traits & BB_C_ONLY ? BB_IMPL_C : BB_IMPL_ASM);
     case BB_AXIS_THREADS:
-        /* The shared workloads need `field` on two threads beside them. */
+        /* `field` on two threads shows what the shared-* workloads would cost without their
+         * sharing. */
         if (bb_selection_is_empty(expansion->selection) && is_core(item->barrier) &&
             is_named(item->workload, "field")) {
             return (struct bb_value_list){{1, 2}, 2};
@@ -186,8 +190,8 @@ static struct bb_value_list values_for(const struct expansion *expansion,
     if (!applies(item, axis)) {
         return only(BB_NOT_APPLICABLE);
     }
-    /* A form that the barrier lacks is left out, or becomes a skipped row if it alone was asked
-     * for. */
+    /* Given both values, a barrier that supports only one just gets that one. Given only the other,
+     * it gets a skipped row that says why. */
     if (axis == BB_AXIS_OOPS && !(traits & BB_SUPPORTS_NARROW) && contains(given, BB_OOPS_WIDE)) {
         return only(BB_OOPS_WIDE);
     }
@@ -200,7 +204,8 @@ static struct bb_value_list values_for(const struct expansion *expansion,
     return *given;
 }
 
-/* The axes in an order in which each default depends only on earlier values. */
+/* The order in which a case gets its values. It starts at --copy-length and wraps round, because
+ * the defaults of --working-set and --collector depend on --copy-length and --cycles. */
 static enum bb_axis axis_at(size_t depth) {
     return (enum bb_axis)((BB_AXIS_COPY_LENGTH + depth) % BB_AXES);
 }

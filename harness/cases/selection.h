@@ -1,4 +1,5 @@
-/* What the SELECT options asked for, and the cases that are its product. */
+/* A selection holds the lists that the SELECT options gave. Expanding it makes a case of every
+ * combination of their values, with defaults for the options that were left out. */
 #ifndef BB_HARNESS_CASES_SELECTION_H
 #define BB_HARNESS_CASES_SELECTION_H
 
@@ -34,8 +35,9 @@ bool bb_value_list_add(struct bb_value_list *list, int64_t value);
 
 bool bb_selection_is_empty(const struct bb_selection *selection);
 
-/* What the summary shows when it cannot show everything. The run with no selection has every main
- * barrier on the first few of these workloads; the others stand in for any that cannot run. */
+/* The summary table has room for few rows and columns, so it prefers these workloads and the "main"
+ * barriers. The run with no selection measures every main barrier on the first few of the
+ * workloads; the later ones stand in for any that cannot run. */
 enum {
     BB_SUMMARY_WORKLOADS = 7
 };

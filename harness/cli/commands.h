@@ -1,4 +1,5 @@
-/* Each command returns the program's exit status. */
+/* The commands written in C, each of which returns the exit status, and the helpers that they
+ * share. */
 #ifndef BB_HARNESS_CLI_COMMANDS_H
 #define BB_HARNESS_CLI_COMMANDS_H
 
@@ -14,7 +15,7 @@ int bb_command_bulk(struct bb_options *options);
 int bb_command_verify(struct bb_options *options);
 int bb_command_replay(struct bb_options *options);
 
-/* Set by Ctrl-C or SIGTERM once bb_catch_interruptions has run. A second one ends the program. */
+/* Set by Ctrl-C or SIGTERM once bb_catch_interruptions has run. A second one ends the process. */
 extern volatile sig_atomic_t bb_interrupted;
 void bb_catch_interruptions(void);
 
@@ -28,10 +29,10 @@ bool bb_commit_or_warn(struct bb_output_file *file);
 /* Has `write` fill the file, if there is a path. False if that failed. */
 bool bb_save(const char *path, void (*write)(FILE *, const void *context), const void *context);
 
-/* Whether standard output is free for a person to read. */
+/* Whether writing a file to this path leaves standard output free for a table. Null is no path. */
 bool bb_leaves_standard_output(const char *path);
 
-/* Refuses a selection past the limit. */
+/* The selection's cases. Refuses a selection that has too many. */
 struct bb_cases bb_expand_or_refuse(const struct bb_options *options);
 
 /* Plans the counters, and refuses events that PAPI does not know. */

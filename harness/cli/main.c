@@ -58,7 +58,8 @@ static void redirect_help(int count, char **arguments) {
     arguments[2] = flag;
 }
 
-/* The engine starts this for each fork, so it skips the options and the survey of the machine. */
+/* `barrierbench fork PLUG-IN...` is internal: the engine starts it dozens of times for each case.
+ * It gets its job over a socket, so it neither parses options nor examines the machine. */
 static int serve_fork(int plug_in_count, char **plug_in_paths) {
     for (int index = 0; index < plug_in_count; index++) {
         bb_load_plug_in(plug_in_paths[index]);
@@ -68,7 +69,8 @@ static int serve_fork(int plug_in_count, char **plug_in_paths) {
 
 int main(int count, char **arguments) {
     static struct bb_options options;
-    /* So that a file-size limit is a failed write, which leaves the old file in place. */
+    /* Reaching `ulimit -f` is then a failed write, which we report and clean up after, and not a
+     * crash. */
     signal(SIGXFSZ, SIG_IGN);
     if (count > 1 && strcmp(arguments[1], "fork") == 0) {
         return serve_fork(count - 2, arguments + 2);

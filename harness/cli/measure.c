@@ -128,7 +128,8 @@ static int run_jobs(const struct bb_options *options, const struct bb_measuremen
     bb_schedule_run(&session, jobs, bb_show_progress);
     bb_clear_progress();
 
-    /* Files come first: a closed pipe on standard output ends the program. */
+    /* Save the files before printing: if standard output is a closed pipe, printing ends the
+     * process. */
     bool saved = !options->slices_path || bb_commit_or_warn(&slices);
     size_t pending = count_jobs(jobs, BB_STATUS_PENDING);
     bool has_news = pending == 0 || pending + count_jobs(jobs, BB_STATUS_SKIPPED) < jobs.count;

@@ -3,7 +3,7 @@
 #include "harness/cli/values.h"
 #include "harness/machine/memory_facts.h"
 
-/* The baseline has a heap of its own. Queues and the program itself take the rest. */
+/* The most that is allowed for all but the heaps: the queues, and the binary itself. */
 static const uint64_t fixed_memory_bytes = (uint64_t)200 << 20;
 
 uint64_t bb_least_memory_bytes(const struct bb_world_plan *plan) {
@@ -12,7 +12,8 @@ uint64_t bb_least_memory_bytes(const struct bb_world_plan *plan) {
     uint64_t threads = plan->settings.threads;
     uint64_t heap_bytes =
         threads * bb_round_up(world_bytes / threads, bb_pages_page_bytes(&plan->pages));
-    /* A counting barrier's program has a third, to show the baseline where its objects go. */
+    /* The barrier and the baseline each have a heap. A barrier with its own allocator needs a
+     * third: see measure/layout_mirror.h. */
     uint64_t heaps = plan->barrier->counting && plan->workload->plan_cells ? 3 : 2;
     return heaps * heap_bytes + bb_min(fixed_memory_bytes, 16 * world_bytes);
 }

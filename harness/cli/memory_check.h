@@ -3,8 +3,8 @@
 
 #include "harness/cases/selection.h"
 
-/* For the barrier and its baseline together. With huge pages a collector's tables can take more,
- * which is caught as the pages are placed. */
+/* What a fork of this case needs, for the barrier and its baseline together. With huge pages a
+ * collector's tables can take more, and the case is then skipped when its pages are placed. */
 uint64_t bb_least_memory_bytes(const struct bb_world_plan *plan);
 
 /* Refuses the run if one of its cases would not fit in memory. */

@@ -125,7 +125,9 @@ void bb_refuse_unknown_option(const char *argument, enum bb_command command,
             bb_suggestion_consider(&suggestion, bb_option_at(index).name);
         }
     }
-    /* A misspelt one gets the same advice, but "v" is too short to be near anything. */
+    /* A flag of Google Benchmark's that we do not take gets advice, even if it is slightly
+     * misspelt. The allowance grows with the name's length, or every short mistake would pass for
+     * "v". */
     for (size_t index = 0; (MEASURING & (int)command) && index < BB_LENGTH(not_taken); index++) {
         const char *name = not_taken[index].name;
         struct bb_suggestion nearer = suggestion;

@@ -4,7 +4,7 @@
 
 #include "harness/cli/options.h"
 
-/* The axes' options have their axis as their key. */
+/* What the parser switches on. The keys below BB_AXES are the axes themselves. */
 enum bb_option_key {
     BB_OPTION_BARRIER = BB_AXES,
     BB_OPTION_WORKLOAD,
@@ -60,7 +60,7 @@ struct bb_option {
 
 size_t bb_option_count(void);
 
-/* An axis's `value` only says that it takes one; bb_axes has its words. */
+/* In the order of --help. For an axis, `value` is only a placeholder: bb_axes has the real ones. */
 struct bb_option bb_option_at(size_t index);
 
 /* Says what the user probably meant by an argument that getopt did not know, and exits. */

@@ -109,7 +109,7 @@ static void apply(struct bb_options *options, struct bb_option info, char *value
     }
 }
 
-/* With no --barrier, whoever loads a plug-in means its barriers. */
+/* --load without --barrier selects just the plug-ins' barriers. */
 static void select_plug_ins(struct bb_value_list *barriers) {
     for (size_t index = 0; index < bb_barrier_count(); index++) {
         if (bb_barrier_at(index)->plug_in_path) {
@@ -167,7 +167,7 @@ void bb_options_parse(struct bb_options *options, enum bb_command command, const
     options->counters.enabled = true;
     bb_topology_read(&options->topology);
 
-    /* Static, so that a refusal does not look like a leak. */
+    /* Static, or LeakSanitizer would report them when a bad option makes us exit from in here. */
     static struct option *known;
     static struct given_option *selecting;
     known = getopt_table();
@@ -194,8 +194,8 @@ void bb_options_parse(struct bb_options *options, enum bb_command command, const
         bb_refuse("unexpected argument '%.80s'; a list takes commas, and the command comes first",
                   vector[optind]);
     }
-    /* Last, since --load and --cpus may follow the barriers, threads and caches that they define.
-     */
+    /* SELECT options are applied last. Their values can depend on --load (a barrier's name) and on
+     * --cpus ("all" threads, a cache's size), wherever those stand on the line. */
     for (size_t index = 0; index < selecting_count; index++) {
         apply(options, selecting[index].info, selecting[index].value);
     }

@@ -1,3 +1,4 @@
+/* The command line of a command written in C, once it has been parsed and checked. */
 #ifndef BB_HARNESS_CLI_OPTIONS_H
 #define BB_HARNESS_CLI_OPTIONS_H
 
@@ -10,7 +11,7 @@ enum bb_command {
     BB_COMMAND_RUN = 1 << 0,
     BB_COMMAND_LIST = 1 << 1,
     BB_COMMAND_DOCTOR = 1 << 2,
-    BB_COMMAND_ATOMICS = 1 << 3, /* and `bulk`: their cases are fixed */
+    BB_COMMAND_ATOMICS = 1 << 3, /* also `bulk`, which takes the same options */
     BB_COMMAND_VERIFY = 1 << 4,
     BB_COMMAND_REPLAY = 1 << 5,
 };
@@ -47,7 +48,7 @@ struct bb_options {
     struct bb_benchmark_flags benchmark;
 };
 
-/* `arguments` are those after the command. Ends the program on a mistake, --help or --version. */
+/* `arguments` are those after the command. Exits on a mistake, --help or --version. */
 void bb_options_parse(struct bb_options *options, enum bb_command command, const char *command_name,
                       int count, char **arguments);
 

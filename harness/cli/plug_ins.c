@@ -15,7 +15,8 @@
 
 static const char recipe[] = "cc -shared my.c -o my.so $(pkg-config --cflags --libs barrierbench)";
 
-/* A refusal inside a constructor would exit under the loader's lock, so offers wait here. */
+/* A plug-in offers its barriers from constructors, which run inside dlopen. Refusing one there
+ * would exit with the loader's lock held, so the offers are kept here and checked afterwards. */
 static struct bb_offer offers[BB_PLUG_IN_BARRIER_LIMIT + 1];
 static size_t offer_count;
 
@@ -31,7 +32,8 @@ static void check_contents(const char *path, const char *bytes, size_t size_byte
         bb_refuse("--load: '%s' is not a plug-in: it is not a shared object; make one with: %s",
                   path, recipe);
     }
-    /* The linker puts the section table last, and dlopen would crash on a missing page. */
+    /* dlopen would crash on a file that is cut short. The section table comes last, so look for its
+     * end. */
     if (header->e_shoff + (uint64_t)header->e_shnum * header->e_shentsize > size_bytes) {
         bb_refuse("--load: '%s' is cut short", path);
     }

@@ -1,7 +1,7 @@
 #ifndef BB_HARNESS_CLI_PLUG_INS_H
 #define BB_HARNESS_CLI_PLUG_INS_H
 
-/* Adds the file's barriers to the registry, or ends the program with the reason. */
+/* Adds the file's barriers to the registry, or exits with the reason. */
 void bb_load_plug_in(const char *path);
 
 #endif

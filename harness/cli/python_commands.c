@@ -32,7 +32,7 @@ static char *find_data(const char *executable) {
 void bb_run_python_command(const char *name, int count, char **arguments) {
     char executable[PATH_MAX];
     if (!realpath("/proc/self/exe", executable)) {
-        err(BB_EXIT_FAILED, "cannot find this program's own file");
+        err(BB_EXIT_FAILED, "cannot find barrierbench's own file");
     }
     const char *start[] = {NULL,       "-BXutf8", "-c", bootstrap, find_data(executable),
                            executable, name};

@@ -40,8 +40,9 @@ static void write_location(struct bb_csv *csv, const struct bb_kernel *kernel) {
     bb_csv_integer(csv, "address", (int64_t)((uintptr_t)kernel->run - map->l_addr));
 }
 
-/* The shifts that will differ from the file's, each as END:SHIFT with END counted from the kernel's
- * start. The list may run on into later kernels. */
+/* Card and region shifts are patched into the code at run time, so a listing of the file would show
+ * the defaults. This lists the patches as END:SHIFT, where END is the offset of the instruction's
+ * end from the kernel's start. The list may run on into later kernels. */
 static void write_patches(struct bb_csv *csv, const struct bb_case *item,
                           const struct bb_barrier *barrier, const struct bb_kernel *kernel) {
     struct bb_settings settings = bb_case_settings(item);
@@ -68,7 +69,7 @@ static void write_side(struct bb_csv *csv, const struct bb_case *item,
                        const struct bb_barrier *barrier, struct bb_replayed replayed) {
     enum bb_loop loop = item->workload->loop;
     const struct bb_kernel *kernel = bb_case_kernel(item, barrier);
-    /* A program has barriers in many places, and a varying number of operations in a turn. */
+    /* How many barriers one iteration of the loop has. In an allocating workload that varies. */
     int64_t sites = loop < BB_LOOP_COPY ? BB_UNROLL : loop == BB_LOOP_COPY ? 1 : BB_NOT_APPLICABLE;
     do {
         bb_csv_integer(csv, "schema_version", BB_SCHEMA_VERSION);

@@ -10,7 +10,8 @@
 static const double default_run_seconds = 50;
 static const double default_run_case_seconds = 0.15;
 
-/* Not a refusal: a script may give the same options to every barrier in turn. */
+/* An option that applies to no case is only warned of, since a script may pass the same options for
+ * every barrier in turn. */
 static void warn_of_idle_options(const struct bb_selection *selection,
                                  const struct bb_cases *cases) {
     for (enum bb_axis axis = 0; axis < BB_AXES; axis++) {

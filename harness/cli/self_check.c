@@ -28,7 +28,8 @@ enum planted_row {
     PLANTED_ROWS
 };
 
-/* What a part sends back. Both ends are this same binary, so the bytes go as they are. */
+/* What a part sends back for each case. Both ends are this same binary, so the bytes go as they
+ * are. */
 struct row {
     struct bb_text name;
     bool ok;

@@ -1,4 +1,6 @@
-/* `doctor --self-check`: holds the method to costs that are known, and to itself. */
+/* `doctor --self-check` tests the method: it must find costs that are known in advance, and its
+ * intervals must hold what other runs find. The check is made of parts, each a whole run in its own
+ * process. */
 #ifndef BB_HARNESS_CLI_SELF_CHECK_H
 #define BB_HARNESS_CLI_SELF_CHECK_H
 

@@ -18,7 +18,7 @@ void bb_refuse(const char *format, ...) {
     va_start(arguments, format);
     vsnprintf(line, sizeof line, format, arguments);
     va_end(arguments);
-    /* One line, whatever was typed. */
+    /* The message quotes the user's text, which must not break the line or control the terminal. */
     for (char *character = line; *character; character++) {
         *character = iscntrl((unsigned char)*character) ? '?' : *character;
     }
@@ -46,7 +46,7 @@ static size_t edit_distance(const char *typed, const char *name) {
 }
 
 void bb_suggestion_consider(struct bb_suggestion *suggestion, const char *name) {
-    /* A name that was only begun, such as "rc", is nearer than its length suggests. */
+    /* The start of a name, such as "rc", is a near miss however many letters are lacking. */
     bool begun = strncasecmp(suggestion->typed, name, strlen(suggestion->typed)) == 0;
     size_t distance = begun ? 1 : edit_distance(suggestion->typed, name);
     if (!suggestion->nearest || distance < suggestion->distance) {

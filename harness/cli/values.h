@@ -1,4 +1,4 @@
-/* Reading what a user typed. Anything wrong ends the program with one line and status 2. */
+/* Reading what a user typed. Anything wrong ends the process with one line and status 2. */
 #ifndef BB_HARNESS_CLI_VALUES_H
 #define BB_HARNESS_CLI_VALUES_H
 
@@ -6,7 +6,7 @@
 
 __attribute__((noreturn, format(printf, 1, 2))) void bb_refuse(const char *format, ...);
 
-/* Keeps the nearest of the names that it is shown. */
+/* For "did you mean": of the names that it is shown, it keeps the nearest to what was typed. */
 struct bb_suggestion {
     const char *typed;
     const char *nearest;

@@ -3,7 +3,7 @@
 #include <math.h>
 
 enum {
-    /* With fewer, a row is most of its own reference, and could hardly disagree with it. */
+    /* The median of one or two rows is mostly the row being judged, so it would always agree. */
     FEWEST_OVERHEADS = 3
 };
 

@@ -1,4 +1,5 @@
-/* Whether a case's overhead agrees with what fresh processes found for it. */
+/* For the self-check, which measures each case in several runs: whether one run's overhead agrees
+ * with the median of them all, which serves as the case's reference. */
 #ifndef BB_HARNESS_MEASURE_AGREEMENT_H
 #define BB_HARNESS_MEASURE_AGREEMENT_H
 
@@ -14,6 +15,7 @@ enum bb_agreement {
 /* The median of a case's `ok` overheads, which it sorts. NaN if they are too few. */
 double bb_reference_overhead(double *overheads, size_t count);
 
+/* An overhead agrees if it is within 3% or 0.1 cycle of the reference. */
 enum bb_agreement bb_agreement_with(double reference_cycles, double overhead_cycles);
 
 /* Whether the estimate's interval holds the reference. False if there is none. */

@@ -12,8 +12,9 @@
 #include <math.h>
 
 enum {
-    /* A program's backup trace, and a concurrent collector's cycle, come round only every few
-     * epochs. But each replayed epoch of a program costs a trace of its heap. */
+    /* How long the counting build runs. An allocating workload's backup trace, and a concurrent
+     * collection, come only every few epochs, so those cases need many epochs. They get no more
+     * than that, since each counted epoch of an allocating workload costs a trace of its heap. */
     COUNTED_OPERATIONS = 1 << 18,
     COUNTED_EPOCHS_WHEN_UNEVEN = 32,
     MOST_COUNTED_OPERATIONS = 1 << 23,
@@ -26,12 +27,14 @@ enum {
 struct concurrent_collector {
     pthread_t thread;
     bool started;
-    /* It works only in the barrier's turns, or it would catch up for nothing in the baseline's. */
+    /* It may work only during the barrier's turns. Otherwise it would use the baseline's turns to
+     * catch up, and the mutators would never see it fall behind. */
     _Alignas(BB_SEPARATE_BYTES) bool may_work;
     bool must_stop;
     _Alignas(BB_SEPARATE_BYTES) int64_t busy_ns;
 };
 
+/* The subject's state: a world (heap, threads and operands) for each side, and their kernels. */
 struct pairing {
     const struct bb_case *item;
     struct bb_world worlds[BB_SIDES];
@@ -62,7 +65,8 @@ static void *collect_concurrently(void *state) {
         int64_t after_ns = bb_thread_cpu_ns();
         int64_t step_ns = after_ns - before_ns;
         before_ns = after_ns;
-        /* The shortest step is the cost of reading the clock. */
+        /* The shortest step ever seen did nothing but read the clock, so that much is taken off
+         * each. */
         idle_step_ns = step_ns < idle_step_ns ? step_ns : idle_step_ns;
         if (worked) {
             __atomic_fetch_add(&collector->busy_ns, step_ns - idle_step_ns, __ATOMIC_RELAXED);
@@ -133,7 +137,7 @@ static const char *build_worlds(struct pairing *pairing, struct bb_draw draw) {
     return error;
 }
 
-/* A kernel that cannot be copied runs where it is, unless it was asked to move. */
+/* A kernel that cannot be copied runs where it is, unless --code-offset asked for it to move. */
 static const char *copy_kernels(struct pairing *pairing, struct bb_draw draw) {
     size_t offset_bytes = (size_t)pairing->item->values[BB_AXIS_CODE_OFFSET];
     struct bb_random random = {draw.seed};
@@ -173,14 +177,15 @@ static struct bb_pace pace_of(const struct pairing *pairing, const struct bb_top
     bool share_cache = bb_topology_sharing(topology, threads, BB_SHARES_CACHE) == BB_ALL_SHARE;
     bool outgrows_caches =
         share_bytes * (share_cache ? threads : 1) >= TIMES_THAT_OUTGROW_A_CACHE * last_level_bytes;
-    bool is_program = item->workload->plan_cells;
+    bool allocates = item->workload->plan_cells;
     return (struct bb_pace){
         .slice_operations = slicing.slice_operations,
         .slices_per_epoch = slicing.slices_per_epoch,
         .pass_operations = pairing->worlds[BB_BARRIER].scripts[0].pass_operations,
         .counted_operations = counted_operations(item),
-        /* Threads would start a short slice out of step, and a program's steps vary in length. */
-        .step_operations = bb_case_cpu_count(item) > 1 || is_program ? 0 : slicing.step_operations,
+        /* Slices are not shortened for several threads, which would overlap too little in a short
+         * one, nor for an allocating workload, whose steps vary in length. */
+        .step_operations = bb_case_cpu_count(item) > 1 || allocates ? 0 : slicing.step_operations,
         .never_negative = pairing->is_mirrored || !bb_case_has_own_layout(item),
         .kernel_copies = pairing->stays_in_place ? 1 : BB_KERNEL_COPIES,
         .needs_shared_cache = share_bytes > topology->l2_bytes && !outgrows_caches,

@@ -1,4 +1,7 @@
-/* What Google Benchmark does for a run: it filters and repeats the experiments, and reports. */
+/* Google Benchmark runs twice, and times nothing. Before measuring, each experiment is registered
+ * with a body that only counts its calls: that shows which pass the filter, and how often they are
+ * repeated. Afterwards each is registered with a body that hands over its results, for the
+ * library's reports. */
 #include "harness/measure/schedule.h"
 #include "harness/shim/shim.h"
 #include "support/memory.h"

@@ -5,37 +5,42 @@
 #include <math.h>
 
 enum {
-    /* Two give an interval too wide to mean much. */
+    /* Two observations give an interval too wide to mean much. */
     FEWEST_OBSERVATIONS_FOR_FIGURE = 3,
-    FEWEST_OBSERVATIONS = 5,
+    FEWEST_OBSERVATIONS = 5, /* for a row to be ok */
     FEWEST_FORKS_TO_GIVE_UP = 8,
-    /* Of fewer, a few would often agree by chance, and end the case with too narrow an interval. */
+    /* A handful often agree by chance, and stopping on that would give too narrow an interval. */
     FEWEST_OBSERVATIONS_TO_STOP_EARLY = 8,
-    /* Shorter slices than either of these would time their own start and end. */
+    /* In a slice shorter than either of these, entering and leaving the loop would weigh too much.
+     */
     SHORTEST_SLICE_OPERATIONS = 1024,
     SHORTEST_SLICE_NS = 4000,
+    /* It takes this many to tell whether slices outlast the core's quiet periods. */
     SLICES_THAT_SHOW_GAPS = 50,
 };
 
-/* The widest interval that passes: the largest of the three. */
+/* A limit on an interval's half-width, which is the largest of these three: a number of cycles, a
+ * share of the overhead, and a share of the whole operation. */
 struct tolerance {
     double cycles;
     double of_overhead;
     double of_total;
 };
 
-/* Memory and other cores vary by themselves, in ways that no probe of this core shows. */
+/* A case stops early within `to_stop`, and can be ok within `to_pass`. The limits are looser for a
+ * case that involves memory or other cores, since those vary in ways that no probe shows. */
 static const struct tolerance to_stop_core_bound = {0.03, 0.01, 0};
 static const struct tolerance to_pass_core_bound = {0.1, 0.03, 0};
 static const struct tolerance to_stop_otherwise = {0.03, 0, 0.02};
 static const struct tolerance to_pass_otherwise = {0.1, 0, 0.1};
 
-/* In units of the time meant for a case, which setting up comes on top of. */
+/* In multiples of --time. After the first, a case that can be ok stops without waiting for more
+ * precision. After the second, one that cannot is given up as noisy. */
 static const double time_to_settle = 1.5;
 static const double time_to_give_up = 10;
 
-/* Of an operation's time. A host changes slowly by about this much, in step for all of one run's
- * forks, so their spread cannot show it. */
+/* A host's speed drifts slowly, by about this share. All the forks of a run see the same
+ * drift, so their spread cannot show it, and it is added to every interval instead. */
 static const double drift_share = 0.01;
 
 static const double least_share_staying_quiet = 0.75;
@@ -109,7 +114,8 @@ struct bb_result bb_result_without_figures(enum bb_status status, struct bb_text
     return result;
 }
 
-/* From the best grade, from `grade` on, that covers the epoch. */
+/* The mean over the slices of `grade`. If some part of the epoch has none of those, it falls back
+ * on the laxer grades. */
 static double pooled_mean(const struct bb_sample *pooled, enum bb_grade grade, size_t measure,
                           enum bb_side side) {
     struct bb_strata strata =
@@ -121,6 +127,8 @@ static double pooled_mean(const struct bb_sample *pooled, enum bb_grade grade, s
     return mean;
 }
 
+/* The quiet slices if they are enough for a figure. Otherwise the row is noisy, and its figure is a
+ * best effort from a laxer grade. */
 static enum bb_grade usable_grade(const struct bb_evidence *evidence) {
     enum bb_grade grade = BB_QUIET;
     while (grade < BB_ANY && observation_count(evidence, grade) < FEWEST_OBSERVATIONS_FOR_FIGURE) {
@@ -145,7 +153,8 @@ static struct bb_result figures(const struct bb_evidence *evidence, enum bb_grad
     result.ns = bb_estimate_of(&series[BB_MEASURE_NS]);
     result.cycles = bb_estimate_of(
         &series[result.cycles_from_pmu ? BB_MEASURE_COUNTED_CYCLES : BB_MEASURE_CALIBRATED_CYCLES]);
-    /* A pause with nothing to do is shorter than the jitter of the clock that times it. */
+    /* A pause with nothing to do is shorter than the clock's jitter, so it can come out negative.
+     */
     double pause_ns = pooled_mean(pooled, grade, BB_MEASURE_PAUSE_NS, BB_BARRIER);
     result.collector_ns =
         (pause_ns < 0 ? 0 : pause_ns) + pooled->background_ns / pooled->background_operations;
@@ -173,7 +182,7 @@ static bool is_within(const struct bb_estimate *cycles, const struct tolerance *
                                         tolerance->of_total * cycles->means[BB_BARRIER]));
 }
 
-/* A cost of nothing comes out a little below zero half of the time. */
+/* A barrier that costs nothing reads a little below zero half of the time, which is no fault. */
 static bool is_too_far_below_zero(const struct bb_result *result) {
     return result->cycles.difference <
                -fmin(result->cycles.half_width, to_pass_core_bound.cycles) ||
@@ -199,7 +208,8 @@ static struct bb_text shortfall(const struct bb_evidence *evidence,
     if (quiet_share > 0.25) {
         return bb_format("too few slices were quiet in the time allowed; give a longer --time");
     }
-    /* The surveys come just before the slices, so the host cannot tell the two apart. */
+    /* Each fork surveys its core just before it measures. A busy host would have spoilt the surveys
+     * too, so if only the slices read as busy, the case itself is disturbing the probe. */
     if (pooled->quiet_surveys / pooled->surveys > 0.5 + quiet_share) {
         return bb_format("the probe misreads this core beside this case: it was quiet before the "
                          "case ran, but in only %.0f%% of the slices; use a sweep's repeats",
@@ -253,7 +263,7 @@ struct bb_result bb_evidence_judge(const struct bb_evidence *evidence,
     struct bb_text reason = observations < FEWEST_OBSERVATIONS
                                 ? shortfall(evidence, now)
                                 : doubt(evidence, &result, is_precise_enough);
-    /* Time that a busy host wasted is no reason to settle for less. */
+    /* Forks that found no quiet gave no observation, and do not count against the case's time. */
     double useful_time = observations < FEWEST_OBSERVATIONS
                              ? 0
                              : now->case_times * (double)observations / (double)evidence->forks;

@@ -1,4 +1,5 @@
-/* One thing to measure, and the CPUs that it runs on. */
+/* An experiment is a case in the form that the engine needs, whatever command it came from: a
+ * subject (the code that builds and runs two loops), that subject's parameters, and the CPUs. */
 #ifndef BB_HARNESS_MEASURE_EXPERIMENT_H
 #define BB_HARNESS_MEASURE_EXPERIMENT_H
 
@@ -8,15 +9,16 @@
 struct bb_experiment {
     struct bb_text name; /* as Google Benchmark knows it */
     unsigned threads;
-    unsigned cpu_count; /* the threads, and any helper */
+    unsigned cpu_count; /* the threads, and a concurrent collector if there is one */
     const struct bb_topology *topology;
     const struct bb_subject *subject;
-    bool has_own_layout; /* it is measured again, against a baseline that has the same one */
-    const void *spec;
+    bool has_own_layout; /* so it is measured a second time: see layout_mirror.h */
+    const void *spec;    /* the subject's parameters, such as a struct bb_case */
     bool needs_plug_ins;
     struct bb_text obstacle; /* if not empty, it is skipped for this reason */
 };
 
+/* What the run has learnt of each CPU. It is handed to every fork, and comes back with more. */
 struct bb_cores {
     struct bb_core *by_cpu[CPU_SETSIZE]; /* null until a thread is to run there */
 };
@@ -26,14 +28,15 @@ static inline struct bb_core *bb_experiment_core(const struct bb_experiment *exp
     return cores->by_cpu[experiment->topology->cpus[thread].id];
 }
 
-/* Threads that share a core disturb each other's probes by design. */
+/* False if two of its own threads share a core. Each would then make the other's probes read busy,
+ * although that contention is what the case is meant to measure. */
 bool bb_experiment_trusts_probes(const struct bb_experiment *experiment);
 
-/* The mean over its threads; zero if it does not trust the probes. */
+/* The mean of the floors of its threads' CPUs; zero if it does not trust the probes. */
 double bb_experiment_floor_level(const struct bb_experiment *experiment,
                                  const struct bb_cores *cores);
 
-/* Surveys those of its CPUs that are new. */
+/* Calibrates the probes, and finds a first floor, on each of its CPUs that the run has not used. */
 void bb_cores_prepare(struct bb_cores *cores, const struct bb_experiment *experiment);
 void bb_cores_release(struct bb_cores *cores);
 

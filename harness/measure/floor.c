@@ -1,6 +1,7 @@
 /* A quiet core gives the same reading again and again, so it makes a narrow peak. A busy sibling
- * smears the readings upwards, and a slowed chain scatters a few downwards. So the floor is the
- * lowest peak, and not the lowest readings, however many of those collect in a long run. */
+ * smears the readings upwards, and a few scatter downwards when the cycle that they are divided by
+ * was read too long. So the floor is the lowest peak, and not the lowest readings, however many of
+ * those collect in a long run. */
 #include "harness/measure/floor.h"
 
 #include "barrierbench/arch.h"

@@ -12,8 +12,9 @@
 #include <unistd.h>
 
 enum {
-    /* A turn needs no warming when it is this many passes long. */
+    /* A turn that goes over its memory this many times is hardly slowed by starting cold. */
     PASSES_THAT_HIDE_A_COLD_START = 16,
+    /* Each further group of hardware counters is read for an eighth as long as the timing takes. */
     COUNTER_PASS_SHARE = 8,
     /* A fork that finds too little quiet stays up to this many times as long. */
     PATIENCE = 3,
@@ -21,13 +22,13 @@ enum {
     MOST_SPACER_PAGES = 64,
 };
 
-/* An observation needs this share of the slices that there is time for on a quiet core. */
+/* To make an observation, at least this share of the slices in the fork's time must be quiet. */
 static const double observation_share = 0.25;
-/* A fork measures for at least this share of the time that it took to set up. */
+/* A large heap is slow to build, so a fork measures for at least this share of its set-up time. */
 static const double setup_share = 0.25;
 
 /* What the threads of a fork share. */
-struct crew {
+struct shared {
     struct bb_team team;
     struct bb_fork *fork;
     void *state;
@@ -37,91 +38,98 @@ struct crew {
     struct bb_round *rounds[CPU_SETSIZE];
 };
 
-struct member {
-    struct crew *crew;
+/* One of the fork's threads. Thread 0 leads: it builds the subject, and decides when to stop. */
+struct participant {
+    struct shared *shared;
     struct bb_worker *worker;
-    struct bb_random random; /* the same sequence on every thread */
+    struct bb_random random; /* the same sequence on every thread, so that they choose alike */
     double quiet_share;
     bool shared_its_cpu;
 };
 
-static bool leads(const struct member *self) {
+static bool leads(const struct participant *self) {
     return self->worker->thread == 0;
 }
 
-/* Gives every thread the leader's answer. */
-static bool agree(const struct member *self, bool leaders_answer) {
-    struct crew *crew = self->crew;
+/* Every thread calls this, and all of them get the answer that the leader passed. */
+static bool agree(const struct participant *self, bool leaders_answer) {
+    struct shared *shared = self->shared;
     if (leads(self)) {
-        crew->goes_on = leaders_answer;
+        shared->goes_on = leaders_answer;
     }
-    bb_team_meet(&crew->team);
-    bool answer = crew->goes_on;
-    bb_team_meet(&crew->team);
+    bb_team_meet(&shared->team);
+    bool answer = shared->goes_on;
+    bb_team_meet(&shared->team);
     return answer;
 }
 
-/* The side that is built and warmed first gets other pages, and less of the shared cache. */
+/* The side that is built and warmed first gets different pages, and less of the shared cache. So
+ * the two sides go first in alternate forks. */
 static enum bb_side first_side(const struct bb_fork *fork) {
     return (enum bb_side)((fork->seed + fork->number) % BB_SIDES);
 }
 
-/* The counting build sees the run's own seed, so that its counts can be had again exactly. */
-static bool open_subject(const struct member *self) {
-    struct crew *crew = self->crew;
-    struct bb_fork *fork = crew->fork;
+/* Each fork draws a workload seed of its own, except the first. That one takes the exact counts,
+ * and uses --seed itself so that they can be reproduced. */
+static bool open_subject(const struct participant *self) {
+    struct shared *shared = self->shared;
+    struct bb_fork *fork = shared->fork;
     const struct bb_experiment *experiment = fork->experiment;
-    if (crew->pin_error) {
+    if (shared->pin_error) {
         fork->status = BB_STATUS_FAILED;
-        fork->reason = bb_format("a thread could not be pinned: %s", strerror(crew->pin_error));
+        fork->reason = bb_format("a thread could not be pinned: %s", strerror(shared->pin_error));
         return false;
     }
     struct bb_random random = self->random;
-    /* The system would otherwise hand over the very pages that the last fork gave back. */
+    /* Without a spacer of random size, the heaps would get the very physical pages that the last
+     * fork gave back, and the two forks would not be independent. */
     struct bb_pages spacer = {0};
     bb_pages_allocate(&spacer, (1 + bb_random_below(&random, MOST_SPACER_PAGES)) * getpagesize(),
                       0);
     struct bb_draw draw = {fork->number == 0 ? fork->seed : bb_random_next(&random),
                            first_side(fork), fork->same_layout};
-    crew->state = experiment->subject->open(experiment->spec, experiment->topology, draw,
-                                            &fork->sample->pace, &fork->reason);
+    shared->state = experiment->subject->open(experiment->spec, experiment->topology, draw,
+                                              &fork->sample->pace, &fork->reason);
     bb_pages_release(&spacer);
-    fork->status = crew->state ? BB_STATUS_PENDING : BB_STATUS_SKIPPED;
-    return crew->state;
+    fork->status = shared->state ? BB_STATUS_PENDING : BB_STATUS_SKIPPED;
+    return shared->state;
 }
 
-static void run_whole_epochs(const struct member *self, enum bb_side side, size_t operations) {
+static void run_whole_epochs(const struct participant *self, enum bb_side side, size_t operations) {
     const struct bb_pace *pace = &self->worker->pace;
     size_t epochs = bb_divide_up(operations, pace->slice_operations * pace->slices_per_epoch);
     bb_worker_run_untimed(self->worker, side, epochs * pace->slices_per_epoch);
 }
 
 /* How many operations the barrier's side has done since the last call. For the leader. */
-static double take_barrier_operations(const struct crew *crew) {
+static double take_barrier_operations(const struct shared *shared) {
     size_t total = 0;
-    for (unsigned thread = 0; thread < crew->team.size; thread++) {
-        total += crew->workers[thread]->barrier_operations;
-        crew->workers[thread]->barrier_operations = 0;
+    for (unsigned thread = 0; thread < shared->team.size; thread++) {
+        total += shared->workers[thread]->barrier_operations;
+        shared->workers[thread]->barrier_operations = 0;
     }
     return (double)total;
 }
 
-static void count_events(const struct member *self) {
+/* Runs the barrier's counting build, untimed, for the row's exits, atomics and other exact counts.
+ */
+static void count_events(const struct participant *self) {
     const struct bb_subject *subject = self->worker->subject;
-    struct crew *crew = self->crew;
+    struct shared *shared = self->shared;
     if (leads(self)) {
-        take_barrier_operations(crew);
-        subject->begin_counting(crew->state);
+        take_barrier_operations(shared);
+        subject->begin_counting(shared->state);
     }
     run_whole_epochs(self, BB_BARRIER, self->worker->pace.counted_operations);
     if (leads(self)) {
-        subject->end_counting(crew->state, &crew->fork->counts);
-        crew->fork->counts.operations = take_barrier_operations(crew);
+        subject->end_counting(shared->state, &shared->fork->counts);
+        shared->fork->counts.operations = take_barrier_operations(shared);
     }
-    bb_team_meet(&crew->team);
+    bb_team_meet(&shared->team);
 }
 
-/* The two sides evict each other, so a turn begins by bringing its own memory back. */
+/* Each side's turn pushes the other's memory out of the caches. Returns how many untimed slices a
+ * turn needs to bring its own back. */
 static size_t warming_slices(const struct bb_pace *pace, size_t turn_slices) {
     bool needless =
         pace->outgrows_caches || pace->pass_operations * PASSES_THAT_HIDE_A_COLD_START <=
@@ -129,25 +137,27 @@ static size_t warming_slices(const struct bb_pace *pace, size_t turn_slices) {
     return needless ? 0 : bb_divide_up(pace->pass_operations, pace->slice_operations);
 }
 
-/* Returns the slices in a turn. */
-static size_t run_round(struct member *self, size_t pass) {
-    struct crew *crew = self->crew;
+/* Runs and grades one turn of each side. Returns how many slices each turn timed. */
+static size_t run_round(struct participant *self, size_t pass) {
+    struct shared *shared = self->shared;
     struct bb_worker *worker = self->worker;
     size_t shortest = (size_t)BB_SHORTEST_TURN_SLICES << worker->halvings;
     size_t warming = warming_slices(&worker->pace, shortest);
     size_t timed = bb_min(bb_max(warming, shortest), BB_LONGEST_TURN_SLICES);
-    /* Varied, or the warming could fall on the same part of every epoch. */
+    /* With a fixed number of warming slices, some part of the epoch might never be timed. */
     size_t extra = warming > 0 ? bb_random_below(&self->random, BB_STRATUM_LIMIT) : 0;
     enum bb_side first = (enum bb_side)bb_random_below(&self->random, BB_SIDES);
     bb_worker_run_round(worker, first, warming + extra, timed);
-    bb_team_meet(&crew->team);
+    bb_team_meet(&shared->team);
     if (leads(self)) {
-        bb_rounds_fold(crew->fork, crew->rounds, timed, pass);
+        bb_rounds_grade(shared->fork, shared->rounds, timed, pass);
     }
     return timed;
 }
 
-/* Patience is in slices as well as in time, for a case whose collections use up the time. */
+/* Whether to go on, for lack of quiet slices. The fork gives up only when it has spent both
+ * PATIENCE times its time and PATIENCE times the slices: long collections can use up the time
+ * alone. */
 static bool wants_more(const struct bb_sample *sample, int64_t last_ns) {
     struct bb_strata strata = bb_strata_for(sample->pace.slices_per_epoch);
     return !bb_sums_reach(&sample->sums[BB_QUIET][BB_MEASURE_NS], &strata, sample->least_pairs) &&
@@ -155,7 +165,7 @@ static bool wants_more(const struct bb_sample *sample, int64_t last_ns) {
                                                     PATIENCE * sample->least_pairs));
 }
 
-static void run_for(struct member *self, size_t pass, double seconds) {
+static void run_for(struct participant *self, size_t pass, double seconds) {
     int64_t end_ns = bb_now_ns() + (int64_t)(seconds * 1e9);
     size_t slices = 0;
     do {
@@ -163,8 +173,8 @@ static void run_for(struct member *self, size_t pass, double seconds) {
     } while (agree(self, bb_now_ns() < end_ns || slices < self->worker->pace.slices_per_epoch));
 }
 
-static void run_timed_pass(struct member *self, double seconds) {
-    struct bb_fork *fork = self->crew->fork;
+static void run_timed_pass(struct participant *self, double seconds) {
+    struct bb_fork *fork = self->shared->fork;
     struct bb_sample *sample = fork->sample;
     int64_t last_ns = bb_now_ns() + (int64_t)(PATIENCE * seconds * 1e9);
     double faults_before = bb_counter_plan_page_faults(fork->counters);
@@ -182,8 +192,10 @@ static void run_timed_pass(struct member *self, double seconds) {
     self->worker->page_faults = bb_counter_plan_page_faults(fork->counters) - faults_before;
 }
 
-static void run_passes(struct member *self, double seconds) {
-    const struct bb_counter_plan *counters = self->crew->fork->counters;
+/* The processor cannot count every event at once, so the counters are read in groups, a pass for
+ * each. Only the first pass gives times. */
+static void run_passes(struct participant *self, double seconds) {
+    const struct bb_counter_plan *counters = self->shared->fork->counters;
     struct bb_worker *worker = self->worker;
     for (size_t pass = 0; pass < counters->pass_count; pass++) {
         struct bb_text failure = bb_counter_pass_open(counters, pass, &worker->events);
@@ -201,12 +213,12 @@ static void run_passes(struct member *self, double seconds) {
     }
 }
 
-static int64_t background_ns(const struct member *self) {
+static int64_t background_ns(const struct participant *self) {
     const struct bb_subject *subject = self->worker->subject;
-    return subject->background_ns ? subject->background_ns(self->crew->state) : 0;
+    return subject->background_ns ? subject->background_ns(self->shared->state) : 0;
 }
 
-/* A line has to stay in the cache from one pass to the next. */
+/* Whether other work empties the last-level cache sooner than the workload comes back to a line. */
 static bool lost_shared_cache(const struct bb_fork *fork) {
     const struct bb_pace *pace = &fork->sample->pace;
     struct bb_strata strata = bb_strata_for(pace->slices_per_epoch);
@@ -215,16 +227,15 @@ static bool lost_shared_cache(const struct bb_fork *fork) {
            bb_shared_cache_is_taken(fork->experiment->topology, ns * (double)pace->pass_operations);
 }
 
-static void measure(struct member *self, int64_t start_ns) {
-    struct crew *crew = self->crew;
-    struct bb_fork *fork = crew->fork;
+static void measure(struct participant *self, int64_t start_ns) {
+    struct shared *shared = self->shared;
+    struct bb_fork *fork = shared->fork;
     struct bb_worker *worker = self->worker;
-    worker->state = crew->state;
+    worker->state = shared->state;
     worker->pace = fork->sample->pace;
     worker->pace.slice_operations >>= worker->halvings;
     worker->pace.slices_per_epoch <<= worker->halvings;
-    /* One pass fills every slot, so that an old value is never null merely because the heap is new.
-     */
+    /* Store to every slot once, so that no barrier finds a null merely because the heap is new. */
     run_whole_epochs(self, first_side(fork), worker->pace.pass_operations);
     run_whole_epochs(self, BB_SIDES - 1 - first_side(fork), worker->pace.pass_operations);
     double setup_seconds = (double)(bb_thread_cpu_ns() - start_ns) / 1e9;
@@ -233,28 +244,28 @@ static void measure(struct member *self, int64_t start_ns) {
     }
     int64_t background_before_ns = background_ns(self);
     if (leads(self)) {
-        take_barrier_operations(crew);
+        take_barrier_operations(shared);
     }
     run_passes(self, fmax(fork->seconds, setup_share * setup_seconds));
     if (leads(self)) {
         fork->sample->background_ns = (double)(background_ns(self) - background_before_ns);
-        fork->sample->background_operations = take_barrier_operations(crew);
+        fork->sample->background_operations = take_barrier_operations(shared);
         fork->sample->forks_with_cache_taken = lost_shared_cache(fork);
     }
 }
 
 static void *take_part(void *context) {
-    struct member *self = context;
-    struct crew *crew = self->crew;
-    struct bb_fork *fork = crew->fork;
+    struct participant *self = context;
+    struct shared *shared = self->shared;
+    struct bb_fork *fork = shared->fork;
     unsigned thread = self->worker->thread;
     if (!bb_pin_to_cpu(fork->experiment->topology->cpus[thread].id)) {
-        __atomic_store_n(&crew->pin_error, errno, __ATOMIC_RELAXED);
+        __atomic_store_n(&shared->pin_error, errno, __ATOMIC_RELAXED);
     } else if (bb_experiment_trusts_probes(fork->experiment)) {
         self->quiet_share = bb_core_survey(bb_fork_core(fork, thread), 0);
     }
-    bb_team_meet(&crew->team);
-    /* Not the wall clock, which would count a suspension as setting up. */
+    bb_team_meet(&shared->team);
+    /* CPU time, so that a process suspended with Ctrl-Z does not seem to have had a long set-up. */
     int64_t start_ns = bb_thread_cpu_ns();
     if (agree(self, leads(self) && open_subject(self))) {
         measure(self, start_ns);
@@ -265,54 +276,57 @@ static void *take_part(void *context) {
     return NULL;
 }
 
-static void gather(struct bb_sample *sample, const struct member *member) {
-    /* Every switch clears the branch predictor, so even the unbroken slices are not the usual. */
-    if (member->shared_its_cpu && bb_experiment_trusts_probes(member->crew->fork->experiment)) {
+static void gather(struct bb_sample *sample, const struct participant *participant) {
+    /* Another process kept taking this CPU. Each switch clears the branch predictor, so even the
+     * slices that were not interrupted ran slowly, and none of them counts as quiet. */
+    if (participant->shared_its_cpu &&
+        bb_experiment_trusts_probes(participant->shared->fork->experiment)) {
         sample->forks_with_cpu_shared = 1;
         memset(sample->sums[BB_QUIET], 0, sizeof sample->sums[BB_QUIET]);
     }
     sample->surveys++;
-    sample->quiet_surveys += member->quiet_share;
-    sample->page_faults += member->worker->page_faults;
-    if (member->worker->counter_failure.chars[0]) {
-        sample->counter_failure = member->worker->counter_failure;
+    sample->quiet_surveys += participant->quiet_share;
+    sample->page_faults += participant->worker->page_faults;
+    if (participant->worker->counter_failure.chars[0]) {
+        sample->counter_failure = participant->worker->counter_failure;
     }
 }
 
 void bb_fork_run(struct bb_fork *fork) {
     unsigned threads = fork->experiment->threads;
-    struct crew *crew = bb_allocate(1, sizeof *crew);
-    struct member *members = bb_allocate(threads, sizeof *members);
+    struct shared *shared = bb_allocate(1, sizeof *shared);
+    struct participant *participants = bb_allocate(threads, sizeof *participants);
     pthread_t *helpers = bb_allocate(threads, sizeof *helpers);
-    crew->fork = fork;
-    crew->team.size = threads;
+    shared->fork = fork;
+    shared->team.size = threads;
     struct bb_random random =
         bb_random_for(fork->seed, (uint64_t)fork->repetition << 32 | fork->number);
     for (unsigned thread = 0; thread < threads; thread++) {
-        struct bb_worker *worker = crew->workers[thread] = bb_allocate(1, sizeof *worker);
+        struct bb_worker *worker = shared->workers[thread] = bb_allocate(1, sizeof *worker);
         worker->subject = fork->experiment->subject;
         worker->halvings = fork->halvings;
-        worker->team = &crew->team;
+        worker->team = &shared->team;
         worker->thread = thread;
         worker->prober = &bb_fork_core(fork, thread)->prober;
-        crew->rounds[thread] = &worker->round;
-        members[thread] = (struct member){.crew = crew, .worker = worker, .random = random};
+        shared->rounds[thread] = &worker->round;
+        participants[thread] =
+            (struct participant){.shared = shared, .worker = worker, .random = random};
     }
     for (unsigned thread = 1; thread < threads; thread++) {
-        helpers[thread] = bb_start_thread(take_part, &members[thread]);
+        helpers[thread] = bb_start_thread(take_part, &participants[thread]);
     }
-    take_part(&members[0]);
+    take_part(&participants[0]);
     for (unsigned thread = 1; thread < threads; thread++) {
         pthread_join(helpers[thread], NULL);
     }
     for (unsigned thread = 0; thread < threads; thread++) {
-        gather(fork->sample, &members[thread]);
-        free(crew->workers[thread]);
+        gather(fork->sample, &participants[thread]);
+        free(shared->workers[thread]);
     }
-    if (crew->state) {
-        fork->experiment->subject->close(crew->state);
+    if (shared->state) {
+        fork->experiment->subject->close(shared->state);
     }
     free(helpers);
-    free(members);
-    free(crew);
+    free(participants);
+    free(shared);
 }

@@ -1,5 +1,6 @@
-/* One fork to a job: build both sides, bring them to their steady state, and time them for a few
- * milliseconds. Each fork has a process of its own (fork_process.h). */
+/* A fork, as in JMH, is one fresh process that measures one job for a few milliseconds. It builds
+ * both sides, brings them to their steady state, and times them in turn. This is the work that it
+ * does; fork_process.h starts the process. */
 #ifndef BB_HARNESS_MEASURE_FORK_H
 #define BB_HARNESS_MEASURE_FORK_H
 
@@ -24,8 +25,8 @@ struct bb_fork {
     uint64_t seed; /* the run's */
     double seconds;
     bool same_layout;  /* see struct bb_draw */
-    unsigned halvings; /* of the subject's slices */
-    /* These the fork adds to. */
+    unsigned halvings; /* how many times to halve the subject's usual length of a slice */
+    /* The rest is what the fork gives back. */
     struct bb_cores *cores;
     struct bb_sample *sample;
     FILE *slices; /* optional: gets every pair of slices */
@@ -38,7 +39,7 @@ static inline struct bb_core *bb_fork_core(const struct bb_fork *fork, unsigned 
     return bb_experiment_core(fork->experiment, fork->cores, thread);
 }
 
-/* In this process. The calling thread is left pinned. */
+/* Does the fork's work in the calling process, and leaves the calling thread pinned. */
 void bb_fork_run(struct bb_fork *fork);
 
 #endif

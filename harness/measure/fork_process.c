@@ -1,4 +1,6 @@
-/* Both ends are the same binary, so structures cross the socket as they are. */
+/* Parent and child are the same binary, so structures cross the socket as raw bytes. Only their
+ * pointers need repair, because address-space randomisation loads the two at different addresses.
+ */
 #include "harness/measure/fork_process.h"
 
 #include "harness/plug_ins/registry.h"
@@ -14,16 +16,17 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-/* The spec follows it, and then each thread's core. */
+/* On the socket it is followed by the experiment's spec, and then a struct bb_core for each thread.
+ */
 struct request {
-    uintptr_t landmark; /* where bb_serve_fork lies in the process that asks */
+    uintptr_t landmark; /* the parent's address of bb_serve_fork, to compare with the child's */
     struct bb_fork fork;
     struct bb_experiment experiment;
     struct bb_topology topology;
     struct bb_counter_plan counters;
 };
 
-/* Each thread's core follows it, and then any lines for the slices file. */
+/* It is followed by a struct bb_core for each thread, and then any lines for the slices file. */
 struct reply {
     struct bb_fork fork;
     struct bb_sample sample;
@@ -68,7 +71,7 @@ static bool receive_cores(int channel, const struct bb_fork *fork) {
     return true;
 }
 
-/* Makes the request's pointers good in this process. */
+/* Also turns the parent's pointers into ones that are valid in this process. */
 static bool receive_request(int channel, struct request *request, struct bb_cores *cores) {
     struct bb_experiment *experiment = &request->experiment;
     if (!receive_bytes(channel, request, sizeof *request)) {
@@ -101,7 +104,7 @@ int bb_serve_fork(void) {
     if (!receive_request(STDIN_FILENO, &request, &cores)) {
         errx(BB_EXIT_USAGE, "'fork' is for barrierbench's own use; see --help");
     }
-    /* The system would call it "exe", after the path that started it. */
+    /* It was started as /proc/self/exe, so `top` would otherwise call it "exe". */
     prctl(PR_SET_NAME, "barrierbench");
     char *lines = NULL;
     size_t lines_bytes = 0;
@@ -127,7 +130,8 @@ struct command_line {
     size_t count;
 };
 
-/* The plug-ins go in the order in which they were loaded, so each barrier gets the same place. */
+/* The child must load the plug-ins in the parent's order: a case points at its barrier's entry in
+ * the registry, and that has to be the same entry in both. */
 static struct command_line command_line_for(const struct bb_experiment *experiment) {
     struct command_line line = {{"barrierbench", "fork"}, 2};
     for (size_t index = 0; experiment->needs_plug_ins && index < bb_barrier_count(); index++) {
@@ -168,7 +172,8 @@ static __attribute__((noreturn)) void become_fork(const struct command_line *lin
     /* What a plug-in prints must not get into a CSV on standard output. */
     dup2(STDERR_FILENO, STDOUT_FILENO);
     execv("/proc/self/exe", (char **)line->words);
-    /* Under an emulator of another processor, the kernel cannot run this file. */
+    /* Under qemu-user, Linux cannot execute a file for the emulated processor. A mere copy of the
+     * parent is then the best that there is. */
     if (errno == ENOEXEC) {
         _exit(bb_serve_fork());
     }
@@ -188,7 +193,8 @@ static bool send_request(int channel, const struct bb_fork *fork) {
     return sent;
 }
 
-/* Signals are let in only during the wait, so that none comes between the test and the sleep. */
+/* False if Ctrl-C came first. Signals are unblocked only inside ppoll, or one could arrive just
+ * after the test of `interrupted` and fail to end the wait. */
 static bool wait_for_reply(int channel, const volatile sig_atomic_t *interrupted) {
     sigset_t all;
     sigset_t usual;
@@ -205,7 +211,8 @@ static int by_name(const void *left, const void *right) {
     return strcmp(left, right);
 }
 
-/* One copy of each name, which lasts as long as the program. */
+/* An exit's name is a string of the child's, but the result outlives the child. This keeps one copy
+ * of each name for good. */
 static const char *lasting_name(const char *name) {
     static void *names;
     const char **found = tfind(name, &names, by_name);

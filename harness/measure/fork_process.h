@@ -1,8 +1,9 @@
-/* Runs a fork in a fresh process of this program.
+/* Starts the process of a fork, sends it its job, and receives what it measured.
  *
- * Much of a figure's luck is fixed for the life of a process: the addresses of its code, stack and
- * heaps, and what the branch predictor has learnt from the cases before. A process for each fork
- * draws all of that afresh, as a rerun would, and so puts it into the interval. */
+ * Some things that move a figure are fixed for the life of a process: the addresses of its code,
+ * stack and heaps, and what the branch predictor has learnt from earlier cases. Each fork executes
+ * the binary anew, so it draws all of those afresh, as a rerun would, and the interval covers them.
+ */
 #ifndef BB_HARNESS_MEASURE_FORK_PROCESS_H
 #define BB_HARNESS_MEASURE_FORK_PROCESS_H
 
@@ -14,7 +15,7 @@
  * failed. False if `interrupted` was set meanwhile; the fork has then measured nothing. */
 bool bb_fork_and_wait(struct bb_fork *fork, const volatile sig_atomic_t *interrupted);
 
-/* That process's side, once it has loaded the plug-ins. Returns its exit status. */
+/* The child's side, once it has loaded the plug-ins. Returns its exit status. */
 int bb_serve_fork(void);
 
 #endif

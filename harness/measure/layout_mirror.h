@@ -1,5 +1,6 @@
-/* A counting barrier brings its own allocator, and so its own layout. That changes a program's time
- * as much as the counting does, and can make the whole look cheaper than no barrier.
+/* A counting barrier brings its own allocator, and so its own layout. That changes an allocating
+ * workload's time as much as the counting does, and can make the whole look cheaper than no
+ * barrier.
  *
  * A mirror separates the two. It is a baseline with no barrier whose every object lies where the
  * barrier's would. Before each epoch, a scout world with the real barrier gives the mirror its live

@@ -26,7 +26,8 @@ enum {
 static const char no_relocations[] =
     "--code-offset needs the kernel's file unstripped, and linked with --emit-relocs";
 
-/* A file that the loader has accepted, and so is not checked again. */
+/* The ELF file that holds a kernel. The loader has already accepted it, so it is not checked again.
+ */
 struct image {
     const char *bytes;
     size_t size_bytes;
@@ -92,7 +93,7 @@ static void *map_below(uintptr_t address, size_t bytes) {
         if (mapping == wanted) {
             return mapping;
         }
-        /* Kernels before 4.17, and qemu-user, take the address for a hint. */
+        /* Linux before 4.17, and qemu-user, take the address for a hint. */
         if (mapping != MAP_FAILED) {
             munmap(mapping, bytes);
         }
@@ -153,7 +154,7 @@ static const char *move_from(const struct image *image, struct bb_moved_kernel *
 }
 
 const char *bb_move_kernel(struct bb_moved_kernel *moved, const struct bb_kernel *kernel,
-                           size_t offset_bytes, uint64_t luck) {
+                           size_t offset_bytes, uint64_t random_bits) {
     struct image image;
     *moved = (struct bb_moved_kernel){.mapping = NULL};
     if (!open_image(&image, (const void *)kernel->run)) {
@@ -161,7 +162,7 @@ const char *bb_move_kernel(struct bb_moved_kernel *moved, const struct bb_kernel
     }
     const char *error =
         move_from(&image, moved, kernel,
-                  luck % SPREAD_BYTES / ALIGNMENT_BYTES * ALIGNMENT_BYTES + offset_bytes);
+                  random_bits % SPREAD_BYTES / ALIGNMENT_BYTES * ALIGNMENT_BYTES + offset_bytes);
     munmap((void *)image.bytes, image.size_bytes);
     return error;
 }

@@ -1,7 +1,8 @@
-/* Copies of a kernel at other addresses. Where in its page a loop lies is luck, fixed by the
- * linker, and on Zen 3 it takes the empty loop from 1.2 to 1.6 cycles a store. So the turns go
- * round copies that are spread over a page. The file that holds the kernel must keep its symbols
- * and, by the linker's --emit-relocs, its relocations. */
+/* Copies of a kernel at other addresses. A loop's speed depends on where in its page the linker
+ * happened to put it: on Zen 3, the empty loop takes from 1.2 to 1.6 cycles a store. So each turn
+ * runs the next of several copies at different offsets in a page, and the figure is their mean. The
+ * file that holds the kernel must keep its symbols and, by the linker's --emit-relocs, its
+ * relocations. */
 #ifndef BB_HARNESS_MEASURE_MOVED_KERNEL_H
 #define BB_HARNESS_MEASURE_MOVED_KERNEL_H
 
@@ -18,11 +19,11 @@ struct bb_moved_kernel {
     size_t mapping_bytes;
 };
 
-/* Copies the code as it is now, patched shifts included. `luck` chooses the places, which keep the
- * kernel's alignment but for `offset_bytes`. Returns null, or why it could not. Release it in
- * either case. */
+/* Copies the code as it is now, patched shifts included. `random_bits` chooses the places, which
+ * keep the kernel's alignment but for `offset_bytes`. Returns null, or why it could not. Release it
+ * in either case. */
 const char *bb_move_kernel(struct bb_moved_kernel *moved, const struct bb_kernel *kernel,
-                           size_t offset_bytes, uint64_t luck);
+                           size_t offset_bytes, uint64_t random_bits);
 void bb_moved_kernel_release(struct bb_moved_kernel *moved);
 
 #endif

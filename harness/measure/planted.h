@@ -1,4 +1,5 @@
-/* Barriers whose cost is known in advance, for the self-check. They have only a field kernel. */
+/* Artificial barriers with a known cost planted in them, which the self-check must measure
+ * correctly. They run only on the workload `field`. */
 #ifndef BB_HARNESS_MEASURE_PLANTED_H
 #define BB_HARNESS_MEASURE_PLANTED_H
 

@@ -14,7 +14,8 @@ enum {
     LONGEST_PROBE_NS = 50000,
     CLOCK_STEPS_PER_PROBE = 200,
     CALIBRATION_ITERATIONS = 2048,
-    /* Reading the two clocks is not atomic, so smaller gaps mean nothing. */
+    /* Time off the CPU is the wall clock less the thread's CPU clock. They are read one after the
+     * other, so a smaller gap than this means nothing. */
     SHORTEST_GAP_NS = 3000,
     SMOOTHING_REACH = 2,
 };
@@ -44,12 +45,15 @@ static double time_iteration_ns(void (*run)(size_t iterations)) {
     return fmax((double)(bb_now_ns() - start_ns), 1) / CALIBRATION_ITERATIONS;
 }
 
-/* A power of two, so that every run on a machine has the same probe. */
+/* Rounded to a power of two, so that noise in the calibration seldom changes the probe between
+ * runs. */
 static size_t iterations_lasting(double wanted_ns, double each_ns) {
     return (size_t)1 << (unsigned)fmax(ceil(log2(wanted_ns / each_ns)), 6);
 }
 
-/* A busy sibling slows the adds more than the chain, which can only make the ratio too small. */
+/* An add takes one cycle everywhere, but a link of the chain takes more on some cores. A busy
+ * sibling slows the adds more than the chain, so the ratio can only be too small: hence the lower
+ * limit. */
 double bb_chain_iteration_cycles(double iteration_ns, double add_ns) {
     double link_cycles = round(iteration_ns / BB_CHAIN_ITERATION_LINKS / add_ns);
     return fmax(link_cycles * BB_CHAIN_ITERATION_LINKS, BB_CHAIN_ITERATION_CYCLES);
@@ -92,7 +96,7 @@ struct bb_prober bb_prober_calibrate(void) {
     double chain_ns = INFINITY;
     double adds_ns = INFINITY;
     double throughput_ns = INFINITY;
-    /* In turn, so that a change of frequency meets all three. */
+    /* Interleaved, so that a change of clock frequency affects all three alike. */
     for (int attempt = 0; attempt < ATTEMPTS; attempt++) {
         adds_ns = fmin(adds_ns, time_iteration_ns(run_adds));
         chain_ns = fmin(chain_ns, time_iteration_ns(run_chain));
@@ -148,7 +152,8 @@ static bool was_descheduled(struct bb_probe_state *state) {
 
 struct bb_reading bb_take_reading(const struct bb_prober *prober, struct bb_probe_state *state) {
     struct bb_reading reading = {.descheduled = was_descheduled(state)};
-    /* Brings back what the slice evicted, or a barrier that misses would fail its own probe. */
+    /* The slice may have pushed the probe's code and data out of the caches. Without this warm-up,
+     * a case with a large working set would make its own core look busy. */
     run_chain(1);
     run_throughput(2);
     bb_cpu_drain();

@@ -1,4 +1,6 @@
-/* A round is one turn of the baseline and one of the barrier, each of the same number of slices. */
+/* A slice is one timed call of a kernel, some microseconds long. A turn is a run of slices of one
+ * side, and a round is a turn of each side, of equal length. Nothing is judged while a round runs:
+ * its slices and probe readings are only recorded, and graded afterwards. */
 #ifndef BB_HARNESS_MEASURE_ROUND_H
 #define BB_HARNESS_MEASURE_ROUND_H
 
@@ -9,15 +11,15 @@ enum {
     BB_LONGEST_TURN_SLICES = 256
 };
 
-/* The cost of an empty slice has been taken off. */
+/* The times and counts are net of what a slice of no operations reads. */
 struct bb_slice {
     float ns;
     float counts[BB_GROUP_LIMIT]; /* NaN where the read failed */
     float pause_ns;               /* thread 0's, if an epoch ended here; otherwise NaN */
     uint32_t operations;
-    uint16_t reading; /* the one before it; the next is the one after, and then the pause's */
-    uint16_t stratum;
-    bool ticked; /* the kernel's timer interrupt came */
+    uint16_t reading; /* index of the reading before it; then come those after it and its pause */
+    uint16_t stratum; /* the part of the epoch that it lies in: see statistics.h */
+    bool ticked;      /* the operating system's timer interrupted it */
     bool first_count_stood_still;
 };
 
@@ -29,8 +31,8 @@ struct bb_round {
 };
 
 /* Grades the slices of every thread's round, and adds them to the fork's sample. */
-void bb_rounds_fold(struct bb_fork *fork, struct bb_round *const *rounds, size_t turn_slices,
-                    size_t pass);
+void bb_rounds_grade(struct bb_fork *fork, struct bb_round *const *rounds, size_t turn_slices,
+                     size_t pass);
 
 void bb_slices_write_header(FILE *file);
 

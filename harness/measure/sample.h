@@ -1,11 +1,13 @@
-/* What one fork to a job measured. It holds no pointers, so it can pass between processes. */
+/* A sample is the sum of the slices that one fork measured. It holds no pointers, so it can pass
+ * between processes. */
 #ifndef BB_HARNESS_MEASURE_SAMPLE_H
 #define BB_HARNESS_MEASURE_SAMPLE_H
 
 #include "harness/counters/plan.h"
 #include "harness/measure/subject.h"
 
-/* Each grade of slice includes the ones before it. */
+/* How undisturbed a slice was, from the strictest grade to the laxest. A slice is added to the sums
+ * of its own grade and of every laxer one. */
 enum bb_grade {
     BB_QUIET,     /* the probes before and after it were at the floor */
     BB_SCHEDULED, /* no thread lost its CPU */
@@ -13,7 +15,7 @@ enum bb_grade {
     BB_GRADES
 };
 
-/* Each is per operation. */
+/* The quantities that are summed. Each is per operation. */
 enum bb_measure {
     BB_MEASURE_PAUSE_NS, /* over the operations of all threads; all in stratum 0 */
     BB_MEASURE_NS,
@@ -27,16 +29,16 @@ struct bb_sample {
     struct bb_pace pace;
     struct bb_sums sums[BB_GRADES][BB_MEASURES];
     double floor_level; /* that the quiet slices were judged against */
-    double least_pairs; /* for an observation */
+    double least_pairs; /* the fewest pairs of slices that make an observation */
     /* The barrier's slices that began on a quiet core, and those of them that ended on one. */
     double began_quiet;
     double stayed_quiet;
-    double surveys;
-    double quiet_surveys; /* the sum of their quiet shares */
+    double surveys;       /* one by each thread, just before it measures */
+    double quiet_surveys; /* the sum of the shares of those that were quiet */
     size_t forks_with_cpu_shared;
     size_t forks_with_cache_taken;
-    double background_ns;
-    double background_operations;
+    double background_ns;           /* the CPU time of a concurrent collector */
+    double background_operations;   /* that the mutators did meanwhile */
     double page_faults;             /* NaN once a thread could not count them */
     double longest_pause_ns;        /* NaN if there was none */
     struct bb_text counter_failure; /* if not empty, no counter of this job is to be trusted */
@@ -44,7 +46,8 @@ struct bb_sample {
 
 struct bb_sample *bb_sample_create(void);
 
-/* Throws away the verdict "quiet" if it was given against another floor. True if it did. */
+/* If the floor has moved, the slices that were quiet by the old one are no longer counted as quiet.
+ * True if it has. */
 bool bb_sample_set_floor(struct bb_sample *sample, double floor_level);
 
 void bb_sample_merge(struct bb_sample *total, const struct bb_sample *part);

@@ -8,11 +8,13 @@
 #include <math.h>
 
 enum {
-    /* Jobs taken in turn at one time. More would spread each over a longer time, but Ctrl-C loses
-     * all that are unfinished. A run with a limit takes them all, so that none is left out. */
+    /* How many jobs are under way at once. More would spread each over a longer time, but Ctrl-C
+     * loses all that are unfinished. A run with a time limit starts every job at once, so that
+     * reaching the limit leaves none without a figure. */
     INTERLEAVED_JOBS = 24,
-    /* In units of a case's time. What one job leaves of its patience, another may spend waiting for
-     * a busy host; the run has some more, for when it has few jobs. */
+    /* How long to wait for a busy host, in multiples of --time. A job is stopped only when it has
+     * used its own allowance and the run has used the sum of all: JOB_PATIENCE for each job that
+     * has started, and RUN_PATIENCE more. So a job can use the time that others left over. */
     JOB_PATIENCE = 3,
     RUN_PATIENCE = 10,
 };
@@ -110,7 +112,8 @@ static void forget_evidence(struct bb_job *job) {
     job->evidence = NULL;
 }
 
-/* The job has a verdict. It may have to go on, to split that cost. */
+/* Called when the job has a verdict. If its barrier has its own layout, the first verdict only
+ * starts the second measurement, against a baseline with that layout. */
 static void conclude(struct schedule *schedule, struct bb_job *job) {
     forget_evidence(job);
     if (job->whole) {
@@ -172,8 +175,8 @@ static void run_pending(struct schedule *schedule, struct bb_random *random) {
     free(taken);
 }
 
-/* A floor that has moved shows that some finished jobs took the wrong slices for quiet. Each is
- * measured again, once. True if any is to be. */
+/* The floor is learnt as the run goes. If it has moved since a job finished, that job took the
+ * wrong slices for quiet, and is made pending again, though only once. True if any job was. */
 static bool reopen_doubtful(struct schedule *schedule) {
     size_t finished_before = schedule->finished;
     for (size_t index = 0; index < schedule->jobs.count; index++) {
@@ -201,7 +204,8 @@ void bb_schedule_run(const struct bb_session *session, struct bb_jobs jobs, bb_p
     for (size_t index = 0; index < jobs.count; index++) {
         schedule.finished += jobs.items[index].result.status != BB_STATUS_PENDING;
     }
-    /* If it were ignored, the system would not keep a fork's exit status for us. */
+    /* Our parent may have left SIGCHLD ignored, and then waitpid could not tell how a fork ended.
+     */
     signal(SIGCHLD, SIG_DFL);
     struct bb_random random = {session->seed};
     do {

@@ -1,5 +1,9 @@
-/* Has Google Benchmark select and repeat the experiments, and report them. In between, forks them
- * many times over in a seeded order, so that every case meets the machine's quiet moments. */
+/* The top of the engine. It takes the jobs in turn, in a seeded order, and runs one fork of each
+ * until its evidence gives a verdict. Spreading a job's forks over the run in this way keeps one
+ * busy period of the machine from deciding any one case.
+ *
+ * Google Benchmark selects the jobs beforehand and can report them afterwards: benchmark_library.c.
+ */
 #ifndef BB_HARNESS_MEASURE_SCHEDULE_H
 #define BB_HARNESS_MEASURE_SCHEDULE_H
 
@@ -13,17 +17,17 @@ struct bb_job {
     unsigned repetition;
     struct bb_evidence *evidence; /* while it is being measured */
     struct bb_result result;
-    struct bb_result *whole; /* its first result, while it is measured against the same layout */
-    bool was_reopened;
+    struct bb_result *whole; /* its first result, while layout_mirror.h's second is under way */
+    bool was_reopened;       /* it is being measured again, because the probe's floor moved */
 };
 
 struct bb_jobs {
     struct bb_job *items; /* in the experiments' order, with an experiment's repetitions together */
     size_t count;
-    size_t matches; /* of the filter; there are no jobs when it only listed them */
+    size_t matches; /* of --benchmark_filter; under --benchmark_list_tests they make no jobs */
 };
 
-/* One run of the engine. */
+/* The settings that all the jobs of a run share. */
 struct bb_session {
     double case_seconds;
     double limit_seconds; /* for the whole run, which its cases then share; zero for no limit */

@@ -4,12 +4,13 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* At each end. */
+/* One observation in this many is trimmed from each end. */
 enum {
     OBSERVATIONS_PER_TRIMMED = 6
 };
 
-/* A larger estimate from so few observations would be mostly chance. */
+/* The correlation between neighbouring observations is estimated from a few dozen at most, so a
+ * larger value would be mostly chance. */
 static const double largest_correlation = 0.7;
 
 size_t bb_stratum_of(size_t position, size_t slices_per_epoch) {
@@ -56,7 +57,8 @@ bool bb_sums_reach(const struct bb_sums *sums, const struct bb_strata *strata, d
            !isnan(bb_sums_mean(sums, strata, BB_BASELINE) + bb_sums_mean(sums, strata, BB_BARRIER));
 }
 
-/* Every observation weighs the same. Weighing by slices would let a few lucky processes decide. */
+/* Every observation weighs the same. Weighing by their numbers of slices would let the few forks
+ * that met a quiet period decide. */
 void bb_series_add(struct bb_series *series, const struct bb_sums *sums,
                    const struct bb_strata *strata, double least_pairs) {
     bb_sums_merge(&series->unfinished, sums);

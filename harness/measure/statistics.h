@@ -1,14 +1,15 @@
 /* From sums of slices to a mean and a 95% interval.
+ * The slices of one fork are not independent, since they share its addresses and pages. So each
+ * fork gives one observation, the mean of its slices, and the interval comes from the spread
+ * between observations. Forks that each found too few quiet slices make one observation together.
  *
- * All the slices of one process share its luck, so the unit of evidence is the observation: what
- * one process measured, or a few processes if each had too little. Slices early and late in an
- * epoch take different paths, so they are averaged within strata by position, and dropping more of
- * one kind cannot tilt the result.
+ * Slices early and late in an epoch take different paths through the barrier. So the epoch is cut
+ * into strata, each stratum is averaged by itself, and dropping more slices from one cannot tilt
+ * the mean.
  *
  * An observation is a plain mean, since a barrier's rare costs are part of its cost. The estimate
- * is a trimmed mean of the observations, since one process in twenty can have addresses that double
- * a loop.
- */
+ * is a trimmed mean of the observations, since about one fork in twenty gets addresses that double
+ * the time of a loop. */
 #ifndef BB_HARNESS_MEASURE_STATISTICS_H
 #define BB_HARNESS_MEASURE_STATISTICS_H
 
@@ -33,7 +34,7 @@ struct bb_strata {
 struct bb_strata bb_strata_for(size_t slices_per_epoch);
 size_t bb_stratum_of(size_t position, size_t slices_per_epoch);
 
-/* Of one measure, over some slices. */
+/* For one quantity: how many slices each side has in each stratum, and the sum of their values. */
 struct bb_sums {
     double slices[BB_SIDES][BB_STRATUM_LIMIT];
     double values[BB_SIDES][BB_STRATUM_LIMIT];
@@ -47,7 +48,7 @@ static inline void bb_sums_add(struct bb_sums *sums, enum bb_side side, size_t s
 
 void bb_sums_merge(struct bb_sums *total, const struct bb_sums *part);
 
-/* The count of the side that has fewer. */
+/* How many pairs the slices make, which is the count of the side that has fewer. */
 double bb_sums_pairs(const struct bb_sums *sums);
 
 /* NaN unless every stratum has a slice. */
@@ -66,11 +67,13 @@ struct bb_series {
     double means[BB_OBSERVATION_LIMIT][BB_SIDES];
 };
 
-/* What one more process measured. An observation has at least `least_pairs`. */
+/* Adds what one more fork measured. That becomes an observation if, with any left unfinished by
+ * earlier forks, it has `least_pairs`. */
 void bb_series_add(struct bb_series *series, const struct bb_sums *sums,
                    const struct bb_strata *strata, double least_pairs);
 
-/* Fewer than two observations give no interval, and so no figure: all four are then NaN. */
+/* Fewer than two observations give no interval, and so no figure: the means, their difference and
+ * its half-width are then NaN. */
 struct bb_estimate {
     double means[BB_SIDES];
     double difference;

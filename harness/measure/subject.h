@@ -1,5 +1,6 @@
-/* What the engine measures: two loops that differ by one thing. A barrier and no barrier, or an
- * atomic operation and none. */
+/* A subject is what the engine measures: two loops, called its sides, that differ by one thing.
+ * That may be a barrier, an atomic operation, or a tuned bulk routine. The engine knows them only
+ * through struct bb_subject. */
 #ifndef BB_HARNESS_MEASURE_SUBJECT_H
 #define BB_HARNESS_MEASURE_SUBJECT_H
 
@@ -7,27 +8,29 @@
 #include "harness/machine/topology.h"
 #include "harness/measure/statistics.h"
 
+/* What a subject tells the engine about how to run it. */
 struct bb_pace {
     size_t slice_operations;
     size_t slices_per_epoch;
     size_t pass_operations;    /* after this many, a side has touched all of its memory */
-    size_t counted_operations; /* for the counting build to replay */
+    size_t counted_operations; /* how many to run for the exact counts */
     size_t step_operations;    /* a slice may be cut to a multiple of this; zero if it may not */
-    size_t kernel_copies;      /* that the turns go round; zero if the subject makes none */
+    size_t kernel_copies;      /* see moved_kernel.h; zero if the subject makes none */
     bool never_negative;       /* the barrier's side does all that the baseline does, and more */
     bool needs_shared_cache;   /* its memory outgrows L2, but not the last-level cache */
     bool outgrows_caches;      /* so that there is no point in warming them */
     bool core_bound;           /* one thread, in L1: held to the tighter precision */
 };
 
-/* What differs from one fork to the next. */
+/* The choices that the engine makes anew for each fork. */
 struct bb_draw {
     uint64_t seed;
-    enum bb_side built_first; /* which gets other pages than the side built second */
+    enum bb_side built_first; /* the order decides which pages each side gets */
     bool same_layout;         /* the baseline's objects are to lie where the barrier's do */
 };
 
-/* What the counting build found. */
+/* Counts from the counting build: a copy of the kernel, never timed, that tallies every exit,
+ * atomic operation and fence. Every barrier has one, whether or not it counts references. */
 struct bb_exact_counts {
     struct bb_tally tally;
     double operations; /* zero until it has run */
@@ -43,9 +46,10 @@ static inline const void *bb_shifted(const void *pointer, ptrdiff_t shift_bytes)
 /* `run` is called by every thread. The rest are called by thread 0 while the others wait, and those
  * after `close` are optional. */
 struct bb_subject {
-    /* A spec is copied to the process that measures it, where the program lies `shift_bytes`
-     * further on. `move_spec` adds that to its pointers, which may lead only into the program's own
-     * data. A spec that is itself such data needs neither field. */
+    /* The spec, which holds the subject's parameters, is copied into each fork. The binary is
+     * loaded `shift_bytes` further on there, and `move_spec` must add that to each pointer in the
+     * spec. They may point only at the binary's static data. A spec that is itself static needs
+     * neither field. */
     size_t spec_bytes;
     void (*move_spec)(void *spec, ptrdiff_t shift_bytes);
     /* Builds both sides. On failure returns null, with the reason for skipping the case. */

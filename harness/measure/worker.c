@@ -63,7 +63,8 @@ static bool advance(struct bb_worker *worker, enum bb_side side) {
     return worker->positions[side] == 0 && worker->subject->end_epoch;
 }
 
-/* The threads must have met since their last slice. Returns the CPU time taken, on thread 0. */
+/* Thread 0 runs the collector while the others wait, so all must have finished their slice. Returns
+ * the pause's CPU time on thread 0, less the cost of reading the clock; NaN on the others. */
 static float end_epoch(struct bb_worker *worker, enum bb_side side) {
     float pause_ns = NAN;
     if (worker->thread == 0) {

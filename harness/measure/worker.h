@@ -11,7 +11,7 @@ struct bb_worker {
     const struct bb_subject *subject;
     void *state;
     struct bb_pace pace;
-    unsigned halvings; /* that have made the pace's slices shorter than the subject's own */
+    unsigned halvings; /* how many times `pace` has had its slices halved */
     struct bb_team *team;
     size_t positions[BB_SIDES]; /* in the epoch, in slices */
     /* This thread's own. */
@@ -27,7 +27,7 @@ struct bb_worker {
     struct bb_round round;
 };
 
-/* Every thread must make the same calls in the same order. */
+/* These wait for the other threads, so every thread must make the same calls in the same order. */
 
 void bb_worker_run_untimed(struct bb_worker *worker, enum bb_side side, size_t slices);
 

@@ -11,7 +11,7 @@ enum {
     LABEL_COLUMNS = 22,
     CELL_COLUMNS = 15,
     FIGURE_COLUMNS = 8, /* the rest of a cell is for the interval */
-    LONGEST_PROGRAM_NAME = 20
+    LONGEST_COMMAND_NAME = 20
 };
 
 static void print_machine(FILE *stream, const struct bb_topology *topology,
@@ -254,14 +254,14 @@ static void print_findings(FILE *stream, struct bb_jobs jobs, const struct bb_gr
 }
 
 /* What the user typed, so that the advice can be pasted; scripts/bench passes its own name on. */
-static const char *program_name(void) {
+static const char *command_name(void) {
     const char *name = getenv("BARRIERBENCH_CALLED_AS");
     name = name && name[0] ? name : program_invocation_name;
-    return strlen(name) <= LONGEST_PROGRAM_NAME && !strchr(name, ' ') ? name : "barrierbench";
+    return strlen(name) <= LONGEST_COMMAND_NAME && !strchr(name, ' ') ? name : "barrierbench";
 }
 
 static void print_step(FILE *stream, const char *arguments, const char *purpose) {
-    fprintf(stream, "  %s %-32s %s\n", program_name(), arguments, purpose);
+    fprintf(stream, "  %s %-32s %s\n", command_name(), arguments, purpose);
 }
 
 static void print_next_steps(FILE *stream, struct census census) {

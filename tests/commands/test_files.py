@@ -130,6 +130,6 @@ def test_the_saved_slices_give_the_rows_figure(barrierbench, tmp_path):
         if means and mean(means) == pytest.approx(float(row["ns_per_op"]), rel=1e-3):
             assert len(means) == int(row["processes"])
             return
-    # Whole clusters were set aside, which happens only when the probe's floor fell.
+    # Whole forks were set aside, which happens only when the probe's floor fell.
     floors = [float(pair["probe_floor"]) for pair in slices]
     assert max(floors) > 1.02 * min(floors)

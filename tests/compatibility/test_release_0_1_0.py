@@ -42,7 +42,7 @@ def test_rank_and_compare_have_every_case(barrierbench, tmp_path, given, rows_fi
 
 
 def test_a_figure_with_no_interval_still_opens(barrierbench, tmp_path):
-    """0.1.0 wrote such a row when it had time for only one cluster."""
+    """0.1.0 wrote such a row when it had time for only one observation."""
     rows = read_csv(FIXTURES / "run.csv")
     (noisy,) = (row for row in rows if row["status"] == "noisy")
     noisy.update({column: "" for column in noisy if column.endswith(("_low", "_high"))})

@@ -1,4 +1,4 @@
-/* Every event in the table is spelled as libpfm spells it for each CPU model listed beside it.
+/* Every event in the table has libpfm's own spelling for each CPU model listed beside it.
  * A libpfm holds only its own architecture's models; the cross suite covers the others. */
 #include "barrierbench/arch.h"
 #include "harness/counters/event_set.h"

@@ -127,7 +127,7 @@ SLOW_PATHS = set(
     counted_free_dead merge queue_for_merging bb_cells_exhausted bb_copy_recolouring""".split()
 )
 
-# In the programs, only alignment and calls are checked.
+# In the allocating workloads, only alignment and calls are checked.
 LOOPS = ("field", "array", "copy")
 if b"-DBB_SHARE_MOST_PROGRAMS" in Path(os.environ["BARRIERBENCH"]).read_bytes():
     KERNELS = {name: k for name, k in KERNELS.items() if k.loop in LOOPS or k.variant == "asm"}

@@ -91,7 +91,7 @@ static void add_round(struct bench *bench, struct bb_fork *fork, struct weather 
                               .ticked = is_first && weather.first_slice_ticked,
                               .first_count_stood_still = weather.counts_no_cycles};
     }
-    bb_rounds_fold(fork, &round, SLICES, 0);
+    bb_rounds_grade(fork, &round, SLICES, 0);
 }
 
 /* A fork in which the first `share` rounds are `first`, and the rest `second`. */

@@ -147,7 +147,7 @@ def declared_exits():
 
 
 def workload_exits():
-    """Those that the programs count themselves, whatever the barrier."""
+    """Those that the allocating workloads count themselves, whatever the barrier."""
     return set().union(*(named_exits(file.read_text()) for file in sources("programs.h")))
 
 
