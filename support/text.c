@@ -1,5 +1,7 @@
 #include "support/text.h"
 
+#include "support/memory.h"
+
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -21,6 +23,22 @@ void bb_append(struct bb_text *text, const char *format, ...) {
     va_start(arguments, format);
     vsnprintf(text->chars + length, sizeof text->chars - length, format, arguments);
     va_end(arguments);
+}
+
+void bb_join(char **text, const char *separator, const char *format, ...) {
+    char *piece = NULL;
+    va_list arguments;
+    va_start(arguments, format);
+    piece = bb_checked(vasprintf(&piece, format, arguments) < 0 ? NULL : piece);
+    va_end(arguments);
+    if (!*text) {
+        *text = piece;
+        return;
+    }
+    size_t length = strlen(*text);
+    *text = bb_checked(realloc(*text, length + strlen(separator) + strlen(piece) + 1));
+    stpcpy(stpcpy(*text + length, separator), piece);
+    free(piece);
 }
 
 struct bb_text bb_size_text(uint64_t bytes) {

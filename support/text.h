@@ -11,6 +11,11 @@ struct bb_text {
 __attribute__((format(printf, 1, 2))) struct bb_text bb_format(const char *format, ...);
 __attribute__((format(printf, 2, 3))) void bb_append(struct bb_text *text, const char *format, ...);
 
+/* For text of any length. `*text` starts as null, and the caller frees it. The separator goes
+ * before every piece but the first. */
+__attribute__((format(printf, 3, 4))) void bb_join(char **text, const char *separator,
+                                                   const char *format, ...);
+
 /* "16K" or "256M" where that is exact, otherwise the number of bytes. */
 struct bb_text bb_size_text(uint64_t bytes);
 

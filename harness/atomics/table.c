@@ -10,17 +10,13 @@ static const struct bb_atomic_case *case_of(const struct bb_job *job) {
     return job->experiment->spec;
 }
 
-static bool was_measured(const struct bb_result *result) {
-    return result->status == BB_STATUS_OK || result->status == BB_STATUS_NOISY;
-}
-
 static void print_row(FILE *stream, const struct bb_job *job,
                       const struct bb_counter_plan *counters) {
     const struct bb_atomic_case *item = case_of(job);
     const struct bb_result *result = &job->result;
     fprintf(stream, "%s%-22s%-11s", result->status == BB_STATUS_NOISY ? "~ " : "  ",
             item->operation->name, bb_atomic_pattern_names[item->pattern]);
-    if (was_measured(result)) {
+    if (bb_was_measured(result)) {
         fprintf(stream, "%s%s", bb_interval_text(&result->ns).chars,
                 bb_interval_text(&result->cycles).chars);
     }
@@ -71,7 +67,7 @@ static size_t measured_cpus(struct bb_jobs jobs, int ids[CPU_SETSIZE]) {
     for (size_t index = 0; index < jobs.count; index++) {
         const struct bb_job *job = &jobs.items[index];
         for (size_t end = 0; !case_of(job)->operation && end < 2; end++) {
-            measured[job->experiment->topology->cpus[end].id] |= was_measured(&job->result);
+            measured[job->experiment->topology->cpus[end].id] |= bb_was_measured(&job->result);
         }
     }
     size_t count = 0;
@@ -84,7 +80,7 @@ static size_t measured_cpus(struct bb_jobs jobs, int ids[CPU_SETSIZE]) {
 
 /* In 17 columns. */
 static struct bb_text trip_text(const struct bb_result *result) {
-    if (!result || !was_measured(result)) {
+    if (!result || !bb_was_measured(result)) {
         return bb_format("%9s%8s", "-", "");
     }
     struct bb_text text = bb_format(" %s", bb_interval_text(&result->ns).chars);

@@ -32,8 +32,8 @@ static void pass_on(struct bb_shim_options *library, const char *name, const cha
         bb_refuse("more than %d --benchmark_* flags", BB_SHIM_FLAG_LIMIT);
     }
     char *flag = NULL;
-    library->flags[library->flag_count++] =
-        bb_checked(asprintf(&flag, "--%s=%s", name, value ? value : "true") < 0 ? NULL : flag);
+    bb_join(&flag, "", "--%s=%s", name, value ? value : "true");
+    library->flags[library->flag_count++] = flag;
 }
 
 void bb_apply_benchmark_flag(struct bb_benchmark_flags *flags, struct bb_option option,

@@ -47,8 +47,6 @@ static void write_patches(struct bb_csv *csv, const struct bb_case *item,
                           const struct bb_barrier *barrier, const struct bb_kernel *kernel) {
     struct bb_settings settings = bb_case_settings(item);
     char *text = NULL;
-    size_t length = 0;
-    FILE *stream = bb_checked(open_memstream(&text, &length));
     for (const struct bb_shift_site *site = barrier->shift_sites.begin;
          (barrier->traits & (BB_USES_CARDS | BB_USES_REGIONS)) && site < barrier->shift_sites.end;
          site++) {
@@ -57,11 +55,10 @@ static void write_patches(struct bb_csv *csv, const struct bb_case *item,
         unsigned shift = is_card ? settings.card_shift : settings.region_shift;
         if (end > (uintptr_t)kernel->run &&
             shift != (is_card ? BB_DEFAULT_CARD_SHIFT : BB_DEFAULT_REGION_SHIFT)) {
-            fprintf(stream, "%" PRIuPTR ":%u ", end - (uintptr_t)kernel->run, shift);
+            bb_join(&text, " ", "%" PRIuPTR ":%u", end - (uintptr_t)kernel->run, shift);
         }
     }
-    fclose(stream);
-    bb_csv_text(csv, "patched_shifts", bb_checked(text));
+    bb_csv_text(csv, "patched_shifts", text);
     free(text);
 }
 

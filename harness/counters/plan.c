@@ -143,7 +143,9 @@ static void plan_counter(const struct planner *planner, size_t index) {
     }
 }
 
-/* One event stands for the rest. It is nearly always cycles, whose work is a million of them. */
+/* Finds the CPUs on which the events open but do not count. Trying every event on every CPU would
+ * be slow, so one, the `witness`, stands for them all. It is nearly always cycles, which is quick
+ * to check. */
 static void find_silent_cpus(const struct planner *planner, const struct bb_topology *topology,
                              size_t witness) {
     struct bb_examinee examinee = examinee_of(witness, planner->plan->counters[witness].event);
@@ -245,27 +247,23 @@ double bb_counter_plan_page_faults(const struct bb_counter_plan *plan) {
                : NAN;
 }
 
-static void describe(FILE *stream, const struct bb_counter *counter) {
-    const char *separator = ftell(stream) > 0 ? "; " : "";
+static void describe(char **text, const struct bb_counter *counter) {
     if (bb_counter_is_counted(counter)) {
-        fprintf(stream, "%s%s=%s", separator, counter->name, counter->event);
+        bb_join(text, "; ", "%s=%s", counter->name, counter->event);
     } else if (counter->reason.chars[0]) {
-        fprintf(stream, "%s%s: %s", separator, counter->name, counter->reason.chars);
+        bb_join(text, "; ", "%s: %s", counter->name, counter->reason.chars);
     }
 }
 
 char *bb_counter_plan_describe(const struct bb_counter_plan *plan) {
     char *text = NULL;
-    size_t length = 0;
-    FILE *stream = bb_checked(open_memstream(&text, &length));
     bool has_hardware = !plan->missing_hardware.chars[0];
     if (!has_hardware) {
-        fprintf(stream, "no hardware counters: %s", plan->missing_hardware.chars);
+        bb_join(&text, "", "no hardware counters: %s", plan->missing_hardware.chars);
     }
     for (size_t index = has_hardware ? 0 : BB_METRICS; index < plan->counter_count; index++) {
-        describe(stream, &plan->counters[index]);
+        describe(&text, &plan->counters[index]);
     }
-    describe(stream, &plan->page_faults);
-    fclose(stream);
-    return bb_checked(text);
+    describe(&text, &plan->page_faults);
+    return text;
 }

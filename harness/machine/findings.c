@@ -131,16 +131,12 @@ static bool is_virtual(void) {
 static void add_turbo(struct bb_findings *findings) {
     struct bb_text no_turbo = bb_read_line(CPUS "intel_pstate/no_turbo");
     struct bb_text boost = bb_read_line(CPUS "cpufreq/boost");
-    if (no_turbo.chars[0] == '0') {
-        bb_findings_add(
-            findings, "turbo", bb_format("on"),
-            "nanoseconds move with the clock; compare cycles, or: echo 1 | sudo tee " CPUS
-            "intel_pstate/no_turbo");
-    } else if (boost.chars[0] == '1') {
-        bb_findings_add(
-            findings, "turbo", bb_format("on"),
-            "nanoseconds move with the clock; compare cycles, or: echo 0 | sudo tee " CPUS
-            "cpufreq/boost");
+    if (no_turbo.chars[0] == '0' || boost.chars[0] == '1') {
+        struct bb_text remedy =
+            bb_format("nanoseconds move with the clock; compare cycles, or: echo %s",
+                      no_turbo.chars[0] == '0' ? "1 | sudo tee " CPUS "intel_pstate/no_turbo"
+                                               : "0 | sudo tee " CPUS "cpufreq/boost");
+        bb_findings_add(findings, "turbo", bb_format("on"), remedy.chars);
     } else if (no_turbo.chars[0] || boost.chars[0]) {
         bb_findings_add(findings, "turbo", bb_format("off"), NULL);
     } else {

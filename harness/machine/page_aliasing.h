@@ -22,8 +22,8 @@ struct bb_page_separator {
     struct bb_pages rejects; /* held, or the system would hand them straight back */
 };
 
-/* For pages that were just touched and hold only zeros. Large ranges are left as they are: their
- * luck averages out. */
+/* For pages that were just touched and hold only zeros. Large ranges are left as they are: they
+ * have so many pages that a few bad pairs hardly matter. */
 void bb_separate_pages(struct bb_page_separator *separator, char *address, size_t bytes,
                        unsigned thread_index);
 

@@ -33,7 +33,7 @@ bool bb_node_has_memory(int node) {
            numa_bitmask_isbitset(numa_all_nodes_ptr, (unsigned)node);
 }
 
-unsigned bb_memory_node_count(void) {
+static unsigned memory_node_count(void) {
     unsigned count = 0;
     for (int node = 0; node <= numa_max_node(); node++) {
         count += bb_node_has_memory(node);
@@ -96,7 +96,7 @@ static int node_for(int64_t policy, struct bb_cpu cpu) {
 
 struct bb_text bb_placement_obstacle(const struct bb_topology *topology, int64_t policy,
                                      unsigned threads) {
-    bool one_node = bb_memory_node_count() == 1;
+    bool one_node = memory_node_count() == 1;
     if (policy == BB_PLACE_UNBOUND) {
         return (struct bb_text){""};
     }
@@ -174,7 +174,7 @@ static struct bb_text check_pages(char *address, size_t bytes, int node) {
         return bb_format("only %zu of %zu pages went to node %d", pages_by_node[node], pages, node);
     }
     /* A node may be one huge page ahead of its share; more means that another node was full. */
-    size_t most_pages = pages / bb_max(bb_memory_node_count(), 1) + page_bytes / sizeof(uint64_t);
+    size_t most_pages = pages / bb_max(memory_node_count(), 1) + page_bytes / sizeof(uint64_t);
     for (int each = 0; node < 0 && each <= numa_max_node(); each++) {
         if (pages_by_node[each] > most_pages) {
             return bb_format("%zu of %zu interleaved pages went to node %d", pages_by_node[each],

@@ -31,7 +31,6 @@ struct bb_placement {
 
 /* Whether the node has memory that this process may use. */
 bool bb_node_has_memory(int node);
-unsigned bb_memory_node_count(void);
 
 /* Null if the system lets this process bind pages and ask where they are; otherwise what fails. */
 const char *bb_placement_denial(void);

@@ -173,17 +173,6 @@ struct bb_text bb_topology_difference(const struct bb_topology *topology) {
     return (struct bb_text){""};
 }
 
-char *bb_topology_cpu_list(const struct bb_topology *topology, unsigned count) {
-    char *list = NULL;
-    size_t length = 0;
-    FILE *stream = bb_checked(open_memstream(&list, &length));
-    for (unsigned index = 0; index < count; index++) {
-        fprintf(stream, "%s%d", index ? " " : "", topology->cpus[index].id);
-    }
-    fclose(stream);
-    return bb_checked(list);
-}
-
 static int group_of(struct bb_cpu cpu, enum bb_sharing level) {
     const int groups[BB_SHARING_LEVELS] = {cpu.id, cpu.core, cpu.last_level_cache, cpu.node};
     return groups[level];

@@ -42,9 +42,6 @@ int bb_topology_partner(const struct bb_topology *topology, int id, bool on_anot
  */
 struct bb_text bb_topology_difference(const struct bb_topology *topology);
 
-/* "0 2": the first `count` CPUs. The caller frees it. */
-char *bb_topology_cpu_list(const struct bb_topology *topology, unsigned count);
-
 enum bb_sharing {
     BB_SHARES_CPU,
     BB_SHARES_CORE,

@@ -44,6 +44,10 @@ struct bb_result {
     double floor_level;
 };
 
+static inline bool bb_was_measured(const struct bb_result *result) {
+    return result->status == BB_STATUS_OK || result->status == BB_STATUS_NOISY;
+}
+
 /* What the schedule knows and the evidence does not, for deciding whether to go on measuring. */
 struct bb_conditions {
     double case_times;      /* the time that the job has taken, as a multiple of --time */

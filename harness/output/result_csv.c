@@ -100,14 +100,11 @@ static void write_software_counts(struct bb_csv *csv, const struct bb_result *re
     memcpy(exits, result->counts.tally.exits, sizeof exits);
     qsort(exits, count, sizeof *exits, by_falling_count);
     char *text = NULL;
-    size_t length = 0;
-    FILE *stream = bb_checked(open_memstream(&text, &length));
     for (size_t index = 0; index < count; index++) {
-        fprintf(stream, "%s%s=%.6g", index ? " " : "", exits[index].name,
+        bb_join(&text, " ", "%s=%.6g", exits[index].name,
                 (double)exits[index].count / result->counts.operations);
     }
-    fclose(stream);
-    bb_csv_text(csv, "exits", bb_checked(text));
+    bb_csv_text(csv, "exits", text);
     free(text);
 }
 
@@ -127,7 +124,10 @@ static void write_cpus(struct bb_csv *csv, const struct bb_job *job) {
                                                            "cpus_share_llc", "cpus_share_node"};
     const struct bb_experiment *experiment = job->experiment;
     unsigned count = job->result.status == BB_STATUS_SKIPPED ? 0 : experiment->cpu_count;
-    char *list = bb_topology_cpu_list(experiment->topology, count);
+    char *list = NULL;
+    for (unsigned index = 0; index < count; index++) {
+        bb_join(&list, " ", "%d", experiment->topology->cpus[index].id);
+    }
     bb_csv_text(csv, "cpus", list);
     free(list);
     for (enum bb_sharing level = BB_SHARES_CORE; level < BB_SHARING_LEVELS; level++) {

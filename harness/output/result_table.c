@@ -103,17 +103,14 @@ static struct bb_text usual_exit(const struct bb_result *result) {
 static void print_counters(FILE *stream, const struct bb_result *result,
                            const struct bb_counter_plan *counters) {
     char *text = NULL;
-    size_t length = 0;
-    FILE *line = bb_checked(open_memstream(&text, &length));
     for (size_t index = BB_METRIC_INSTRUCTIONS; index < counters->counter_count; index++) {
         double extra = result->counters[index][BB_BARRIER] - result->counters[index][BB_BASELINE];
         if (!isnan(extra)) {
-            fprintf(line, "%s%s=%+.3g", ftell(line) > 0 ? " " : "", counters->counters[index].name,
+            bb_join(&text, " ", "%s=%+.3g", counters->counters[index].name,
                     round(extra * 1000) / 1000 + 0.0);
         }
     }
-    fclose(line);
-    if (length > 0) {
+    if (text) {
         bb_print_wrapped(stream, bb_format("%*s", NOTE_INDENT, "").chars, NOTE_INDENT, text);
     }
     free(text);
@@ -161,7 +158,7 @@ static void print_row(FILE *stream, const struct bb_job *job,
     const struct bb_result *result = &job->result;
     struct bb_text label = bb_row_label(bb_case_of(job));
     const char *mark = result->status == BB_STATUS_NOISY ? "~ " : "  ";
-    bool was_measured = result->status == BB_STATUS_OK || result->status == BB_STATUS_NOISY;
+    bool was_measured = bb_was_measured(result);
     if (!was_measured || strlen(label.chars) > LABEL_COLUMNS - 1) {
         bb_print_wrapped(stream, mark, 4, label.chars);
         label.chars[0] = '\0';

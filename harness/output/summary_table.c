@@ -84,7 +84,7 @@ static void print_headings(FILE *stream, const struct bb_grid *grid) {
 static void append_cell(struct bb_text *line, const struct bb_job *job) {
     if (!job) {
         append_centred(line, "-");
-    } else if (job->result.status != BB_STATUS_OK && job->result.status != BB_STATUS_NOISY) {
+    } else if (!bb_was_measured(&job->result)) {
         append_centred(line, bb_status_name(job->result.status));
     } else if (!bb_has_figure(&job->result.ns)) {
         append_centred(line, bb_no_figure);
