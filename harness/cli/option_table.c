@@ -19,7 +19,7 @@ static const struct bb_option before_axes[] = {
 
 static const struct bb_option after_axes[] = {
     {"option", BB_OPTION_OPTION, SELECTING, BB_GROUP_SELECT, "NAME=N",
-     "one of a barrier's own, which 'list' shows; repeat it for another"},
+     "an option that a barrier declares, as 'list' shows; may be repeated"},
 
     {"self-check", BB_OPTION_SELF_CHECK, BB_COMMAND_DOCTOR, BB_GROUP_HOW, NULL,
      "test the method itself on known costs; it takes some minutes"},
