@@ -54,7 +54,7 @@ static const char *option_fault(const struct bb_barrier *barrier) {
         if (!option->name && !option->summary && !option->default_value && !option->maximum) {
             continue;
         }
-        if (index >= count) {
+        if (!option->name || index >= count) {
             return "has an option with no .name, or a gap in its .options";
         }
         if (!is_plain(option->name) || strlen(option->name) > OPTION_NAME_LIMIT) {
