@@ -12,8 +12,10 @@ install(FILES ${PROJECT_BINARY_DIR}/installed/barrierbenchConfigVersion.cmake
   DESTINATION ${package_folder})
 install(FILES ${PROJECT_BINARY_DIR}/installed/barrierbench.pc
   DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
-install(DIRECTORY include/ support queues runtime kernels barriers DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/barrierbench
-  FILES_MATCHING PATTERN *.h)
+# Beside the interface: the loops that a plug-in is inlined into, and the ready-made steps.
+set(headers ${CMAKE_INSTALL_INCLUDEDIR}/barrierbench)
+install(DIRECTORY include/ kernels barriers DESTINATION ${headers} FILES_MATCHING PATTERN *.h
+  REGEX "/barriers/(none|zgc|rc/(coalescing|young_objects).h)$" EXCLUDE)
 
 install(DIRECTORY scripts/barrierbench configs examples
   DESTINATION ${CMAKE_INSTALL_DATADIR}/barrierbench PATTERN __pycache__ EXCLUDE)

@@ -17,7 +17,9 @@ target_include_directories(barrierbench_plug_in INTERFACE
   $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}/barrierbench/0.1>)
 
 # Plug-ins call the executable's queues and collector halves.
-target_link_options(barrierbench PRIVATE LINKER:--export-dynamic-symbol=bb_*)
+set(exports ${PROJECT_SOURCE_DIR}/cmake/exports.list)
+target_link_options(barrierbench PRIVATE LINKER:--dynamic-list=${exports})
+set_property(TARGET barrierbench APPEND PROPERTY LINK_DEPENDS ${exports})
 
 list(JOIN plug_in_flags " " pc_flags)
 string(REPLACE " " "\\ " source "${PROJECT_SOURCE_DIR}")

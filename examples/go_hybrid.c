@@ -78,7 +78,7 @@ static void end_epoch(void *state, bool thorough) {
     for (unsigned index = 0; index < marker->runtime->settings.threads; index++) {
         flush(marker->runtime->threads[index]);
     }
-    if (marker->marking && (thorough || bb_marker_is_ready_for_remark(marker))) {
+    if (marker->marking && bb_marker_should_finish(marker, thorough)) {
         bb_marker_finish(marker);
     }
 }

@@ -1,5 +1,5 @@
-/* The programs' steps one at a time, so that the verifier can put them in any order and a workload
- * can set its program up. This kernel is never timed. */
+/* The steps of locals.h one at a time, so that the verifier can put them in any order and a
+ * workload can set its structure up. This kernel is never timed. */
 #ifndef BB_KERNELS_COMMANDS_H
 #define BB_KERNELS_COMMANDS_H
 
@@ -84,13 +84,6 @@ BB_INLINE size_t bb_loop_commands(struct bb_context context, struct bb_stream *s
         break;
     }
     return operations;
-}
-
-static inline size_t bb_run_command(struct bb_thread *thread, struct bb_mode mode,
-                                    struct bb_local_command command) {
-    struct bb_stream stream = bb_stream_over(&command, false);
-    return bb_barrier_kernel(thread->runtime->barrier, mode, BB_LOOP_COMMANDS)
-        ->run(thread, &stream, 1);
 }
 
 #endif

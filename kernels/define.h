@@ -4,10 +4,11 @@
 #ifndef BB_KERNELS_DEFINE_H
 #define BB_KERNELS_DEFINE_H
 
+#include "kernels/accesses.h"
+#include "kernels/allocating.h"
 #include "kernels/commands.h"
 #include "kernels/loops.h"
 #include "kernels/plug_in.h"
-#include "kernels/programs.h"
 
 #ifndef __OPTIMIZE__
 #error "compile a barrier with -O2: unoptimised kernels would time the compiler's spills"
@@ -48,6 +49,7 @@ size_t bb_run_shared(const struct bb_context *context, enum bb_loop loop, struct
     each(field, BB_LOOP_FIELD, __VA_ARGS__) \
     each(array, BB_LOOP_ARRAY, __VA_ARGS__) \
     each(copy, BB_LOOP_COPY, __VA_ARGS__) \
+    each(accesses, BB_LOOP_ACCESSES, __VA_ARGS__) \
     each(list, BB_LOOP_LIST, __VA_ARGS__) \
     each(append, BB_LOOP_APPEND, __VA_ARGS__) \
     each(tree, BB_LOOP_TREE, __VA_ARGS__) \
@@ -74,7 +76,7 @@ size_t bb_run_shared(const struct bb_context *context, enum bb_loop loop, struct
 #define BB_HAS_KERNEL(traits, build, form, loop) \
     (!(BB_IS_ASM(build) && ((traits) & BB_C_ONLY)) && \
      (!BB_IS_LSE(build) || (BB_ARCH_HAS_LSE && ((traits) & BB_USES_ATOMICS))) && \
-     ((form) != BB_FORM_NARROW || (((traits) & BB_SUPPORTS_NARROW) && (loop) <= BB_LOOP_COPY)) && \
+     ((form) != BB_FORM_NARROW || (((traits) & BB_SUPPORTS_NARROW) && (loop) <= BB_LOOP_ACCESSES)) && \
      ((form) != BB_FORM_TRIAL || ((traits) & BB_BUFFERS_CANDIDATES)))
 
 /* In two layers. GCC finds out in the inner one which fast paths are called, and so inlines them

@@ -1,19 +1,10 @@
-/* What a program does with local references, through whichever fast paths its barrier has. A
+/* What a workload does with local references, through whichever fast paths its barrier has. A
  * barrier that leaves one out gets the plain step, as a tracing collector's mutator would. */
 #ifndef BB_KERNELS_LOCALS_H
 #define BB_KERNELS_LOCALS_H
 
-#include "runtime/heap/cells.h"
-
-BB_INLINE uint64_t bb_pack(struct bb_local local) {
-    return (uintptr_t)local.object | local.tag << BB_PACKED_TAG_SHIFT;
-}
-
-BB_INLINE struct bb_local bb_unpack(uint64_t bits) {
-    return (struct bb_local){
-        (struct bb_object *)(bits & ((UINT64_C(1) << BB_PACKED_TAG_SHIFT) - 1)),
-        bits >> BB_PACKED_TAG_SHIFT};
-}
+#include <barrierbench/counting.h>
+#include <barrierbench/steps.h>
 
 BB_INLINE void bb_copy_locals(struct bb_local *to, const struct bb_local *from) {
     /* Written out: an index that varies would keep the locals in memory. */
@@ -59,6 +50,16 @@ BB_INLINE void bb_duplicate(struct bb_context context, struct bb_local *local,
     }
 }
 
+BB_INLINE void bb_store_weak(struct bb_thread *thread, struct bb_object *holder,
+                             struct bb_object *target) {
+    uintptr_t young_base = thread->constants.young_base;
+    if (BB_UNLIKELY((uintptr_t)target >= young_base && (uintptr_t)holder < young_base)) {
+        thread->stored_old_to_young_weak = true;
+    }
+    bb_cell_data(holder)->weak_target = target;
+    bb_cell_data(holder)->weak_serial = target ? bb_cell_data(target)->serial : 0;
+}
+
 /* Null if the target is dead. No other thread may be dropping the target's last reference. */
 BB_INLINE void bb_acquire_weak(struct bb_context context, struct bb_local *local,
                                struct bb_object *holder) {
@@ -93,7 +94,10 @@ BB_INLINE void bb_replace(struct bb_context context, struct bb_local *local,
 
 BB_INLINE struct bb_write bb_field_write(struct bb_object *holder, size_t index,
                                          struct bb_local *value) {
-    return (struct bb_write){holder, bb_slot_at(holder, index, false), value->object, false, value};
+    return (struct bb_write){.object = holder,
+                             .slot = bb_slot_at(holder, index, false),
+                             .value = value->object,
+                             .origin = value};
 }
 
 BB_INLINE void bb_store_local(struct bb_context context, struct bb_object *holder, size_t index,

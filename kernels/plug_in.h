@@ -2,7 +2,7 @@
 #ifndef BB_KERNELS_PLUG_IN_H
 #define BB_KERNELS_PLUG_IN_H
 
-#include "runtime/runtime.h"
+#include <barrierbench/barrier.h>
 
 /* Raise it whenever code compiled against the old headers would go wrong. The loader looks for the
  * stamp in the file, so that it can refuse a plug-in without running or linking any of it. */

@@ -2,7 +2,7 @@
 #ifndef BB_KERNELS_STREAM_H
 #define BB_KERNELS_STREAM_H
 
-#include "barrierbench/object.h"
+#include <barrierbench/object.h>
 
 enum {
     BB_UNROLL = 8
@@ -23,7 +23,8 @@ struct bb_stream {
     char *end; /* after a whole number of steps */
     char *cursor;
     bool narrow;
-    struct bb_program *program; /* for a program, whose stream is its input: one number a step */
+    struct bb_structure
+        *structure; /* of an allocating workload, whose stream is one input a step */
 };
 
 BB_INLINE void bb_stream_append_number(struct bb_stream *stream, uint64_t number) {

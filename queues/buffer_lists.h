@@ -2,9 +2,9 @@
 #ifndef BB_QUEUES_BUFFER_LISTS_H
 #define BB_QUEUES_BUFFER_LISTS_H
 
-#include "queues/buffer.h"
 #include "queues/grace_period.h"
 
+#include <barrierbench/queue_set.h>
 #include <pthread.h>
 
 struct bb_locked_lists {
@@ -54,12 +54,6 @@ struct bb_queue_design {
     /* Whether a filtered buffer is still too full to go on using. */
     bool (*is_too_full)(size_t kept, size_t capacity, unsigned threshold_percent);
 };
-
-/* JDK 8: a FIFO of completed buffers under one mutex and a LIFO of free ones under another. */
-extern const struct bb_queue_design bb_locked_design;
-
-/* JDK 17 and later: lock-free stacks, with released buffers held back for a grace period. */
-extern const struct bb_queue_design bb_lock_free_design;
 
 /* How many released buffers the lock-free design holds back before it waits for a grace period. */
 enum {

@@ -3,7 +3,7 @@
 #ifndef BB_QUEUES_FILTER_H
 #define BB_QUEUES_FILTER_H
 
-#include "barrierbench/compiler.h"
+#include <barrierbench/compiler.h>
 
 typedef bool bb_keep_entry(void *context, void *entry);
 

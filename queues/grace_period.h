@@ -3,7 +3,7 @@
 #ifndef BB_QUEUES_GRACE_PERIOD_H
 #define BB_QUEUES_GRACE_PERIOD_H
 
-#include "barrierbench/tally.h"
+#include <barrierbench/tally.h>
 
 /* One thread's handle on a queue set. */
 struct bb_reader {

@@ -8,6 +8,14 @@ enum {
     OWN_READERS = 2
 };
 
+static struct bb_buffer *buffer_of(void **entries) {
+    return (struct bb_buffer *)((char *)entries - offsetof(struct bb_buffer, entries));
+}
+
+const struct bb_queue_set_options *bb_queue_set_options_of(const struct bb_queue_set *set) {
+    return &set->options;
+}
+
 size_t bb_queue_set_buffer_bytes(const struct bb_queue_set_options *options) {
     return bb_round_up(sizeof(struct bb_buffer) + options->buffer_entries * sizeof(void *),
                        BB_SEPARATE_BYTES);
@@ -76,7 +84,7 @@ static void filter(struct bb_queue *queue) {
 }
 
 static void publish(struct bb_queue *queue) {
-    struct bb_buffer *buffer = bb_buffer_of(queue->entries);
+    struct bb_buffer *buffer = buffer_of(queue->entries);
     buffer->first = first_entry(queue);
     queue->set->options.design->publish(&queue->set->lists, queue->reader, buffer);
 }
@@ -131,7 +139,7 @@ void bb_queue_flush(struct bb_queue *queue) {
         publish(queue);
     } else {
         queue->set->options.design->release(&queue->set->lists, queue->reader,
-                                            bb_buffer_of(queue->entries));
+                                            buffer_of(queue->entries));
     }
     queue->entries = NULL;
     empty(queue);

@@ -1,4 +1,6 @@
-#include "barrierbench/barrier.h"
+#include "runtime/barrier.h"
+
+#include <barrierbench/arch.h>
 
 static enum bb_build_kind build_for(const struct bb_barrier *barrier, struct bb_mode mode) {
     if (mode.counting) {
@@ -22,6 +24,13 @@ const struct bb_kernel *bb_barrier_kernel(const struct bb_barrier *barrier, stru
 bool bb_barrier_makes_promise(const struct bb_barrier *barrier) {
     return barrier->counting ||
            (barrier->traits & (BB_KEEPS_SNAPSHOT | BB_FINDS_OLD_TO_YOUNG | BB_FINDS_CROSS_REGION));
+}
+
+struct bb_settings bb_barrier_settings(const struct bb_barrier *barrier,
+                                       struct bb_settings settings) {
+    settings.three_generations |= (barrier->traits & BB_HAS_THREE_GENERATIONS) != 0;
+    settings.region_shift = barrier->region_shift ? barrier->region_shift : settings.region_shift;
+    return settings;
 }
 
 bool bb_barrier_has_collector(const struct bb_barrier *barrier) {

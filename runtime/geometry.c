@@ -1,6 +1,6 @@
 #include "runtime/geometry.h"
 
-#include "barrierbench/arch.h"
+#include <barrierbench/arch.h>
 
 #include <string.h>
 #include <sys/mman.h>

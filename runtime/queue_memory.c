@@ -1,4 +1,7 @@
-#include "runtime/queue_memory.h"
+/* Gives a collector half a queue set in the runtime's memory. */
+#include "queues/queue_set.h"
+
+#include <barrierbench/collector.h>
 
 static const size_t limit_bytes = (size_t)64 << 20;
 
@@ -11,7 +14,7 @@ struct bb_queue_set *bb_runtime_queue_set(struct bb_runtime *runtime,
     size_t limit_buffers = limit_bytes / bb_queue_set_buffer_bytes(&options);
     if (options.buffer_count > limit_buffers) {
         if (!options.assist) {
-            return bb_pages_fail(&runtime->pages,
+            return bb_pages_fail(runtime->heap.pages,
                                  "one epoch's logs would pass 64 MiB; use a shorter --epoch");
         }
         options.buffer_count = limit_buffers;

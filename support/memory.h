@@ -2,8 +2,8 @@
 #ifndef BB_SUPPORT_MEMORY_H
 #define BB_SUPPORT_MEMORY_H
 
-#include "barrierbench/compiler.h"
 #include "support/exit_status.h"
+#include <barrierbench/compiler.h>
 
 #include <err.h>
 #include <stdlib.h>

@@ -1,6 +1,6 @@
 #include "support/pages.h"
 
-#include "barrierbench/object.h"
+#include <barrierbench/object.h>
 
 #include <stdlib.h>
 #include <sys/mman.h>

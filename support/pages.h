@@ -1,9 +1,10 @@
 /* All the memory of one runtime: mapped piece by piece, placed by the caller's policy, touched
- * before use, and unmapped together. */
+ * before use, and unmapped together. barrierbench/heap.h has the calls that take it. A page
+ * that an earlier commit backed stays where it is. */
 #ifndef BB_SUPPORT_PAGES_H
 #define BB_SUPPORT_PAGES_H
 
-#include "barrierbench/compiler.h"
+#include <barrierbench/heap.h>
 
 /* Binds and touches whole, untouched pages for a thread. Returns null, or why it could not. */
 typedef const char *bb_place_pages(void *context, void *address, size_t bytes,
@@ -19,20 +20,8 @@ struct bb_pages {
 
 size_t bb_pages_page_bytes(const struct bb_pages *pages);
 
-/* Zeroed address space that is not yet backed, or null. */
-void *bb_pages_reserve(struct bb_pages *pages, size_t bytes, size_t alignment_bytes);
-
 /* As bb_pages_reserve, where narrow references can reach. */
 void *bb_pages_reserve_low(struct bb_pages *pages, size_t bytes, size_t alignment_bytes);
-
-/* Backs part of a reservation. A page that an earlier call backed stays where it is. */
-void bb_pages_commit(struct bb_pages *pages, void *address, size_t bytes, unsigned thread_index);
-
-/* Reserves and commits. */
-void *bb_pages_allocate(struct bb_pages *pages, size_t bytes, unsigned thread_index);
-
-/* Keeps the first error, and returns null for the caller to pass on. */
-void *bb_pages_fail(struct bb_pages *pages, const char *error);
 
 void bb_pages_touch(void *address, size_t bytes);
 void bb_pages_release(struct bb_pages *pages);

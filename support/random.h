@@ -2,7 +2,7 @@
 #ifndef BB_SUPPORT_RANDOM_H
 #define BB_SUPPORT_RANDOM_H
 
-#include "barrierbench/compiler.h"
+#include <barrierbench/compiler.h>
 
 #include <string.h>
 

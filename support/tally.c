@@ -1,4 +1,4 @@
-#include "barrierbench/tally.h"
+#include "support/tally.h"
 
 #include <err.h>
 #include <stdlib.h>

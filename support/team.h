@@ -3,7 +3,7 @@
 #ifndef BB_SUPPORT_TEAM_H
 #define BB_SUPPORT_TEAM_H
 
-#include "barrierbench/arch.h"
+#include <barrierbench/arch.h>
 
 #include <sched.h>
 

@@ -2,7 +2,7 @@
 #ifndef BB_SUPPORT_TEXT_H
 #define BB_SUPPORT_TEXT_H
 
-#include "barrierbench/compiler.h"
+#include <barrierbench/compiler.h>
 
 struct bb_text {
     char chars[320]; /* longer text is cut */

@@ -2,8 +2,8 @@
 #ifndef BB_BARRIERS_CARD_AARCH64_H
 #define BB_BARRIERS_CARD_AARCH64_H
 
-#include "barrierbench/arch.h"
 #include "barriers/card/card_values.h"
+#include <barrierbench/arch.h>
 
 _Static_assert(BB_CARD_DIRTY == 0, "the zero register marks a card");
 _Static_assert((BB_CARD_CLEAN & 1) && !(BB_CARD_TO_YOUNG & 1), "bit 0 is set only in a clean card");

@@ -5,8 +5,7 @@
  * Source: Wilson and Moher 1989; Hölzle 1993; HotSpot's card table barrier set.
  * Fast path: a shift and a byte store; or a shift, a compare and a branch. The value is never
  * looked at. No fence: the collector reads cards at a safepoint, or after a handshake. */
-#include "barriers/card/card_table.h"
-#include "kernels/define.h"
+#include <barrierbench.h>
 
 /* Imprecise for a field, precise for an element. */
 BB_INLINE void *marked_address(struct bb_write write) {

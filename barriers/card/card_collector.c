@@ -4,7 +4,7 @@
  * that it owns: JEP 522 swaps the two, and Parallel's table, whose base is a constant, has them
  * moved across. A handshake then stands in for the fence that the barrier lacks: a store that
  * found its card still dirty is visible before the sweep begins. */
-#include "barriers/card/card_table.h"
+#include <barrierbench.h>
 
 enum {
     STEP_CARDS = 64
@@ -23,16 +23,13 @@ struct card_collector {
     struct bb_side_table mutators;
     struct bb_side_table refinement;
     enum phase phase;
-    size_t region; /* where the sweep stands */
-    size_t card_in_region;
+    struct bb_sweep sweep; /* of the refinement table, beside the mutators */
 };
 
 static void *create(struct bb_runtime *runtime, bool swapping) {
     struct card_collector *collector = bb_runtime_allocate(runtime, sizeof *collector);
-    const struct bb_heap *heap = &runtime->heap;
-    unsigned shift = runtime->settings.card_shift;
-    if (!collector || !bb_side_table_init(&collector->mutators, heap, shift, BB_CARD_CLEAN) ||
-        !bb_side_table_init(&collector->refinement, heap, shift, BB_CARD_CLEAN)) {
+    if (!collector || !bb_card_table_create(&collector->mutators, runtime) ||
+        !bb_card_table_create(&collector->refinement, runtime)) {
         return NULL;
     }
     collector->runtime = runtime;
@@ -49,45 +46,39 @@ static void *create_swapping(struct bb_runtime *runtime) {
     return create(runtime, true);
 }
 
-static void rewind_sweep(struct card_collector *collector) {
-    collector->region = 0;
-    collector->card_in_region = 0;
+/* True if the card points to a younger object. Only the table that is not swapped is imprecise. */
+static bool remember_card(struct card_collector *collector, char *address) {
+    struct bb_runtime *runtime = collector->runtime;
+    return bb_remember_range(runtime, address,
+                             address + ((size_t)1 << runtime->settings.card_shift),
+                             !collector->swapping);
 }
 
-/* Cleans and returns the next card that is not clean. Null at the table's end. */
-static uint8_t *take_marked_card(struct card_collector *collector, struct bb_side_table table) {
+static void scan_card(void *collector, char *address) {
+    remember_card(collector, address);
+}
+
+static void refine_card(void *state, char *address) {
+    struct card_collector *collector = state;
+    if (remember_card(collector, address) && collector->swapping) {
+        bb_card_store(bb_side_table_byte(collector->mutators, address), BB_CARD_TO_YOUNG);
+    }
+}
+
+static void move_mark(void *state, char *address) {
+    struct card_collector *collector = state;
+    *bb_side_table_byte(collector->refinement, address) = BB_CARD_DIRTY;
+}
+
+static struct bb_sweep whole_heap(struct card_collector *collector, bb_entry_visitor *visit) {
     const struct bb_heap *heap = &collector->runtime->heap;
-    for (; collector->region < heap->region_count; collector->region++) {
-        const struct bb_region *region = &heap->regions[collector->region];
-        uint8_t *first = bb_side_table_byte(table, region->bottom);
-        uint8_t *end = bb_side_table_end(table, region);
-        uint8_t *card = bb_find_other_byte(first + collector->card_in_region, end, BB_CARD_CLEAN,
-                                           collector->runtime->settings.vector);
-        if (card < end) {
-            collector->card_in_region = (size_t)(card + 1 - first);
-            bb_card_store(card, BB_CARD_CLEAN);
-            return card;
-        }
-        collector->card_in_region = 0;
-    }
-    return NULL;
+    return (struct bb_sweep){heap->base, bb_heap_end(heap), visit, collector};
 }
 
-/* True at the table's end. */
-static bool sweep(struct card_collector *collector, struct bb_side_table table, size_t card_limit,
-                  bool mark_to_young) {
-    for (size_t swept = 0; swept < card_limit; swept++) {
-        uint8_t *card = take_marked_card(collector, table);
-        if (!card) {
-            return true;
-        }
-        char *address = bb_side_table_address(table, card);
-        if (!bb_heap_is_young(&collector->runtime->heap, address) &&
-            bb_card_scan(collector->runtime, table, card, !collector->swapping) && mark_to_young) {
-            bb_card_store(bb_side_table_byte(collector->mutators, address), BB_CARD_TO_YOUNG);
-        }
-    }
-    return false;
+static void sweep_whole(struct card_collector *collector, struct bb_side_table table,
+                        bb_entry_visitor *visit) {
+    struct bb_sweep sweep = whole_heap(collector, visit);
+    bb_side_table_sweep(table, &collector->runtime->heap, &sweep, SIZE_MAX);
 }
 
 static void take_over_marks(struct card_collector *collector) {
@@ -98,11 +89,7 @@ static void take_over_marks(struct card_collector *collector) {
         collector->runtime->constants.card_base = collector->mutators.biased_base;
         return;
     }
-    rewind_sweep(collector);
-    for (uint8_t *card; (card = take_marked_card(collector, marked));) {
-        char *address = bb_side_table_address(marked, card);
-        *bb_side_table_byte(collector->refinement, address) = BB_CARD_DIRTY;
-    }
+    sweep_whole(collector, marked, move_mark);
 }
 
 static void start_epoch(void *state) {
@@ -121,21 +108,17 @@ static bool work(void *state) {
         return true;
     }
     if (collector->phase == HANDSHAKING && bb_handshake_is_done(collector->runtime)) {
-        rewind_sweep(collector);
+        collector->sweep = whole_heap(collector, refine_card);
         collector->phase = SWEEPING;
     }
     if (collector->phase != SWEEPING) {
         return false;
     }
-    if (sweep(collector, collector->refinement, STEP_CARDS, collector->swapping)) {
+    if (bb_side_table_sweep(collector->refinement, &collector->runtime->heap, &collector->sweep,
+                            STEP_CARDS)) {
         collector->phase = IDLE;
     }
     return true;
-}
-
-static void sweep_whole(struct card_collector *collector, struct bb_side_table table) {
-    rewind_sweep(collector);
-    sweep(collector, table, SIZE_MAX, false);
 }
 
 static void end_epoch(void *state, bool thorough) {
@@ -144,9 +127,9 @@ static void end_epoch(void *state, bool thorough) {
         return;
     }
     if (collector->phase >= HANDSHAKING) {
-        sweep_whole(collector, collector->refinement);
+        sweep_whole(collector, collector->refinement, scan_card);
     }
-    sweep_whole(collector, collector->mutators);
+    sweep_whole(collector, collector->mutators, scan_card);
     collector->phase = IDLE;
 }
 

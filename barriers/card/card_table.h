@@ -3,7 +3,8 @@
 #define BB_BARRIERS_CARD_CARD_TABLE_H
 
 #include "barriers/card/card_values.h"
-#include "runtime/runtime.h"
+
+#include <barrierbench/steps.h>
 
 #include BB_ARCH_FILE(barriers/card)
 
@@ -40,10 +41,9 @@ BB_INLINE struct bb_card_range bb_cards_of_copy(struct bb_context context, uintp
     return (struct bb_card_range){bb_card_for(base, copy.to), bb_card_for(base, last)};
 }
 
-/* Passes the slots that a card of an old region stands for to the remembered set. If `imprecise`,
- * those are all the fields of the objects that begin on it. True if any points to a young object.
- */
-bool bb_card_scan(struct bb_runtime *runtime, struct bb_side_table table, const uint8_t *card,
-                  bool imprecise);
+BB_INLINE bool bb_card_table_create(struct bb_side_table *table, const struct bb_runtime *runtime) {
+    struct bb_table_shape shape = {(uint8_t)runtime->settings.card_shift, 8, BB_CARD_CLEAN};
+    return bb_side_table_create(table, &runtime->heap, shape);
+}
 
 #endif

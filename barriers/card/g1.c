@@ -1,7 +1,5 @@
 /* G1 up to JDK 25: the post barrier with its fence and queue, alone and with the pre barrier. */
-#include "barriers/card/g1_post.h"
-#include "barriers/satb/pre_barrier.h"
-#include "kernels/define.h"
+#include <barrierbench.h>
 
 BB_INLINE void store(struct bb_context context, struct bb_write write) {
     bb_satb_before_store(context, write.slot);

@@ -3,8 +3,7 @@
  * Invariant and ordering: those of g1-post-jep522, whose cards it marks exactly.
  * Fast path: a filtered store is sent to a stand-in card that is never clean. One branch is left,
  * which jumps over the mark for all but a card's first store in an epoch. */
-#include "barriers/card/g1_post.h"
-#include "kernels/define.h"
+#include <barrierbench.h>
 
 static const uint8_t stand_in = BB_CARD_DIRTY;
 

@@ -1,6 +1,5 @@
 /* G1's refinement up to JDK 25: buffers of dirty cards become remembered-set entries. */
-#include "barriers/card/g1_post.h"
-#include "runtime/queue_memory.h"
+#include <barrierbench.h>
 
 #include <stdlib.h>
 
@@ -50,7 +49,9 @@ static void refine(void *state, void **cards, size_t count) {
     __atomic_thread_fence(__ATOMIC_SEQ_CST);
     qsort(cards, count, sizeof *cards, by_descending_address);
     for (size_t index = 0; index < count; index++) {
-        bb_card_scan(refinement->runtime, refinement->cards, cards[index], false);
+        const uint8_t *card = cards[index];
+        bb_remember_range(refinement->runtime, bb_side_table_address(refinement->cards, card),
+                          bb_side_table_address(refinement->cards, card + 1), false);
     }
 }
 
@@ -62,13 +63,12 @@ static void assist(void *state, void **cards, size_t count, struct bb_tally *tal
 static void *create(struct bb_runtime *runtime) {
     const struct bb_heap *heap = &runtime->heap;
     struct refinement *refinement = bb_runtime_allocate(runtime, sizeof *refinement);
-    if (!refinement || !bb_side_table_init(&refinement->cards, heap, runtime->settings.card_shift,
-                                           BB_CARD_CLEAN)) {
+    if (!refinement || !bb_card_table_create(&refinement->cards, runtime)) {
         return NULL;
     }
     for (size_t index = 0; index < heap->region_count; index++) {
         if (bb_heap_is_young(heap, heap->regions[index].bottom)) {
-            bb_side_table_fill_region(refinement->cards, &heap->regions[index], BB_CARD_YOUNG);
+            bb_side_table_fill(refinement->cards, &heap->regions[index], BB_CARD_YOUNG);
         }
     }
     size_t buffer_entries = runtime->settings.log_buffer_entries;

@@ -2,8 +2,8 @@
 #ifndef BB_BARRIERS_CARD_X86_64_H
 #define BB_BARRIERS_CARD_X86_64_H
 
-#include "barrierbench/arch.h"
 #include "barriers/card/card_values.h"
+#include <barrierbench/arch.h>
 
 BB_INLINE void bb_asm_card_mark(uintptr_t base, uintptr_t address) {
     __asm__ volatile(BB_ASM_CARD_SHIFT("%[address]") "movb %[dirty], (%[base], %[address])"

@@ -4,8 +4,7 @@
  * Source: Blackburn and Hosking, "Barriers: Friend or Foe?", 2004.
  * Fast path: two compares with the boundary. Handing the buffer over orders the store before the
  * collector's read. */
-#include "barriers/logging/log.h"
-#include "kernels/define.h"
+#include <barrierbench.h>
 
 BB_INLINE bool crosses(struct bb_context context, struct bb_write write) {
     uintptr_t young_base = context.constants.young_base;

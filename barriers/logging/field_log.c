@@ -4,8 +4,7 @@
  * Source: Blackburn, "Design and Analysis of Field-Logging Write Barriers", 2019; MMTk's LXR.
  * Fast path: a test of the slot's bit in a side bitmap, before the store. The collector reads the
  * slot only after a handshake, which cannot fall between the test and the store. */
-#include "barriers/logging/log.h"
-#include "kernels/define.h"
+#include <barrierbench.h>
 
 BB_INLINE void log_slot(struct bb_context context, struct bb_slot *slot) {
     bb_log_once(context, slot);

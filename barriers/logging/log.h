@@ -2,7 +2,7 @@
 #ifndef BB_BARRIERS_LOGGING_LOG_H
 #define BB_BARRIERS_LOGGING_LOG_H
 
-#include "runtime/runtime.h"
+#include <barrierbench/steps.h>
 
 #include BB_ARCH_FILE(barriers/logging)
 
@@ -16,13 +16,21 @@ enum {
 };
 
 BB_INLINE struct bb_side_table bb_unlogged_bits(uintptr_t log_base) {
-    return (struct bb_side_table){log_base, BB_LOG_GRANULE_SHIFT + 3};
+    return (struct bb_side_table){log_base, {BB_LOG_GRANULE_SHIFT, 1, 0}};
+}
+
+/* For a collector half: makes the bits, all clear, and gives the threads their base. */
+BB_INLINE bool bb_unlogged_bits_create(struct bb_side_table *bits, struct bb_runtime *runtime) {
+    bool created = bb_side_table_create(bits, &runtime->heap, bb_unlogged_bits(0).shape);
+    runtime->constants.log_base = bits->biased_base;
+    return created;
 }
 
 BB_INLINE bool bb_is_unlogged(struct bb_context context, const void *address) {
     uintptr_t base = context.constants.log_base;
-    return context.mode.assembly ? bb_asm_is_unlogged(base, address)
-                                 : BB_UNLIKELY(bb_bitmap_test(bb_unlogged_bits(base), address));
+    return context.mode.assembly
+               ? bb_asm_is_unlogged(base, address)
+               : BB_UNLIKELY(!bb_side_table_is(bb_unlogged_bits(base), address, 0));
 }
 
 /* Clears the bit by a sequentially consistent CAS. True for the one thread that did. */
@@ -46,9 +54,9 @@ BB_INLINE bool bb_has_unlogged(struct bb_side_table bits, struct bb_slot *first,
     uint8_t *low = bb_side_table_byte(bits, first);
     uint8_t *high = bb_side_table_byte(bits, last);
     unsigned from_first =
-        __atomic_load_n(low, __ATOMIC_RELAXED) & -(unsigned)bb_bitmap_mask(bits, first);
+        __atomic_load_n(low, __ATOMIC_RELAXED) & -(unsigned)bb_side_table_mask(bits, first);
     unsigned up_to_last =
-        __atomic_load_n(high, __ATOMIC_RELAXED) & (2U * bb_bitmap_mask(bits, last) - 1);
+        __atomic_load_n(high, __ATOMIC_RELAXED) & (2U * bb_side_table_mask(bits, last) - 1);
     if (low == high) {
         return from_first & up_to_last;
     }

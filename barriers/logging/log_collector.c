@@ -2,8 +2,7 @@
  *
  * The barriers have no fence. So the concurrent collector re-arms a buffer's bits, waits for a
  * handshake, and only then reads the slots: a store that still saw "logged" is visible by then. */
-#include "barriers/logging/log.h"
-#include "runtime/queue_memory.h"
+#include <barrierbench.h>
 
 /* MMTk's buffer size. */
 enum {
@@ -30,7 +29,7 @@ struct log_collector {
 bool bb_claim_unlogged(struct bb_thread *thread, const void *address) {
     struct bb_side_table bits = bb_unlogged_bits(thread->constants.log_base);
     uint8_t *byte = bb_side_table_byte(bits, address);
-    uint8_t mask = bb_bitmap_mask(bits, address);
+    uint8_t mask = bb_side_table_mask(bits, address);
     uint8_t seen = __atomic_load_n(byte, __ATOMIC_RELAXED);
     while (seen & mask) {
         bb_tally_event(&thread->tally, BB_ATOMICS, 1);
@@ -52,18 +51,18 @@ void bb_log_once_slow(struct bb_thread *thread, void *address) {
 
 static void rearm(const struct log_collector *collector, void **entries, size_t count) {
     for (size_t index = 0; collector->kind != SLOTS && index < count; index++) {
-        bb_bitmap_set(collector->unlogged, entries[index]);
+        bb_side_table_set(bb_unlogged_bits(collector->unlogged.biased_base), entries[index], 1);
     }
 }
 
 static void scan(const struct log_collector *collector, void **entries, size_t count) {
-    struct bb_remembered_set *remembered = collector->runtime->remembered;
     for (size_t index = 0; index < count; index++) {
         if (collector->kind == OBJECTS) {
             struct bb_object *object = entries[index];
-            bb_remembered_set_scan(remembered, bb_slot_at(object, 0, false), object->slot_count);
+            bb_remember_slots(collector->runtime, bb_slot_at(object, 0, false),
+                              bb_slot_count(object));
         } else {
-            bb_remembered_set_scan(remembered, entries[index], 1);
+            bb_remember_slots(collector->runtime, entries[index], 1);
         }
     }
 }
@@ -83,20 +82,14 @@ static void assist(void *collector, void **entries, size_t count, struct bb_tall
 static size_t create_bits(struct log_collector *collector) {
     struct bb_runtime *runtime = collector->runtime;
     const struct bb_heap *heap = &runtime->heap;
-    if (!bb_bitmap_init(&collector->unlogged, heap, BB_LOG_GRANULE_SHIFT, 0)) {
+    if (!bb_unlogged_bits_create(&collector->unlogged, runtime)) {
         return 0;
     }
-    runtime->constants.log_base = collector->unlogged.biased_base;
-    size_t loggable = 1;
-    for (size_t index = 0; index < heap->region_count; index++) {
-        const struct bb_region *region = &heap->regions[index];
-        if (region->end > region->bottom && !bb_heap_is_young(heap, region->bottom)) {
-            bb_side_table_fill_region(collector->unlogged, region, UINT8_MAX);
-            size_t objects = (size_t)(region->end - region->bottom) / region->object_bytes;
-            loggable += objects * (collector->kind == OBJECTS ? 1 : region->shape.slot_count);
-        }
+    for (const struct bb_region *region = heap->regions; !bb_heap_is_young(heap, region->bottom);
+         region++) {
+        bb_side_table_fill(collector->unlogged, region, 1);
     }
-    return loggable;
+    return 1 + (collector->kind == OBJECTS ? heap->object_count : heap->slot_count);
 }
 
 static void *create(struct bb_runtime *runtime, enum log_kind kind) {
@@ -147,7 +140,7 @@ static void detach(void *state, struct bb_thread *thread) {
 }
 
 static size_t entry_count(const struct log_collector *collector, const struct bb_buffer *buffer) {
-    return collector->set->options.buffer_entries - buffer->first;
+    return bb_queue_set_options_of(collector->set)->buffer_entries - buffer->first;
 }
 
 static void scan_held(struct log_collector *collector) {

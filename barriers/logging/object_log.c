@@ -3,8 +3,7 @@
  * Invariant: an old object written since its last scan is in the log, once.
  * Source: MMTk's object barrier.
  * Fast path: a test of the object's bit in a side bitmap. Slot and value are ignored. */
-#include "barriers/logging/log.h"
-#include "kernels/define.h"
+#include <barrierbench.h>
 
 BB_INLINE void store(struct bb_context context, struct bb_write write) {
     bb_store(context, write);

@@ -2,7 +2,7 @@
 #ifndef BB_BARRIERS_LOGGING_X86_64_H
 #define BB_BARRIERS_LOGGING_X86_64_H
 
-#include "barrierbench/arch.h"
+#include <barrierbench/arch.h>
 
 /* True for an old slot and a young value. Null counts as old. */
 BB_INLINE bool bb_asm_crosses_boundary(uintptr_t young_base, struct bb_slot *slot,

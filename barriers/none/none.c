@@ -1,5 +1,5 @@
 /* The baseline: the store alone, through the same loops as every barrier. */
-#include "kernels/define.h"
+#include <barrierbench.h>
 
 static const struct bb_fast_paths paths = {.store = bb_store, .copy = bb_copy};
 

@@ -3,7 +3,7 @@
 #ifndef BB_BARRIERS_RC_AARCH64_H
 #define BB_BARRIERS_RC_AARCH64_H
 
-#include "barrierbench/arch.h"
+#include <barrierbench/arch.h>
 
 /* A compiler may also emit an unused copy of a fast path, with both forms and no LSE target. */
 #define BB_ASM_LSE ".arch_extension lse\n\t"

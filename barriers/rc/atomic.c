@@ -6,7 +6,8 @@
  * Fast path: an atomic add, an exchange of the slot, and an atomic subtraction. A move needs no
  * add. Ordering: count_word.h. */
 #include "barriers/rc/count_steps.h"
-#include "kernels/define.h"
+
+#include <barrierbench.h>
 
 BB_DEFINE_COUNTED_HOOKS(counted, bb_atomic_count_steps)
 

@@ -5,12 +5,13 @@
  * increment that an anchored local put off is cancelled when the local is dropped, and made when it
  * is stored or outlives the scope. No anchor dies within its scope, so a zero searches nothing.
  * Source: Baker, "Minimizing Reference Count Updating with Deferred and Anchored Pointers", 1994.
- * His pointers hold the depth of the anchor's frame. The programs make no calls, so each depth is
+ * His pointers hold the depth of the anchor's frame. The workloads make no calls, so each depth is
  * known when they are compiled, and one bit is left.
  * Fast path: stores are rc-elided's. A release or a move first tests the bit.
  * Ordering: none is needed, since each object belongs to one thread. */
 #include "barriers/rc/count_steps.h"
-#include "kernels/define.h"
+
+#include <barrierbench.h>
 
 BB_DEFINE_COUNTED_HOOKS(counted, bb_plain_count_steps)
 

@@ -9,7 +9,9 @@
  * owner itself, so it takes the shared path either way.
  * Overflow: the owner's count has 16 bits; when it wraps, half of it moves to the shared count. */
 #include "barriers/rc/count_steps.h"
-#include "kernels/define.h"
+
+#include <barrierbench.h>
+#include <pthread.h>
 
 /* The shared word is SHARED_ONE x count + state. */
 enum {

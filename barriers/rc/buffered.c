@@ -7,7 +7,8 @@
  * Fast path: a hash, a compare and a plain add, twice, and the exchange of the slot.
  * Ordering: count_word.h. A spare is a reference like any other, which its thread holds. */
 #include "barriers/rc/count_steps.h"
-#include "kernels/define.h"
+
+#include <barrierbench.h>
 
 enum {
     TABLE_SHIFT = 8
@@ -88,11 +89,7 @@ static const struct bb_fast_paths paths = {
     BB_COUNTED_HOOKS_WITH_MOVES(counted), .allocate = bb_counted_allocate, .exchanges_slots = true};
 
 static void *create(struct bb_runtime *runtime) {
-    for (unsigned index = 0; index < runtime->settings.threads; index++) {
-        runtime->threads[index]->own =
-            bb_pages_allocate(&runtime->pages, sizeof(struct table), index);
-    }
-    return runtime->pages.error ? NULL : bb_reclaimer_create(runtime);
+    return bb_reclaimer_create(runtime);
 }
 
 static BB_SLOW_PATH void end_epoch(void *state, bool thorough) {
@@ -115,4 +112,5 @@ BB_DEFINE_BARRIER(rc_buffered, paths, BB_USES_ATOMICS | BB_BUFFERS_CANDIDATES,
                   .name = "rc-buffered", .family = "counting",
                   .summary = "as rc-atomic, but a thread reuses the references that it dropped",
                   .invariant = "each count equals the references plus the threads' spares",
-                  .counting = &bb_immediate_counting, .collectors = {&collector});
+                  .thread_bytes = sizeof(struct table), .counting = &bb_immediate_counting,
+                  .collectors = {&collector});

@@ -5,7 +5,8 @@
  * Fast path: two loads, two CASes and an exchange. A move needs one load and one CAS fewer.
  * Ordering: an increment is relaxed, a decrement releases, and the last acquires (count_word.h). */
 #include "barriers/rc/count_steps.h"
-#include "kernels/define.h"
+
+#include <barrierbench.h>
 
 /* Returns the count as it was. */
 BB_INLINE uint64_t add(struct bb_context context, struct bb_object *object, uint64_t amount,

@@ -13,15 +13,15 @@
 #include "barriers/rc/coalescing.h"
 
 #include "barriers/rc/deferred_logs.h"
-#include "barriers/satb/pre_barrier.h"
-#include "kernels/define.h"
+
+#include <barrierbench.h>
 
 #include <err.h>
 #include <stdlib.h>
 
 void bb_log_object(struct bb_thread *thread, struct bb_object *object) {
     struct bb_object_log *log = thread->own;
-    size_t slot_count = object->slot_count;
+    size_t slot_count = bb_slot_count(object);
     bb_tally_event(&thread->tally, BB_SLOW_PATHS, 1);
     if (log->next + 1 + slot_count > log->end) {
         errx(EXIT_FAILURE, "a thread's object log is full");

@@ -7,7 +7,8 @@
 #ifndef BB_BARRIERS_RC_COUNT_WORD_H
 #define BB_BARRIERS_RC_COUNT_WORD_H
 
-#include "runtime/gc/reclaimer.h"
+#include <barrierbench/counting.h>
+#include <barrierbench/steps.h>
 
 #include BB_ARCH_FILE(barriers/rc)
 

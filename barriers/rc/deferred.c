@@ -7,7 +7,8 @@
  * table. Ordering: none is needed, since each object belongs to one thread. */
 #include "barriers/rc/count_steps.h"
 #include "barriers/rc/deferred_logs.h"
-#include "kernels/define.h"
+
+#include <barrierbench.h>
 
 BB_INLINE void suspect(struct bb_context context, struct bb_object *object) {
     bb_enqueue(context, &context.thread->log_queue, object);

@@ -1,5 +1,7 @@
 #include "barriers/rc/deferred_logs.h"
 
+#include <barrierbench.h>
+
 /* MMTk's buffer size. */
 enum {
     BUFFER_ENTRIES = 4096
@@ -14,12 +16,8 @@ bool bb_deferred_logs_init(struct bb_deferred_logs *logs, struct bb_runtime *run
             settings->log_buffer_entries ? settings->log_buffer_entries : BUFFER_ENTRIES,
     };
     size_t epochs = settings->concurrent ? 2 : 1;
-    size_t stores = epochs * bb_runtime_epoch_operations(runtime);
-    size_t allocations = 0;
-    if (runtime->cells) {
-        stores *= runtime->cells->plan.stores_per_operation;
-        allocations = epochs * runtime->cells->plan.per_epoch * settings->threads;
-    }
+    size_t stores = epochs * runtime->epoch_stores * settings->threads;
+    size_t allocations = epochs * runtime->epoch_allocations * settings->threads;
     logs->second = bb_runtime_queue_set(runtime, options, second_per_store * stores);
     options.starts_active = true;
     logs->first = bb_runtime_queue_set(runtime, options, first_per_store * stores + allocations);

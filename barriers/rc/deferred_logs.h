@@ -2,8 +2,8 @@
 #ifndef BB_BARRIERS_RC_DEFERRED_LOGS_H
 #define BB_BARRIERS_RC_DEFERRED_LOGS_H
 
-#include "runtime/gc/reclaimer.h"
-#include "runtime/queue_memory.h"
+#include <barrierbench/counting.h>
+#include <barrierbench/steps.h>
 
 /* A collector's state begins with this, so that the functions below can serve as its own. */
 struct bb_deferred_logs {

@@ -1,5 +1,7 @@
 #include "barriers/rc/count_word.h"
 
+#include <barrierbench.h>
+
 static void *create(struct bb_runtime *runtime) {
     return bb_reclaimer_create(runtime);
 }

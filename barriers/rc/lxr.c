@@ -8,10 +8,9 @@
  * Ordering: the old value is loaded before the CAS on the bit, and no thread stores until the bit
  * is clear. So the winner of the CAS read the value that the epoch began with.
  * Overflow: a count of three sticks, and only the backup trace can free that object. */
-#include "barriers/logging/log.h"
 #include "barriers/rc/deferred_logs.h"
-#include "kernels/define.h"
-#include "runtime/gc/nursery.h"
+
+#include <barrierbench.h>
 
 enum {
     STUCK_COUNT = 3
@@ -58,15 +57,14 @@ static const struct bb_fast_paths paths = {.store = store, .copy = copy};
 static void *create(struct bb_runtime *runtime) {
     const struct bb_heap *heap = &runtime->heap;
     struct lxr *lxr = bb_runtime_allocate(runtime, sizeof *lxr);
-    if (!lxr || !bb_bitmap_init(&lxr->unlogged, heap, BB_LOG_GRANULE_SHIFT, 0) ||
+    if (!lxr || !bb_unlogged_bits_create(&lxr->unlogged, runtime) ||
         !bb_deferred_logs_init(&lxr->logs, runtime, 1, 1)) {
         return NULL;
     }
-    runtime->constants.log_base = lxr->unlogged.biased_base;
     for (const struct bb_region *region = heap->regions;
          region < heap->regions + heap->region_count; region++) {
         if (region->top > region->bottom) {
-            bb_side_table_fill_region(lxr->unlogged, region, UINT8_MAX);
+            bb_side_table_fill(lxr->unlogged, region, 1);
         }
     }
     return lxr;
@@ -79,9 +77,9 @@ static void count_slot(struct bb_reclaimer *reclaimer, struct bb_slot *slot) {
 static void apply_increments(void *state, void **slots, size_t count) {
     struct lxr *lxr = state;
     struct bb_runtime *runtime = lxr->logs.reclaimer->runtime;
+    struct bb_side_table unlogged = bb_unlogged_bits(lxr->unlogged.biased_base);
     for (size_t index = 0; index < count; index++) {
-        *bb_side_table_byte(lxr->unlogged, slots[index]) |=
-            bb_bitmap_mask(lxr->unlogged, slots[index]);
+        *bb_side_table_byte(unlogged, slots[index]) |= bb_side_table_mask(unlogged, slots[index]);
         if (runtime->cells) {
             bb_nursery_forward_slot(runtime, slots[index]);
         }
@@ -89,12 +87,9 @@ static void apply_increments(void *state, void **slots, size_t count) {
     }
 }
 
-/* Those that the logged slots led to have been copied already. */
-static void count_survivors(struct bb_reclaimer *reclaimer) {
-    struct bb_object_list *survivors = &reclaimer->runtime->cells->promoted;
-    bb_nursery_finish(reclaimer->runtime);
-    while (survivors->count > 0) {
-        struct bb_object *object = survivors->objects[--survivors->count];
+static void count_survivors(void *reclaimer, void **copies, size_t count) {
+    while (count > 0) {
+        struct bb_object *object = copies[--count];
         for (size_t index = 0; index < object->slot_count; index++) {
             count_slot(reclaimer, bb_slot_at(object, index, false));
         }
@@ -112,7 +107,7 @@ static void end_epoch(void *state, bool thorough) {
     struct bb_reclaimer *reclaimer = lxr->logs.reclaimer;
     bb_queue_set_consume_all(lxr->logs.first, apply_increments, lxr);
     if (reclaimer->runtime->cells) {
-        count_survivors(reclaimer);
+        bb_nursery_finish(reclaimer->runtime, count_survivors, reclaimer);
     }
     bb_reclaimer_protect_locals(reclaimer);
     bb_queue_set_consume_all(lxr->logs.second, apply_decrements, reclaimer);

@@ -7,7 +7,8 @@
  * Fast path: increment the new target, swap the slot, decrement the old target.
  * Ordering: none is needed, since each object belongs to one thread. */
 #include "barriers/rc/count_steps.h"
-#include "kernels/define.h"
+
+#include <barrierbench.h>
 
 BB_DEFINE_COUNTED_HOOKS(counted, bb_plain_count_steps)
 

@@ -12,7 +12,8 @@
 #include "barriers/rc/coalescing.h"
 #include "barriers/rc/deferred_logs.h"
 #include "barriers/rc/young_objects.h"
-#include "runtime/gc/nursery.h"
+
+#include <barrierbench.h>
 
 enum {
     STEP_OBJECTS = 256,
@@ -75,20 +76,15 @@ static void forget(struct bb_runtime *runtime, struct bb_object *object) {
 /* Cleans every object, and returns the most words that one thread logs between two collections. */
 static size_t prepare_heap(struct bb_runtime *runtime) {
     const struct bb_heap *heap = &runtime->heap;
-    size_t heap_words = 0;
-    size_t longest_entry_words = 0;
-    for (const struct bb_region *region = heap->regions;
-         region < heap->regions + heap->region_count; region++) {
-        for (char *object = region->bottom; object < region->top; object += region->object_bytes) {
-            ((struct bb_object *)object)->log_index = 0;
-            heap_words += 1U + region->shape.slot_count;
-        }
-        longest_entry_words = bb_max(longest_entry_words, 1U + region->shape.slot_count);
+    for (struct bb_object *object = bb_heap_next_object(heap, heap->base, bb_heap_end(heap));
+         object; object = bb_heap_next_object(heap, object + 1, bb_heap_end(heap))) {
+        object->log_index = 0;
     }
+    size_t heap_words = heap->object_count + heap->slot_count;
+    size_t longest_entry_words = 1 + heap->most_slots_in_object;
     /* A log spans up to two epochs, and can hold an object from before and after its cleaning. */
-    size_t stores = runtime->settings.epoch_operations *
-                    (runtime->cells ? runtime->cells->plan.stores_per_operation : 1);
-    return 2 * bb_min(heap_words, stores * longest_entry_words) + longest_entry_words;
+    return 2 * bb_min(heap_words, runtime->epoch_stores * longest_entry_words) +
+           longest_entry_words;
 }
 
 static void *create(struct bb_runtime *runtime) {
@@ -97,12 +93,12 @@ static void *create(struct bb_runtime *runtime) {
     /* Place zero means clean, so the logs begin further on. */
     size_t total_words = BB_SEPARATE_BYTES + 2 * log_words * threads;
     if (total_words >= BB_LOGGED_AS_NEW) {
-        return bb_pages_fail(&runtime->pages,
+        return bb_pages_fail(runtime->heap.pages,
                              "the object logs would pass 32 GiB; use a shorter --epoch");
     }
     struct collector *collector =
         bb_runtime_allocate(runtime, sizeof *collector + threads * sizeof(struct thread_state));
-    uint64_t *words = bb_pages_reserve(&runtime->pages, total_words * sizeof *words, 1);
+    uint64_t *words = bb_pages_reserve(runtime->heap.pages, total_words * sizeof *words, 1);
     if (!collector || !words ||
         !bb_deferred_logs_init(&collector->logs, runtime, 0, runtime->settings.concurrent) ||
         !bb_young_objects_init(&collector->young, &collector->logs) ||
@@ -121,7 +117,7 @@ static void *create(struct bb_runtime *runtime) {
         size_t begin = BB_SEPARATE_BYTES + index * log_words;
         *(index % 2 ? &thread->taken : &thread->log) =
             (struct bb_object_log){words, begin, begin, begin + log_words};
-        bb_pages_commit(&runtime->pages, words + begin, usual_words * sizeof *words,
+        bb_pages_commit(runtime->heap.pages, words + begin, usual_words * sizeof *words,
                         (unsigned)(index / 2));
         runtime->threads[index / 2]->own = &thread->log;
     }
@@ -160,7 +156,7 @@ static void visit_entries(struct collector *collector, const struct bb_object_lo
     for (size_t place = log->begin; place < log->next;) {
         uint64_t *entry = collector->words + place;
         struct bb_object *object = (struct bb_object *)(entry[0] & ~(uint64_t)SUPERSEDED);
-        place += 1U + object->slot_count;
+        place += 1 + bb_slot_count(object);
         collector->logs.reclaimer->objects_visited++;
         if (!(entry[0] & SUPERSEDED)) {
             visit(collector, object, entry);
@@ -234,7 +230,7 @@ static void protect(void *state, void **objects, size_t count) {
 
 static void decrement_old_values(struct collector *collector, struct bb_object *object,
                                  uint64_t *entry) {
-    for (size_t index = 0; index < object->slot_count; index++) {
+    for (size_t index = 0; index < bb_slot_count(object); index++) {
         bb_reclaimer_decrement(collector->logs.reclaimer, (struct bb_object *)entry[1 + index]);
     }
 }
@@ -246,7 +242,7 @@ static bool increment_new_values(struct collector *collector) {
     for (size_t done = 0; done < STEP_OBJECTS && changed->count > 0; done++) {
         struct bb_object *object = changed->objects[--changed->count];
         reclaimer->objects_visited++;
-        for (size_t index = 0; index < object->slot_count; index++) {
+        for (size_t index = 0; index < bb_slot_count(object); index++) {
             struct bb_object *child = (struct bb_object *)view(collector, object, index);
             if (child && collector->traces_young) {
                 reach(collector, child);
@@ -379,7 +375,9 @@ static void end_epoch(void *state, bool thorough) {
 
 static void forward_logged(struct collector *collector, struct bb_object *object, uint64_t *entry) {
     (void)entry;
-    bb_nursery_forward_slots(collector->runtime, object);
+    for (size_t index = 0; index < bb_slot_count(object); index++) {
+        bb_nursery_forward_slot(collector->runtime, bb_slot_at(object, index, false));
+    }
 }
 
 /* Only a logged object can refer to the nursery. Its survivors are then counted as new objects. */
@@ -390,10 +388,7 @@ static void end_ulterior_epoch(void *state, bool thorough) {
         for (unsigned index = 0; index < runtime->settings.threads; index++) {
             visit_entries(collector, &collector->threads[index].log, forward_logged);
         }
-        bb_nursery_finish(runtime);
-        clean_new(collector, (void **)runtime->cells->promoted.objects,
-                  runtime->cells->promoted.count);
-        runtime->cells->promoted.count = 0;
+        bb_nursery_finish(runtime, clean_new, collector);
     }
     end_epoch(collector, thorough);
 }

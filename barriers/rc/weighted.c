@@ -9,7 +9,8 @@
  * Overflow: a weight is at most 2^16 and takes 8 bytes of a 48-bit address space, so the sum fits.
  */
 #include "barriers/rc/recursive_freeing.h"
-#include "kernels/define.h"
+
+#include <barrierbench.h>
 
 /* A tag is the weight less one. */
 enum {

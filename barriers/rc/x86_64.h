@@ -2,7 +2,7 @@
 #ifndef BB_BARRIERS_RC_X86_64_H
 #define BB_BARRIERS_RC_X86_64_H
 
-#include "barrierbench/arch.h"
+#include <barrierbench/arch.h>
 
 BB_INLINE void bb_asm_increment(uint64_t *count) {
     __asm__ volatile("addq $1, %[count]" : [count] "+m"(*count) : : "cc");

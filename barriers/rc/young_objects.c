@@ -1,9 +1,12 @@
 #include "barriers/rc/young_objects.h"
 
+#include <barrierbench.h>
+
 bool bb_young_objects_init(struct bb_young_objects *young, const struct bb_deferred_logs *logs) {
     young->logs = logs;
-    young->buffers = bb_runtime_allocate(
-        logs->reclaimer->runtime, logs->first->options.buffer_count * sizeof(struct bb_buffer *));
+    young->buffers = bb_runtime_allocate(logs->reclaimer->runtime,
+                                         bb_queue_set_options_of(logs->first)->buffer_count *
+                                             sizeof(struct bb_buffer *));
     return young->buffers;
 }
 
@@ -26,7 +29,7 @@ bool bb_young_objects_visit(struct bb_young_objects *young, bb_consume_entries *
         return true;
     }
     struct bb_buffer *buffer = young->buffers[young->cursor++];
-    size_t count = young->logs->first->options.buffer_entries - buffer->first;
+    size_t count = bb_queue_set_options_of(young->logs->first)->buffer_entries - buffer->first;
     young->logs->reclaimer->objects_visited += count;
     visit(context, buffer->entries + buffer->first, count);
     return false;

@@ -2,7 +2,7 @@
 #ifndef BB_BARRIERS_SATB_AARCH64_H
 #define BB_BARRIERS_SATB_AARCH64_H
 
-#include "barrierbench/arch.h"
+#include <barrierbench/arch.h>
 
 BB_INLINE bool bb_asm_queue_is_active(const struct bb_queue *queue) {
     uint32_t flag;

@@ -7,7 +7,7 @@
 #ifndef BB_BARRIERS_SATB_PRE_BARRIER_H
 #define BB_BARRIERS_SATB_PRE_BARRIER_H
 
-#include "barrierbench/barrier.h"
+#include <barrierbench/steps.h>
 
 #include BB_ARCH_FILE(barriers/satb)
 

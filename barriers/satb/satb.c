@@ -1,6 +1,5 @@
 /* The pre barrier alone, over each of HotSpot's two queue sets. Their fast paths are the same. */
-#include "barriers/satb/pre_barrier.h"
-#include "kernels/define.h"
+#include <barrierbench.h>
 
 BB_INLINE void store(struct bb_context context, struct bb_write write) {
     bb_satb_before_store(context, write.slot);

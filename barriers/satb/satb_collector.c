@@ -1,7 +1,5 @@
 /* Drains SATB buffers into the marker. */
-#include "barriers/satb/pre_barrier.h"
-#include "runtime/gc/marker.h"
-#include "runtime/queue_memory.h"
+#include <barrierbench.h>
 
 /* G1SATBProcessCompletedThreshold */
 enum {
@@ -101,7 +99,7 @@ static void end_epoch(void *state, bool thorough) {
     }
     while (!marker->runtime->settings.concurrent && drain_one(collector)) {
     }
-    if (thorough || bb_marker_is_ready_for_remark(marker)) {
+    if (bb_marker_should_finish(marker, thorough)) {
         bb_queue_set_consume_all(collector->set, bb_marker_shade, marker);
         bb_marker_finish(marker);
         bb_queue_set_activate(collector->set, false);

@@ -6,8 +6,7 @@
  * satb-hoisted tests the flag once for each kernel call, and has a copy of the loop for each
  * answer. That is sound because marking starts and stops only at safepoints, and a kernel has none.
  */
-#include "barriers/satb/pre_barrier.h"
-#include "kernels/define.h"
+#include <barrierbench.h>
 
 BB_INLINE bool try_push_unless_null(struct bb_context context, struct bb_object *old) {
     struct bb_queue *queue = &context.thread->satb_queue;

@@ -2,7 +2,7 @@
 #ifndef BB_BARRIERS_SATB_X86_64_H
 #define BB_BARRIERS_SATB_X86_64_H
 
-#include "barrierbench/arch.h"
+#include <barrierbench/arch.h>
 
 /* With no displacement: Zen does not fuse a branch with a compare that has one and an immediate. */
 BB_INLINE bool bb_asm_queue_is_active(const struct bb_queue *queue) {

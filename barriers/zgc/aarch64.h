@@ -2,8 +2,8 @@
 #ifndef BB_BARRIERS_ZGC_AARCH64_H
 #define BB_BARRIERS_ZGC_AARCH64_H
 
-#include "barrierbench/arch.h"
 #include "barriers/zgc/zgc_buffer.h"
+#include <barrierbench/arch.h>
 
 BB_INLINE bool bb_asm_zgc_is_store_bad(struct bb_slot *slot, uint64_t store_bad) {
     uint64_t old;

@@ -5,7 +5,7 @@
  * bit, so a store over one records nothing; no old slot holds one.
  * Source: JEP 439; HotSpot's Z barrier set.
  * Fast path: a test of the slot's old colour; then a shift and an OR to colour the new value. */
-#include "kernels/define.h"
+#include <barrierbench.h>
 
 #include BB_ARCH_FILE(barriers/zgc)
 
@@ -45,8 +45,10 @@ BB_INLINE void copy(struct bb_context context, struct bb_copy range) {
     }
     for (; index < range.count; index++) {
         uint64_t bits = bb_slot_load_bits(bb_slot_after(range.from, index, false), false);
-        store(context, (struct bb_write){range.array, bb_slot_after(range.to, index, false),
-                                         bb_decode(bits >> BB_ZGC_COLOUR_BITS, false), true, NULL});
+        store(context, (struct bb_write){.object = range.array,
+                                         .slot = bb_slot_after(range.to, index, false),
+                                         .value = bb_decode(bits >> BB_ZGC_COLOUR_BITS, false),
+                                         .element = true});
     }
 }
 
@@ -60,4 +62,5 @@ BB_DEFINE_BARRIER(zgc, paths, BB_SCANS_TABLE | BB_KEEPS_SNAPSHOT | BB_FINDS_OLD_
                   .name = "zgc", .family = "logging",
                   .summary = "records a slot whose colour is stale (generational ZGC, stores only)",
                   .invariant = "the snapshot is marked, and every old-to-young reference is found",
-                  .low_tag_bits = BB_ZGC_COLOUR_BITS, .collectors = {&bb_zgc_collector});
+                  .low_tag_bits = BB_ZGC_COLOUR_BITS, .thread_bytes = sizeof(struct bb_zgc_buffer),
+                  .collectors = {&bb_zgc_collector});

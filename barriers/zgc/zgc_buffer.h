@@ -2,7 +2,7 @@
 #ifndef BB_BARRIERS_ZGC_ZGC_BUFFER_H
 #define BB_BARRIERS_ZGC_ZGC_BUFFER_H
 
-#include "barrierbench/object.h"
+#include <barrierbench/object.h>
 
 /* A slot holds the address shifted left, with the colour in the low bits. A null that is stored
  * is coloured too, but a fresh object holds raw nulls: plain zeros. */

@@ -7,8 +7,8 @@
  * harm: an old slot when it scans the previous bitmap, and a young one when it marks or promotes
  * the object. */
 #include "barriers/zgc/zgc_buffer.h"
-#include "runtime/gc/marker.h"
-#include "runtime/gc/nursery.h"
+
+#include <barrierbench.h>
 
 enum {
     REMEMBERED_BIT = 0x10, /* each flipping colour has this bit or the next */
@@ -16,24 +16,24 @@ enum {
     STEADY_BITS = 0x1400, /* marked old, and remapped */
     STORE_CHECK_BITS = 0xfff0,
     FORGOTTEN = 3 * REMEMBERED_BIT,
-    SLOT_SHIFT = 3,
     STEP_BITMAP_BYTES = 256,
 };
+
+static const struct bb_table_shape bit_for_each_slot = {.granule_shift = 3, .bits = 1};
 
 struct bb_zgc_collector {
     struct bb_runtime *runtime;
     struct bb_marker *marker;
-    struct bb_zgc_buffer *buffers; /* by thread */
     struct bb_side_table written[2];
     unsigned flip;         /* the remembered colour, and the index of the current bitmap */
     unsigned marking_flip; /* the marked colour */
-    _Alignas(BB_SEPARATE_BYTES) size_t region; /* where the scan of the previous bitmap stands */
-    size_t byte_in_region;
+    _Alignas(BB_SEPARATE_BYTES) struct bb_sweep scan; /* of the previous bitmap */
 };
 
 static void flush(struct bb_zgc_buffer *buffer, struct bb_tally *tally) {
     struct bb_zgc_collector *collector = buffer->collector;
-    struct bb_side_table written = collector->written[collector->flip];
+    struct bb_side_table written = {collector->written[collector->flip].biased_base,
+                                    bit_for_each_slot};
     void *old_values[BB_ZGC_BUFFER_ENTRIES];
     size_t count = 0;
     size_t remembered = 0;
@@ -42,7 +42,7 @@ static void flush(struct bb_zgc_buffer *buffer, struct bb_tally *tally) {
         struct bb_zgc_entry entry = buffer->entries[index];
         old_values[count++] = (void *)(entry.old_bits >> BB_ZGC_COLOUR_BITS);
         if (!bb_heap_is_young(&collector->runtime->heap, entry.slot)) {
-            bb_bitmap_set(written, entry.slot);
+            bb_side_table_set(written, entry.slot, 1);
             remembered++;
         }
     }
@@ -59,29 +59,24 @@ void bb_zgc_record_slow(struct bb_thread *thread, struct bb_slot *slot) {
 }
 
 /* At a safepoint, for an object that has become old. Its raw nulls are coloured too. */
-static void forget_slots(struct bb_object *object, size_t slot_count) {
-    for (size_t index = 0; index < slot_count; index++) {
+static void forget_slots(struct bb_object *object) {
+    for (size_t index = 0; index < bb_slot_count(object); index++) {
         struct bb_slot *slot = bb_slot_at(object, index, false);
         bb_slot_store_bits(slot, bb_slot_load_bits(slot, false) | FORGOTTEN, false);
     }
 }
 
 static void forget_old_generation(const struct bb_heap *heap) {
-    for (const struct bb_region *region = heap->regions; !bb_heap_is_young(heap, region->bottom);
-         region++) {
-        for (char *object = region->bottom; object < region->end; object += region->object_bytes) {
-            forget_slots((struct bb_object *)object, region->shape.slot_count);
-        }
+    for (struct bb_object *object = bb_heap_next_object(heap, heap->base, heap->young_base); object;
+         object = bb_heap_next_object(heap, object + 1, heap->young_base)) {
+        forget_slots(object);
     }
 }
 
-/* The runtime would do this next, but would copy the young objects' colours as they are. */
-static void finish_promotion(struct bb_runtime *runtime) {
-    struct bb_object_list *promoted = &runtime->cells->promoted;
-    bb_nursery_finish(runtime);
-    while (promoted->count > 0) {
-        struct bb_object *copy = promoted->objects[--promoted->count];
-        forget_slots(copy, copy->slot_count);
+static void forget_copies(void *state, void **copies, size_t count) {
+    (void)state;
+    for (size_t index = 0; index < count; index++) {
+        forget_slots(copies[index]);
     }
 }
 
@@ -95,7 +90,7 @@ static void forget_unless_changed(struct bb_slot *slot, uint64_t bits) {
 /* No bitmap leads to a young slot, but every marking reaches it while its object lives. */
 static void forget_stale_young_slots(const struct bb_runtime *runtime, struct bb_object *object) {
     uint64_t stale_mark = runtime->constants.store_bad & 3 * MARKED_YOUNG_BIT;
-    for (size_t index = 0; index < object->slot_count; index++) {
+    for (size_t index = 0; index < bb_slot_count(object); index++) {
         struct bb_slot *slot = bb_slot_at(object, index, false);
         uint64_t bits = bb_slot_load_bits(slot, false);
         if ((bits & stale_mark) && (bits & FORGOTTEN) != FORGOTTEN) {
@@ -106,32 +101,25 @@ static void forget_stale_young_slots(const struct bb_runtime *runtime, struct bb
 
 static void *create(struct bb_runtime *runtime) {
     struct bb_heap *heap = &runtime->heap;
-    unsigned threads = runtime->settings.threads;
-    struct bb_zgc_collector *collector =
-        bb_runtime_allocate(runtime, sizeof *collector + threads * sizeof(struct bb_zgc_buffer));
-    if (!collector || !bb_bitmap_init(&collector->written[0], heap, SLOT_SHIFT, 0) ||
-        !bb_bitmap_init(&collector->written[1], heap, SLOT_SHIFT, 0)) {
+    struct bb_zgc_collector *collector = bb_runtime_allocate(runtime, sizeof *collector);
+    if (!collector || !bb_side_table_create(&collector->written[0], heap, bit_for_each_slot) ||
+        !bb_side_table_create(&collector->written[1], heap, bit_for_each_slot)) {
         return NULL;
     }
     collector->runtime = runtime;
-    collector->buffers = (struct bb_zgc_buffer *)(collector + 1);
     collector->marker = bb_marker_create(runtime, false);
     if (!collector->marker) {
         return NULL;
     }
     collector->marker->visit_young = forget_stale_young_slots;
-    for (unsigned index = 0; index < threads; index++) {
-        collector->buffers[index].collector = collector;
-        collector->buffers[index].index_bytes = sizeof collector->buffers[index].entries;
+    for (unsigned index = 0; index < runtime->settings.threads; index++) {
+        struct bb_zgc_buffer *buffer = runtime->threads[index]->own;
+        buffer->collector = collector;
+        buffer->index_bytes = sizeof buffer->entries;
     }
     heap->has_raw_nulls = true;
     forget_old_generation(heap);
     return collector;
-}
-
-static void attach(void *state, struct bb_thread *thread) {
-    struct bb_zgc_collector *collector = state;
-    thread->own = &collector->buffers[thread->index];
 }
 
 static void detach(void *state, struct bb_thread *thread) {
@@ -139,47 +127,30 @@ static void detach(void *state, struct bb_thread *thread) {
     flush(thread->own, &thread->tally);
 }
 
-static void visit_written_slot(struct bb_runtime *runtime, struct bb_slot *slot, uint64_t stale) {
+static void visit_written_slot(void *state, char *address) {
+    struct bb_zgc_collector *collector = state;
+    struct bb_runtime *runtime = collector->runtime;
+    struct bb_slot *slot = (struct bb_slot *)address;
+    uint64_t stale = (uint64_t)REMEMBERED_BIT << (collector->flip ^ 1);
     /* A slot that a mutator has since given the new colour is in the current bitmap as well. */
     uint64_t bits = bb_slot_load_bits(slot, false);
     if ((bits & FORGOTTEN) == stale) {
         forget_unless_changed(slot, bits);
     }
-    /* In a program, every scan is in the pause that empties the nursery. */
+    /* In an allocating workload, every scan is in the pause that empties the nursery. */
     if (runtime->cells) {
         bb_nursery_forward_slot(runtime, slot);
     } else {
-        bb_remembered_set_scan(runtime->remembered, slot, 1);
+        bb_remember_slots(runtime, slot, 1);
     }
 }
 
 /* Clears up to `byte_limit` marked bytes of the previous bitmap. False if it was already done. */
 static bool scan_previous(struct bb_zgc_collector *collector, size_t byte_limit) {
-    const struct bb_heap *heap = &collector->runtime->heap;
-    unsigned previous = collector->flip ^ 1;
-    struct bb_side_table written = collector->written[previous];
-    size_t old_regions = bb_heap_region_index(heap, heap->young_base);
-    bool had_work = collector->region < old_regions;
-    while (collector->region < old_regions && byte_limit > 0) {
-        const struct bb_region *region = &heap->regions[collector->region];
-        uint8_t *first = bb_side_table_byte(written, region->bottom);
-        uint8_t *end = bb_side_table_end(written, region);
-        uint8_t *byte = bb_find_other_byte(first + collector->byte_in_region, end, 0,
-                                           collector->runtime->settings.vector);
-        if (byte == end) {
-            collector->region++;
-            collector->byte_in_region = 0;
-            continue;
-        }
-        struct bb_slot *slots = (struct bb_slot *)bb_side_table_address(written, byte);
-        for (unsigned bits = *byte; bits; bits &= bits - 1) {
-            visit_written_slot(collector->runtime,
-                               bb_slot_after(slots, (size_t)__builtin_ctz(bits), false),
-                               (uint64_t)REMEMBERED_BIT << previous);
-        }
-        *byte = 0;
-        collector->byte_in_region = (size_t)(byte + 1 - first);
-        byte_limit--;
+    bool had_work = collector->scan.from < collector->scan.to;
+    if (had_work) {
+        bb_side_table_sweep(collector->written[collector->flip ^ 1], &collector->runtime->heap,
+                            &collector->scan, byte_limit);
     }
     return had_work;
 }
@@ -207,26 +178,27 @@ static void end_epoch(void *state, bool thorough) {
     struct bb_runtime *runtime = collector->runtime;
     for (unsigned index = 0; index < runtime->settings.threads; index++) {
         if (runtime->threads[index]->attached) {
-            flush(&collector->buffers[index], &runtime->collector_tally);
+            flush(runtime->threads[index]->own, &runtime->collector_tally);
         }
     }
-    if (thorough || bb_marker_is_ready_for_remark(collector->marker)) {
+    if (bb_marker_should_finish(collector->marker, thorough)) {
         bb_marker_finish(collector->marker);
     }
     scan_previous(collector, SIZE_MAX);
     collector->flip ^= 1;
-    collector->region = 0;
+    collector->scan = (struct bb_sweep){runtime->heap.base, runtime->heap.young_base,
+                                        visit_written_slot, collector};
     if (thorough || !runtime->settings.concurrent) {
         scan_previous(collector, SIZE_MAX);
     }
+    /* The runtime would do this next, but would leave the young objects' colours as they are. */
     if (runtime->cells) {
-        finish_promotion(runtime);
+        bb_nursery_finish(runtime, forget_copies, NULL);
     }
 }
 
 const struct bb_collector bb_zgc_collector = {
     .create = create,
-    .attach = attach,
     .detach = detach,
     .start_epoch = start_epoch,
     .work = work,

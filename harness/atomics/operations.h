@@ -2,7 +2,7 @@
 #ifndef BB_HARNESS_ATOMICS_OPERATIONS_H
 #define BB_HARNESS_ATOMICS_OPERATIONS_H
 
-#include "barrierbench/compiler.h"
+#include <barrierbench/compiler.h>
 
 enum bb_atomic_pattern {
     BB_LATENCY,    /* on one word; each address waits for what the last operation read or left */

@@ -1,7 +1,7 @@
-#include "barrierbench/arch.h"
 #include "harness/atomics/atomics.h"
 #include "harness/machine/placement.h"
 #include "support/memory.h"
+#include <barrierbench/arch.h>
 
 enum {
     THREAD_LIMIT = 2,

@@ -3,7 +3,7 @@
 #ifndef BB_HARNESS_ATOMICS_X86_64_H
 #define BB_HARNESS_ATOMICS_X86_64_H
 
-#include "barrierbench/compiler.h"
+#include <barrierbench/compiler.h>
 
 /* id, name, whether it returns what it read, whether it needs LSE */
 // clang-format off

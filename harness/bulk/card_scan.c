@@ -2,9 +2,9 @@
 #include "barriers/card/card_values.h"
 #include "harness/bulk/bulk.h"
 #include "runtime/geometry.h"
-#include "runtime/heap/bulk.h"
 #include "support/memory.h"
 #include "support/random.h"
+#include <barrierbench/bulk.h>
 
 enum {
     OPERATION_CARDS = 256,

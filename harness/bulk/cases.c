@@ -1,6 +1,6 @@
 #include "harness/bulk/bulk.h"
 #include "harness/output/result_table.h"
-#include "runtime/heap/bulk.h"
+#include <barrierbench/bulk.h>
 
 #include <math.h>
 

@@ -6,9 +6,11 @@
 #include "support/memory.h"
 #include "support/random.h"
 
+#include <barrierbench/shift_sites.h>
+
 enum {
     HEAP_BYTES = 1 << 30,
-    BITMAP_SHIFT = BB_OBJECT_ALIGNMENT_SHIFT + 3,
+    BITMAP_SHIFT = BB_OBJECT_GRANULE_SHIFT + 3,
     REGIONS = HEAP_BYTES >> BB_DEFAULT_REGION_SHIFT,
     OBJECT_BYTES = 32,
     BUFFER_ENTRIES = 1024,
@@ -19,7 +21,7 @@ enum {
 static char *const heap_base = (char *)HEAP_BYTES;
 
 struct backlog {
-    struct bb_marker marker;
+    struct bb_marking marker;
     void *entries[EPOCH_ENTRIES];
     struct bb_object *grey[EPOCH_ENTRIES];
     size_t cursor;
@@ -62,7 +64,7 @@ static void *open_draining(const void *spec, const struct bb_topology *topology,
         draining->tops[region] = heap_base + ((region + 1) << BB_DEFAULT_REGION_SHIFT);
     }
     for (enum bb_side side = 0; side < BB_SIDES; side++) {
-        struct bb_marker *marker = &draining->sides[side].marker;
+        struct bb_marking *marker = &draining->sides[side].marker;
         marker->snapshot = (struct bb_snapshot){(uintptr_t)draining->bitmap -
                                                     ((uintptr_t)heap_base >> BITMAP_SHIFT),
                                                 draining->tops, heap_base, BB_DEFAULT_REGION_SHIFT};

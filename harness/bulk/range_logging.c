@@ -32,7 +32,7 @@ static struct bb_slot *start_with_array(struct bb_runtime *runtime) {
     struct bb_block values;
     struct bb_claim array_claim = {BB_OLD, {RANGE_ELEMENTS, BB_OBJECT_ARRAY, 0}, 1, 0, true};
     struct bb_claim values_claim = {BB_OLD, {2, 0, 0}, VALUES, 0, true};
-    if (runtime->pages.error || !bb_heap_claim(&runtime->heap, array_claim, &array) ||
+    if (bb_runtime_error(runtime) || !bb_heap_claim(&runtime->heap, array_claim, &array) ||
         !bb_heap_claim(&runtime->heap, values_claim, &values)) {
         return NULL;
     }
@@ -59,7 +59,7 @@ static void *open_ranges(const void *spec, const struct bb_topology *topology, s
             bb_barrier_named("satb"), settings, (struct bb_pages){0}, GENERATION_BYTES));
         ranges->elements[side] = start_with_array(runtime);
         if (!ranges->elements[side]) {
-            *obstacle = bb_format("%s", runtime->pages.error);
+            *obstacle = bb_format("%s", bb_runtime_error(runtime));
             close_ranges(ranges);
             return NULL;
         }

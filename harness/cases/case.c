@@ -80,7 +80,7 @@ struct bb_settings bb_case_settings(const struct bb_case *item) {
         .satb_threshold_percent = (unsigned)value_or_usual(item, BB_AXIS_SATB_THRESHOLD),
     };
     memcpy(settings.options, item->options, sizeof settings.options);
-    return settings;
+    return bb_barrier_settings(item->barrier, settings);
 }
 
 struct bb_world_plan bb_case_world_plan(const struct bb_case *item) {

@@ -54,10 +54,10 @@ static struct defaults complete_selection(struct bb_selection *selection) {
     return defaults;
 }
 
-static struct bb_trial_plan plan_for(const struct bb_case *item, struct defaults defaults,
-                                     uint64_t seed) {
-    struct bb_trial_plan plan = {item->barrier, bb_case_mode(item), bb_case_settings(item),
-                                 defaults.varies_satb_buffer, defaults.varies_satb_threshold};
+static struct bb_scenario_plan plan_for(const struct bb_case *item, struct defaults defaults,
+                                        uint64_t seed) {
+    struct bb_scenario_plan plan = {item->barrier, bb_case_mode(item), bb_case_settings(item),
+                                    defaults.varies_satb_buffer, defaults.varies_satb_threshold};
     if ((item->barrier->traits & BB_THREAD_CONFINED) ||
         (defaults.varies_threads && item->barrier->counting && seed % 2 == 0)) {
         plan.settings.threads = 1;
@@ -110,25 +110,25 @@ static void print_success(const struct bb_barrier *barrier, size_t forms,
                           const struct bb_coverage *coverage) {
     struct bb_text text = {""};
     append_count(&text, forms, forms == 1 ? "form" : "forms");
-    append_count(&text, coverage->trials, coverage->trials == 1 ? "heap" : "heaps");
+    append_count(&text, coverage->scenarios, coverage->scenarios == 1 ? "heap" : "heaps");
     append_count(&text, coverage->stores, "stores");
     append_count(&text, coverage->marked_objects, "marks");
     append_count(&text, coverage->remembered_slots, "remembered slots");
     append_count(&text, coverage->counted_objects, "counts");
     append_count(&text, coverage->weak_references, "weak references");
     append_count(&text, coverage->queue_entries, "queue entries");
-    append_count(&text, coverage->program_operations, "program operations");
+    append_count(&text, coverage->workload_operations, "program operations");
     append_count(&text, coverage->chain_length, "objects dropped at once");
     bb_print_wrapped(stdout, bb_format("ok     %-18s ", barrier->name).chars, 26, text.chars);
 }
 
 /* The first seed of a run also has the checks that do not depend on luck. */
-static struct bb_text check_form(const struct bb_trial_plan *plan, uint64_t seed,
+static struct bb_text check_form(const struct bb_scenario_plan *plan, uint64_t seed,
                                  bool is_first_seed, size_t chain_length,
                                  struct bb_coverage *coverage) {
-    struct bb_text complaint = bb_run_trial(plan, seed, coverage);
+    struct bb_text complaint = bb_run_scenario(plan, seed, coverage);
     if (!complaint.chars[0] && is_first_seed) {
-        complaint = bb_check_programs(plan, seed, coverage);
+        complaint = bb_check_workloads(plan, seed, coverage);
     }
     if (!complaint.chars[0] && is_first_seed && chain_length > 0) {
         complaint = bb_check_long_chain(plan, chain_length, coverage);
@@ -165,7 +165,7 @@ static bool verify_barrier(const struct bb_options *options, struct defaults def
     struct bb_coverage coverage = {0};
     for (uint64_t seed = options->seed; bb_now_ns() < end_ns && !bb_interrupted; seed++) {
         for (size_t index = 0; index < count && !bb_interrupted; index++) {
-            struct bb_trial_plan plan = plan_for(&cases[index], defaults, seed);
+            struct bb_scenario_plan plan = plan_for(&cases[index], defaults, seed);
             struct bb_text complaint = check_form(&plan, seed, seed == options->seed,
                                                   index + 1 == count ? chain_length : 0, &coverage);
             if (complaint.chars[0]) {

@@ -1,9 +1,9 @@
 #include "harness/counters/known_work.h"
 
-#include "barrierbench/arch.h"
 #include "support/memory.h"
 #include "support/pages.h"
 #include "support/random.h"
+#include <barrierbench/arch.h>
 
 #include <pthread.h>
 #include <sys/mman.h>

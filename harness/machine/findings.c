@@ -1,9 +1,9 @@
 #include "harness/machine/findings.h"
 
-#include "barrierbench/arch.h"
 #include "harness/machine/memory_facts.h"
 #include "harness/machine/placement.h"
 #include "support/memory.h"
+#include <barrierbench/arch.h>
 
 #include <numa.h>
 #include <stdio.h>

@@ -7,7 +7,8 @@
 #include "harness/plug_ins/registry.h"
 #include "runtime/gc/tracer.h"
 #include "support/clock.h"
-#include "support/memory.h"
+#include "support/tally.h"
+#include "support/thread.h"
 
 #include <math.h>
 
@@ -242,12 +243,8 @@ static void begin_turn(void *state, enum bb_side side) {
 
 static void hold_collector(void *state) {
     struct pairing *pairing = state;
-    pthread_mutex_t *step_lock = &pairing->worlds[BB_BARRIER].runtime->lock;
     let_collector_work(pairing, false);
-    while (pthread_mutex_trylock(step_lock) != 0) {
-        sched_yield();
-    }
-    pthread_mutex_unlock(step_lock);
+    bb_runtime_await_step(pairing->worlds[BB_BARRIER].runtime);
 }
 
 static bool end_epoch(void *state, enum bb_side side) {

@@ -4,7 +4,7 @@
  * those collect in a long run. */
 #include "harness/measure/floor.h"
 
-#include "barrierbench/arch.h"
+#include <barrierbench/arch.h>
 
 #include <math.h>
 

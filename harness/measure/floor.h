@@ -4,7 +4,7 @@
 #ifndef BB_HARNESS_MEASURE_FLOOR_H
 #define BB_HARNESS_MEASURE_FLOOR_H
 
-#include "barrierbench/compiler.h"
+#include <barrierbench/compiler.h>
 
 enum {
     BB_FLOOR_BINS = 1400

@@ -74,8 +74,9 @@ static void copy_live_objects(const struct bb_layout_mirror *mirror) {
     for (size_t number = 0; number < live->count; number++) {
         struct bb_object *original = live->objects[number];
         struct bb_object *copy = reflected(mirror, original);
-        /* A word of data may be an address too. */
-        size_t words = bb_heap_region(&scout->heap, original)->shape.data_words;
+        /* A word of data may be an address too. A pinned object has one if its slots leave room. */
+        size_t words = original->flags & BB_OBJECT_PINNED ? original->slot_count % 2U
+                                                          : scout->cells->plan.shape.data_words;
         for (size_t index = 0; index < words; index++) {
             ((void **)bb_cell_data(copy))[index] =
                 reflected(mirror, ((void **)bb_cell_data(original))[index]);
@@ -108,8 +109,8 @@ static void copy_thread(const struct bb_layout_mirror *mirror, unsigned index) {
         thread->locals[local].object = reflected(mirror, original->locals[local].object);
     }
     to->stream.cursor = to->stream.begin + (from->stream.cursor - from->stream.begin);
-    to->program.table = reflected(mirror, from->program.table);
-    to->program.filled = from->program.filled;
+    to->structure.table = reflected(mirror, from->structure.table);
+    to->structure.filled = from->structure.filled;
     empty_nursery(thread);
 }
 
@@ -184,7 +185,7 @@ const char *bb_layout_mirror_build(struct bb_layout_mirror *mirror, const struct
     mirror->decisions = bb_runtime_allocate(
         world->runtime, plan.settings.threads * mirror->decisions_per_thread * sizeof(uintptr_t));
     if (!mirror->decisions) {
-        return world->runtime->pages.error;
+        return bb_runtime_error(world->runtime);
     }
     bb_layout_mirror_advance(mirror);
     return NULL;

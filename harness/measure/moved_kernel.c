@@ -1,5 +1,6 @@
 #include "harness/measure/moved_kernel.h"
 
+#include <barrierbench/arch.h>
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <link.h>

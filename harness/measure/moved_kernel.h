@@ -6,7 +6,7 @@
 #ifndef BB_HARNESS_MEASURE_MOVED_KERNEL_H
 #define BB_HARNESS_MEASURE_MOVED_KERNEL_H
 
-#include "barrierbench/barrier.h"
+#include <barrierbench/barrier.h>
 
 enum {
     BB_KERNEL_COPIES = 16

@@ -3,7 +3,7 @@
 #ifndef BB_HARNESS_MEASURE_PLANTED_H
 #define BB_HARNESS_MEASURE_PLANTED_H
 
-#include "barrierbench/barrier.h"
+#include <barrierbench/barrier.h>
 
 enum {
     BB_PLANTED_CHAIN_CYCLES = 16,

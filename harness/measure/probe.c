@@ -1,7 +1,7 @@
 #include "harness/measure/probe.h"
 
-#include "barrierbench/arch.h"
 #include "support/clock.h"
+#include <barrierbench/arch.h>
 
 #include <math.h>
 #include <stdlib.h>

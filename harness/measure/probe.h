@@ -7,7 +7,7 @@
 #ifndef BB_HARNESS_MEASURE_PROBE_H
 #define BB_HARNESS_MEASURE_PROBE_H
 
-#include "barrierbench/compiler.h"
+#include <barrierbench/compiler.h>
 
 /* The probes' calibration. Each CPU has its own, since a processor's cores may be of different
  * kinds. */

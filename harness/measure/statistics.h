@@ -13,7 +13,7 @@
 #ifndef BB_HARNESS_MEASURE_STATISTICS_H
 #define BB_HARNESS_MEASURE_STATISTICS_H
 
-#include "barrierbench/compiler.h"
+#include <barrierbench/compiler.h>
 
 enum {
     BB_STRATUM_LIMIT = 8,

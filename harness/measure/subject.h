@@ -4,9 +4,9 @@
 #ifndef BB_HARNESS_MEASURE_SUBJECT_H
 #define BB_HARNESS_MEASURE_SUBJECT_H
 
-#include "barrierbench/tally.h"
 #include "harness/machine/topology.h"
 #include "harness/measure/statistics.h"
+#include <barrierbench/tally.h>
 
 /* What a subject tells the engine about how to run it. */
 struct bb_pace {

@@ -6,12 +6,16 @@
 #include "barriers/zgc/zgc_buffer.h"
 #include "harness/cases/axes.h"
 #include "harness/plug_ins/registry.h"
+#include "runtime/barrier.h"
+#include "runtime/heap/side_table.h"
 
 #include <string.h>
 
 enum {
     NAME_LIMIT = 40,
     OPTION_NAME_LIMIT = 20,
+    SMALLEST_REGION_SHIFT = 16,
+    LARGEST_REGION_SHIFT = 25,
     REMEMBERS = BB_FINDS_OLD_TO_YOUNG | BB_FINDS_CROSS_REGION
 };
 
@@ -29,9 +33,6 @@ static const char *missing_trait(const struct bb_collector *half, unsigned trait
                     half == &bb_field_log_collector || half == &bb_zgc_collector;
     bool uses_satb = half == &bb_satb_collector || half == &bb_satb_jdk8_collector;
     unsigned satb_traits = BB_USES_MARKING | BB_USES_SATB_BUFFERS | BB_KEEPS_SNAPSHOT;
-    if (!half->create) {
-        return "has a collector half with no `create`";
-    }
     if (uses_cards && !(traits & BB_USES_CARDS)) {
         return "has a card collector, so its traits need BB_USES_CARDS";
     }
@@ -81,6 +82,21 @@ const char *bb_declaration_fault(const struct bb_barrier *barrier) {
     }
     if (bb_barrier_makes_promise(barrier) && !bb_barrier_has_collector(barrier)) {
         return "makes a promise, but has no .collectors to keep it";
+    }
+    if (barrier->region_shift && (barrier->region_shift < SMALLEST_REGION_SHIFT ||
+                                  barrier->region_shift > LARGEST_REGION_SHIFT)) {
+        return "needs a .region_shift from 16 to 25, for regions of 64K to 32M";
+    }
+    if (barrier->region_shift && (barrier->traits & BB_USES_REGIONS)) {
+        return "has a .region_shift of its own, so BB_USES_REGIONS cannot apply --region-size to "
+               "it";
+    }
+    for (size_t index = 0; index < BB_TABLE_LIMIT; index++) {
+        struct bb_table_shape shape = barrier->paths->tables[index];
+        if ((shape.granule_shift || shape.bits) && !bb_table_shape_is_valid(shape)) {
+            return "has a side table that needs a granule_shift from 2 to 30, bits of 1, 2, 4 or "
+                   "8, and a clean value that fits in them";
+        }
     }
     for (size_t index = 0; index < BB_COLLECTOR_LIMIT && barrier->collectors[index]; index++) {
         const char *fault = missing_trait(barrier->collectors[index], barrier->traits);

@@ -1,7 +1,7 @@
 #ifndef BB_HARNESS_PLUG_INS_REGISTRY_H
 #define BB_HARNESS_PLUG_INS_REGISTRY_H
 
-#include "barrierbench/barrier.h"
+#include <barrierbench/barrier.h>
 
 extern const struct bb_barrier bb_barrier_none;
 

@@ -1,6 +1,6 @@
 #include "harness/verify/audit.h"
 
-#include "runtime/heap/cells.h"
+#include "harness/verify/census.h"
 #include "support/memory.h"
 
 struct entry {
@@ -10,7 +10,7 @@ struct entry {
 
 struct auditor {
     struct bb_runtime *runtime;
-    size_t *first_entry; /* by region */
+    struct bb_census census;
     struct entry *entries;
     struct bb_object **objects; /* all that are in use */
     size_t object_count;
@@ -19,21 +19,12 @@ struct auditor {
     struct bb_audit result;
 };
 
-static size_t region_number(const struct auditor *auditor, const void *address) {
-    const struct bb_heap *heap = &auditor->runtime->heap;
-    return ((uintptr_t)address - (uintptr_t)heap->base) >> heap->region_shift;
-}
-
 static struct entry *entry_of(const struct auditor *auditor, const struct bb_object *object) {
-    size_t number = region_number(auditor, object);
-    const struct bb_region *region = &auditor->runtime->heap.regions[number];
-    return &auditor
-                ->entries[auditor->first_entry[number] +
-                          (size_t)((const char *)object - region->bottom) / region->object_bytes];
+    return &auditor->entries[bb_census_number(&auditor->census, object)];
 }
 
 static bool is_pinned(const struct auditor *auditor, const struct bb_object *object) {
-    return auditor->runtime->heap.regions[region_number(auditor, object)].pinned;
+    return bb_heap_region(&auditor->runtime->heap, object)->pinned;
 }
 
 static struct bb_cell_data *data_of(struct bb_object *cell) {
@@ -62,16 +53,9 @@ static struct bb_local reference_in(const struct auditor *auditor, const struct 
 }
 
 static void list_objects(struct auditor *auditor) {
-    const struct bb_heap *heap = &auditor->runtime->heap;
-    size_t count = 0;
-    for (size_t number = 0; number < heap->region_count; number++) {
-        const struct bb_region *region = &heap->regions[number];
-        auditor->first_entry[number] = count;
-        for (char *object = region->bottom; object < region->end;
-             object += region->object_bytes, count++) {
-            if (is_in_use(auditor, (struct bb_object *)object)) {
-                auditor->objects[auditor->object_count++] = (struct bb_object *)object;
-            }
+    for (size_t number = 0; number < auditor->runtime->heap.object_count; number++) {
+        if (is_in_use(auditor, auditor->census.objects[number])) {
+            auditor->objects[auditor->object_count++] = auditor->census.objects[number];
         }
     }
 }
@@ -107,7 +91,7 @@ static void trace(struct auditor *auditor) {
         reach(auditor, bb_runtime_local(auditor->runtime, index)->object);
     }
     for (size_t next = 0; next < auditor->reached_count; next++) {
-        for (size_t index = 0; index < auditor->reached[next]->slot_count; index++) {
+        for (size_t index = 0; index < bb_slot_count(auditor->reached[next]); index++) {
             reach(auditor, reference_in(auditor, auditor->reached[next], index).object);
         }
     }
@@ -174,7 +158,7 @@ static void check_count(struct auditor *auditor, struct bb_object *object) {
 static void check_counts(struct auditor *auditor, struct bb_coverage *coverage) {
     const struct bb_runtime *runtime = auditor->runtime;
     for (size_t next = 0; next < auditor->object_count; next++) {
-        for (size_t index = 0; index < auditor->objects[next]->slot_count; index++) {
+        for (size_t index = 0; index < bb_slot_count(auditor->objects[next]); index++) {
             struct bb_local reference = reference_in(auditor, auditor->objects[next], index);
             add_reference(auditor, reference);
             if (reference.object && !is_in_use(auditor, reference.object)) {
@@ -199,7 +183,7 @@ static void check_raw_nulls(struct auditor *auditor) {
     for (size_t next = 0; next < auditor->object_count; next++) {
         const struct bb_object *object = auditor->objects[next];
         bool is_old = (const char *)object < auditor->runtime->heap.young_base;
-        for (size_t index = 0; is_old && index < object->slot_count; index++) {
+        for (size_t index = 0; is_old && index < bb_slot_count(object); index++) {
             if (((const uint64_t *)(object + 1))[index] == 0) {
                 complain(auditor, object,
                          bb_format("it is old, but slot %zu is a raw null", index));
@@ -210,10 +194,10 @@ static void check_raw_nulls(struct auditor *auditor) {
 
 struct bb_audit bb_audit_heap(struct bb_runtime *runtime, bool is_quiescent,
                               struct bb_coverage *coverage) {
-    size_t capacity = bb_heap_object_capacity(&runtime->heap);
+    size_t capacity = runtime->heap.object_count;
     struct auditor auditor = {
         .runtime = runtime,
-        .first_entry = bb_allocate(runtime->heap.region_count, sizeof(size_t)),
+        .census = bb_census_take(&runtime->heap),
         .entries = bb_allocate(capacity, sizeof(struct entry)),
         .objects = bb_allocate(capacity, sizeof(struct bb_object *)),
         .reached = bb_allocate(capacity, sizeof(struct bb_object *)),
@@ -231,7 +215,7 @@ struct bb_audit bb_audit_heap(struct bb_runtime *runtime, bool is_quiescent,
     if (is_quiescent && runtime->barrier->counting) {
         check_counts(&auditor, coverage);
     }
-    free(auditor.first_entry);
+    bb_census_release(&auditor.census);
     free(auditor.entries);
     free(auditor.objects);
     free(auditor.reached);

@@ -1,5 +1,6 @@
 #include "harness/verify/mutator.h"
 
+#include "kernels/accesses.h"
 #include "queues/queue_set.h"
 #include "support/memory.h"
 
@@ -15,6 +16,9 @@ static const struct bb_claim shapes[BB_SHAPES_PER_MUTATOR] = {
     {.generation = BB_OLD, .shape = {4, 0, 0}, .object_count = 300},
     {.generation = BB_OLD, .shape = {11, BB_OBJECT_ARRAY, 0}, .object_count = 100},
     {.generation = BB_OLD, .shape = {LONG_ARRAY_SLOTS, BB_OBJECT_ARRAY, 0}, .object_count = 8},
+    {.generation = BB_OLD, .shape = {3, 0, 70}, .object_count = 20},
+    {.generation = BB_MIDDLE, .shape = {4, 0, 0}, .object_count = 150},
+    {.generation = BB_MIDDLE, .shape = {40, BB_OBJECT_ARRAY, 0}, .object_count = 20},
     {.generation = BB_YOUNG, .shape = {2, 0, 0}, .object_count = 200},
     {.generation = BB_YOUNG, .shape = {4, 0, 0}, .object_count = 100},
     {.generation = BB_YOUNG, .shape = {24, BB_OBJECT_ARRAY, 0}, .object_count = 10},
@@ -28,7 +32,7 @@ bool bb_mutator_claim(struct bb_mutator *mutator, struct bb_heap *heap, unsigned
         if (!bb_heap_claim(heap, claim, &block)) {
             return false;
         }
-        mutator->nurseries[shape] = block.regions;
+        mutator->nurseries[shape] = bb_heap_region(heap, block.first);
     }
     if (!bb_heap_claim(
             heap, (struct bb_claim){BB_OLD, {ANCHOR_SLOTS, BB_OBJECT_ARRAY, 0}, 1, index, true},
@@ -67,7 +71,7 @@ static void open_step(const struct bb_mutator *mutator, struct step *step) {
 }
 
 static void run_step(struct bb_mutator *mutator, struct step *step, enum bb_loop loop) {
-    const struct bb_trial_plan *plan = mutator->plan;
+    const struct bb_scenario_plan *plan = mutator->plan;
     bb_barrier_kernel(plan->barrier, plan->mode, loop)->run(mutator->thread, &step->stream, 1);
 }
 
@@ -152,13 +156,73 @@ static void copy_from_hand(struct bb_mutator *mutator) {
     run_step(mutator, &step, BB_LOOP_COPY);
 }
 
+/* Null once that shape is used up. */
+static struct bb_object *allocate(struct bb_mutator *mutator) {
+    return bb_heap_allocate(&mutator->thread->runtime->heap,
+                            mutator->nurseries[below(mutator, BB_SHAPES_PER_MUTATOR)]);
+}
+
 static void allocate_into_hand(struct bb_mutator *mutator) {
     size_t first = below(mutator, BB_HAND_SLOTS - BB_UNROLL + 1);
     for (size_t lane = 0; lane < BB_UNROLL; lane++) {
-        mutator->held[first + lane] =
-            bb_region_allocate(mutator->nurseries[below(mutator, BB_SHAPES_PER_MUTATOR)]);
+        mutator->held[first + lane] = allocate(mutator);
     }
     store_elements(mutator, mutator->hand, first, mutator->held + first);
+}
+
+static void append_access(const struct bb_mutator *mutator, struct bb_stream *stream,
+                          enum bb_access_kind kind, struct bb_object *object, size_t index,
+                          struct bb_object *value) {
+    const struct bb_heap *heap = &mutator->thread->runtime->heap;
+    *(struct bb_access *)stream->end = (struct bb_access){
+        kind, bb_access_operand(heap, object), (uint32_t)index, bb_access_operand(heap, value)};
+    stream->end += sizeof(struct bb_access);
+}
+
+/* To any slot of the object, of any value. */
+static void append_store(struct bb_mutator *mutator, struct bb_stream *stream,
+                         enum bb_access_kind kind, struct bb_object *object) {
+    size_t index = below(mutator, object->slot_count);
+    struct bb_object *value = pick_value(mutator);
+    append_access(mutator, stream, kind, object, index, value);
+    record(mutator, object, index, value);
+}
+
+/* Through the general loop: makes an object, takes it into the hand by compare-and-set, tries that
+ * again in vain, and then loads, stores and exchanges. */
+static void mix_accesses(struct bb_mutator *mutator) {
+    struct bb_access accesses[12];
+    struct bb_stream stream = bb_stream_over(accesses, false);
+    struct bb_object *fresh = allocate(mutator);
+    size_t operations = 3;
+    if (fresh && bb_heap_is_young(&mutator->thread->runtime->heap, fresh)) {
+        append_access(mutator, &stream, BB_ACCESS_ALLOCATE, fresh, fresh->slot_count, NULL);
+        append_store(mutator, &stream, BB_ACCESS_INITIALISE, fresh);
+        operations += 2;
+    }
+    if (fresh) {
+        size_t place = below(mutator, BB_HAND_SLOTS);
+        for (size_t attempt = 0; attempt < 2; attempt++, operations++) {
+            append_access(mutator, &stream, BB_ACCESS_ATOMIC, mutator->hand, place,
+                          attempt ? NULL : fresh);
+            append_access(mutator, &stream, BB_ACCESS_ATOMIC, NULL, false, mutator->held[place]);
+        }
+        record(mutator, mutator->hand, place, fresh);
+        mutator->held[place] = fresh;
+    }
+    struct bb_object *object = pick_holder(mutator, false);
+    struct bb_object *array = pick_array(mutator);
+    if (object) {
+        append_store(mutator, &stream, BB_ACCESS_FIELD_STORE, object);
+        operations++;
+    }
+    append_access(mutator, &stream, BB_ACCESS_LOAD, array, below(mutator, array->slot_count), NULL);
+    append_store(mutator, &stream, BB_ACCESS_ELEMENT_STORE, array);
+    append_store(mutator, &stream, BB_ACCESS_ATOMIC, object ? object : array);
+    append_access(mutator, &stream, BB_ACCESS_ATOMIC, NULL, true, NULL);
+    const struct bb_scenario_plan *plan = mutator->plan;
+    bb_barrier_kernel(plan->barrier, plan->mode, BB_LOOP_ACCESSES)
+        ->run(mutator->thread, &stream, operations);
 }
 
 /* As a thread with no queue of its own would: only where the pre barrier is the whole barrier. */
@@ -184,6 +248,7 @@ void bb_mutator_act(struct bb_mutator *mutator) {
         store_fields,       store_fields,       store_fields,
         store_to_array,     store_to_array,     copy_from_hand,
         allocate_into_hand, allocate_into_hand, store_through_shared_queue,
+        mix_accesses,
     };
     actions[below(mutator, BB_LENGTH(actions))](mutator);
 }

@@ -9,11 +9,11 @@
 
 enum {
     BB_HAND_SLOTS = 96,
-    BB_SHAPES_PER_MUTATOR = 7,
+    BB_SHAPES_PER_MUTATOR = 10,
 };
 
 struct bb_mutator {
-    const struct bb_trial_plan *plan;
+    const struct bb_scenario_plan *plan;
     struct bb_thread *thread;
     struct bb_journal *journal;
     struct bb_random random;

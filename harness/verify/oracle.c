@@ -1,7 +1,14 @@
 #include "harness/verify/oracle.h"
 
+#include "harness/verify/census.h"
 #include "runtime/gc/marker.h"
+#include "runtime/heap/remembered_set.h"
+#include "runtime/heap/side_table.h"
 #include "support/memory.h"
+
+static const char *const generation_names[] = {"old", "middle-aged", "young"};
+static const char *const target_names[] = {"another region", "a middle-aged object",
+                                           "a young object"};
 
 struct slot_record {
     struct bb_object *value; /* at the last check of the stores */
@@ -16,7 +23,7 @@ struct node {
     struct bb_object *object;
     const struct bb_region *region;
     struct slot_record *slots;
-
+    size_t slot_count;
     bool reached;
     bool in_snapshot;
     bool may_be_marked;
@@ -28,51 +35,39 @@ struct bb_oracle {
     struct bb_coverage *coverage;
     struct node *nodes; /* one for each object that the heap has room for */
     size_t node_count;
-    size_t *first_node; /* by region */
+    struct bb_census census;
     struct slot_record *slots;
     struct bb_object **reached;
     size_t journals_seen;
     struct bb_text complaint;
 };
 
-static size_t room_in(const struct bb_region *region) {
-    return region->end > region->bottom
-               ? (size_t)(region->end - region->bottom) / region->object_bytes
-               : 0;
-}
-
 struct bb_oracle *bb_oracle_create(struct bb_runtime *runtime, struct bb_coverage *coverage) {
     const struct bb_heap *heap = &runtime->heap;
     struct bb_oracle *oracle = bb_allocate(1, sizeof *oracle);
-    *oracle = (struct bb_oracle){.runtime = runtime, .coverage = coverage};
-    oracle->first_node = bb_allocate(heap->region_count, sizeof(size_t));
-    size_t slot_count = 0;
-    for (size_t index = 0; index < heap->region_count; index++) {
-        oracle->first_node[index] = oracle->node_count;
-        oracle->node_count += room_in(&heap->regions[index]);
-        slot_count += room_in(&heap->regions[index]) * heap->regions[index].shape.slot_count;
-    }
-    oracle->nodes = bb_allocate(oracle->node_count, sizeof *oracle->nodes);
-    oracle->reached = bb_allocate(oracle->node_count, sizeof(struct bb_object *));
-    oracle->slots = bb_allocate(slot_count, sizeof *oracle->slots);
-
-    struct node *node = oracle->nodes;
+    *oracle = (struct bb_oracle){
+        .runtime = runtime,
+        .coverage = coverage,
+        .census = bb_census_take(heap),
+        .nodes = bb_allocate(heap->object_count, sizeof *oracle->nodes),
+        .node_count = heap->object_count,
+        .slots = bb_allocate(heap->slot_count, sizeof *oracle->slots),
+        .reached = bb_allocate(heap->object_count, sizeof(struct bb_object *)),
+    };
     struct slot_record *slots = oracle->slots;
-    for (const struct bb_region *region = heap->regions;
-         region < heap->regions + heap->region_count; region++) {
-        for (size_t index = 0; index < room_in(region); index++) {
-            *node++ = (struct node){
-                .object = (struct bb_object *)(region->bottom + index * region->object_bytes),
-                .region = region,
-                .slots = slots};
-            slots += region->shape.slot_count;
-        }
+    for (size_t number = 0; number < heap->object_count; number++) {
+        struct bb_object *object = oracle->census.objects[number];
+        oracle->nodes[number] = (struct node){.object = object,
+                                              .region = bb_heap_region(heap, object),
+                                              .slots = slots,
+                                              .slot_count = bb_slot_count(object)};
+        slots += bb_slot_count(object);
     }
     return oracle;
 }
 
 void bb_oracle_destroy(struct bb_oracle *oracle) {
-    free(oracle->first_node);
+    bb_census_release(&oracle->census);
     free(oracle->nodes);
     free(oracle->reached);
     free(oracle->slots);
@@ -88,15 +83,21 @@ static size_t region_number(const struct bb_oracle *oracle, const void *address)
     return ((uintptr_t)address - (uintptr_t)heap->base) >> heap->region_shift;
 }
 
-static bool is_young(const struct bb_oracle *oracle, const void *address) {
-    return region_number(oracle, address) >= oracle->runtime->heap.region_count / 2;
+static enum bb_generation generation_of(const struct bb_oracle *oracle,
+                                        const struct bb_object *object) {
+    const struct bb_heap *heap = &oracle->runtime->heap;
+    if ((const char *)object >= heap->young_base) {
+        return BB_YOUNG;
+    }
+    return (const char *)object >= heap->middle_base ? BB_MIDDLE : BB_OLD;
+}
+
+static bool is_young(const struct bb_oracle *oracle, const struct bb_object *object) {
+    return generation_of(oracle, object) == BB_YOUNG;
 }
 
 static struct node *node_of(const struct bb_oracle *oracle, const struct bb_object *object) {
-    size_t number = region_number(oracle, object);
-    const struct bb_region *region = &oracle->runtime->heap.regions[number];
-    return &oracle->nodes[oracle->first_node[number] +
-                          (size_t)((const char *)object - region->bottom) / region->object_bytes];
+    return &oracle->nodes[bb_census_number(&oracle->census, object)];
 }
 
 static bool is_allocated(const struct node *node) {
@@ -106,10 +107,11 @@ static bool is_allocated(const struct node *node) {
 /* By its offset in the heap, which the seed fixes as the address does not. */
 static void complain(struct bb_oracle *oracle, const struct node *node, struct bb_text what) {
     if (!oracle->complaint.chars[0]) {
-        oracle->complaint = bb_format(
-            "the %s %s at heap offset 0x%tx: %s", is_young(oracle, node->object) ? "young" : "old",
-            node->region->shape.flags & BB_OBJECT_ARRAY ? "array" : "object",
-            (char *)node->object - oracle->runtime->heap.base, what.chars);
+        oracle->complaint =
+            bb_format("the %s %s at heap offset 0x%tx: %s",
+                      generation_names[generation_of(oracle, node->object)],
+                      node->object->flags & BB_OBJECT_ARRAY ? "array" : "object",
+                      (char *)node->object - oracle->runtime->heap.base, what.chars);
     }
 }
 
@@ -127,7 +129,7 @@ static struct bb_object *read_slot(const struct bb_oracle *oracle, const struct 
 }
 
 static bool read_bit(struct bb_side_table bitmap, const void *address) {
-    uintptr_t granule = (uintptr_t)address >> (bitmap.shift - 3);
+    uintptr_t granule = (uintptr_t)address >> bitmap.shape.granule_shift;
     return *(const uint8_t *)(bitmap.biased_base + granule / 8) >> granule % 8 & 1;
 }
 
@@ -138,7 +140,7 @@ static bool is_interesting(const struct bb_oracle *oracle, const struct node *so
     }
     return oracle->runtime->barrier->traits & BB_FINDS_CROSS_REGION
                ? region_number(oracle, source->object) != region_number(oracle, target)
-               : is_young(oracle, target);
+               : generation_of(oracle, target) > generation_of(oracle, source->object);
 }
 
 static void replay_backwards(struct bb_oracle *oracle, const struct bb_journal *journal) {
@@ -163,8 +165,7 @@ void bb_oracle_check_stores(struct bb_oracle *oracle, struct bb_journal *journal
         journals[index].count = 0;
     }
     for (struct node *node = oracle->nodes; node < oracle->nodes + oracle->node_count; node++) {
-        for (size_t index = 0; is_allocated(node) && index < node->region->shape.slot_count;
-             index++) {
+        for (size_t index = 0; is_allocated(node) && index < node->slot_count; index++) {
             struct slot_record *slot = &node->slots[index];
             struct bb_object *value = read_slot(oracle, node, index);
             if (slot->written ? slot->holds_a_last_write : value == slot->value) {
@@ -184,8 +185,7 @@ void bb_oracle_check_stores(struct bb_oracle *oracle, struct bb_journal *journal
 void bb_oracle_check_remembered(struct bb_oracle *oracle) {
     struct bb_side_table bitmap = oracle->runtime->remembered->slots;
     for (struct node *node = oracle->nodes; node < oracle->nodes + oracle->node_count; node++) {
-        for (size_t index = 0; is_allocated(node) && index < node->region->shape.slot_count;
-             index++) {
+        for (size_t index = 0; is_allocated(node) && index < node->slot_count; index++) {
             struct slot_record *slot = &node->slots[index];
             bool interesting = is_interesting(oracle, node, slot->value);
             bool found = read_bit(bitmap, slot_address(oracle, node, index));
@@ -194,9 +194,7 @@ void bb_oracle_check_remembered(struct bb_oracle *oracle) {
                 if (!found) {
                     complain(oracle, node,
                              bb_format("slot %zu points to %s, but the collector did not find it",
-                                       index,
-                                       is_young(oracle, slot->value) ? "a young object"
-                                                                     : "another region"));
+                                       index, target_names[generation_of(oracle, slot->value)]));
                 }
             } else if (found && !slot->was_interesting) {
                 complain(oracle, node, bb_format("slot %zu was remembered without cause", index));
@@ -205,7 +203,7 @@ void bb_oracle_check_remembered(struct bb_oracle *oracle) {
             slot->was_interesting = interesting;
         }
     }
-    bb_side_table_fill(bitmap, &oracle->runtime->heap, 0);
+    bb_side_table_clean(bitmap, &oracle->runtime->heap);
 }
 
 /* Sets `reached` on all that the roots lead to, and lists those that are not pinned. */
@@ -223,7 +221,7 @@ static size_t trace(struct bb_oracle *oracle, bool young_are_roots) {
         const struct node *node = node_of(oracle, oracle->reached[next]);
         oracle->reached[unpinned] = node->object;
         unpinned += !node->region->pinned;
-        for (size_t index = 0; index < node->region->shape.slot_count; index++) {
+        for (size_t index = 0; index < node->slot_count; index++) {
             struct bb_object *target = node->slots[index].value;
             if (target && !node_of(oracle, target)->reached) {
                 node_of(oracle, target)->reached = true;
@@ -245,14 +243,14 @@ void bb_oracle_take_snapshot(struct bb_oracle *oracle) {
         node->in_snapshot = node->reached;
         node->existed_at_snapshot = is_allocated(node);
     }
-    trace(oracle, oracle->runtime->marker->young_are_roots);
+    trace(oracle, bb_marking_of(oracle->runtime->marker)->young_are_roots);
     for (struct node *node = oracle->nodes; node < oracle->nodes + oracle->node_count; node++) {
         node->may_be_marked = node->reached;
     }
 }
 
 void bb_oracle_check_marks(struct bb_oracle *oracle) {
-    const struct bb_marker *marker = oracle->runtime->marker;
+    const struct bb_marking *marker = bb_marking_of(oracle->runtime->marker);
     for (struct node *node = oracle->nodes; node < oracle->nodes + oracle->node_count; node++) {
         if (!is_allocated(node)) {
             continue;

@@ -4,18 +4,18 @@
 
 #include "harness/cases/case.h"
 
-struct bb_trial_plan {
+struct bb_scenario_plan {
     const struct bb_barrier *barrier;
     struct bb_mode mode;
     struct bb_settings settings;
-    /* Each trial then picks its own: small buffers reach the hand-over far more often. */
+    /* Each scenario then picks its own: small buffers reach the hand-over far more often. */
     bool varies_satb_buffer;
     bool varies_satb_threshold;
 };
 
 /* How much was really checked. */
 struct bb_coverage {
-    uint64_t trials;
+    uint64_t scenarios;
     uint64_t stores;
     uint64_t marked_objects;
     uint64_t remembered_slots;
@@ -23,21 +23,22 @@ struct bb_coverage {
     uint64_t weak_references;
     uint64_t leaked_objects; /* cyclic garbage, with no cycle collector */
     uint64_t queue_entries;
-    uint64_t program_operations;
+    uint64_t workload_operations;
     uint64_t chain_length;
 };
 
 /* One small heap and a few dozen epochs, all drawn from the seed; only the threads' interleaving is
  * not. Returns what went wrong, or empty text. */
-struct bb_text bb_run_trial(const struct bb_trial_plan *plan, uint64_t seed,
-                            struct bb_coverage *coverage);
+struct bb_text bb_run_scenario(const struct bb_scenario_plan *plan, uint64_t seed,
+                               struct bb_coverage *coverage);
 
-/* Runs each program on one thread beside the baseline, and audits both heaps after every epoch. */
-struct bb_text bb_check_programs(const struct bb_trial_plan *plan, uint64_t seed,
-                                 struct bb_coverage *coverage);
+/* Runs each allocating workload on one thread beside the baseline, and audits both heaps after
+ * every epoch. */
+struct bb_text bb_check_workloads(const struct bb_scenario_plan *plan, uint64_t seed,
+                                  struct bb_coverage *coverage);
 
 /* For a counting barrier: builds a list, drops it at once, and expects every object to be freed. */
-struct bb_text bb_check_long_chain(const struct bb_trial_plan *plan, size_t length,
+struct bb_text bb_check_long_chain(const struct bb_scenario_plan *plan, size_t length,
                                    struct bb_coverage *coverage);
 
 #endif

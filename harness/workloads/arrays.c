@@ -20,8 +20,8 @@ static size_t array_length(size_t elements, size_t grain) {
 
 static bool claim_arrays(struct bb_build *build, enum bb_generation generation, size_t length,
                          size_t count, struct bb_block *block) {
-    return bb_claim_pinned(build, generation,
-                           (struct bb_shape){(uint16_t)length, BB_OBJECT_ARRAY, 0}, count, block);
+    return bb_claim_pinned(build, generation, (struct bb_shape){length, BB_OBJECT_ARRAY, 0}, count,
+                           block);
 }
 
 static bool claim_values(struct bb_build *build, size_t elements, struct bb_block *block) {

@@ -22,6 +22,14 @@ typedef struct bb_cell_plan bb_cell_planner(const struct bb_build *);
 bb_cell_planner bb_plan_list, bb_plan_append, bb_plan_tree, bb_plan_lru, bb_plan_cycles,
     bb_plan_passed_table;
 
+/* A collector half whose state is a struct bb_world. */
+extern const struct bb_collector bb_written_slots_collector;
+
+static inline bool bb_remembers_nothing(const struct bb_barrier *barrier) {
+    return !barrier->counting &&
+           !(barrier->traits & (BB_FINDS_OLD_TO_YOUNG | BB_FINDS_CROSS_REGION));
+}
+
 /* A stream visits every slot twice, with two different values, so no store finds its own value. */
 enum {
     BB_VISITS_PER_SLOT = 2
@@ -53,7 +61,7 @@ static inline bool bb_open_stream(struct bb_build *build, struct bb_script *scri
                                   size_t operations) {
     bool narrow = build->runtime->settings.narrow;
     void *memory =
-        bb_pages_allocate(&build->runtime->pages, words * bb_slot_bytes(narrow), build->thread);
+        bb_pages_allocate(build->runtime->heap.pages, words * bb_slot_bytes(narrow), build->thread);
     script->stream = bb_stream_over(memory, narrow);
     script->pass_operations = operations;
     return memory;

@@ -56,8 +56,8 @@ static void append_store(struct bb_script *script, struct bb_object *source,
 }
 
 static struct bb_object *neighbour(const struct bb_block *block, size_t index, size_t distance) {
-    size_t first = index - index % block->objects_per_region;
-    size_t count = bb_min(block->objects_per_region, block->object_count - first);
+    size_t first = index - index % block->objects_per_run;
+    size_t count = bb_min(block->objects_per_run, block->object_count - first);
     return bb_block_object(block, first + (index - first + distance) % count);
 }
 

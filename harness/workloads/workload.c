@@ -98,6 +98,13 @@ const struct bb_workload *bb_workload_at(size_t index) {
     return &workloads[index];
 }
 
+size_t bb_run_command(struct bb_thread *thread, struct bb_mode mode,
+                      struct bb_local_command command) {
+    struct bb_stream stream = bb_stream_over(&command, false);
+    return bb_barrier_kernel(thread->runtime->barrier, mode, BB_LOOP_COMMANDS)
+        ->run(thread, &stream, 1);
+}
+
 static struct bb_build first_build(const struct bb_world_plan *plan) {
     return (struct bb_build){
         .bytes = plan->working_set_bytes / plan->settings.threads,
@@ -125,21 +132,25 @@ const char *bb_world_build(struct bb_world *world, const struct bb_world_plan *p
     struct bb_build build = first_build(plan);
     struct bb_cell_plan cells = cells_of(plan);
     size_t block_slack_bytes =
-        bb_max((size_t)1 << plan->settings.region_shift, bb_pages_page_bytes(&plan->pages));
+        bb_max((size_t)1 << bb_barrier_settings(plan->barrier, plan->settings).region_shift,
+               bb_pages_page_bytes(&plan->pages));
     size_t thread_bytes = build.bytes + block_slack_bytes * BLOCKS_PER_THREAD +
                           bb_cells_bytes(cells, plan->settings.concurrent);
     struct bb_runtime *runtime = build.runtime = bb_checked(
         bb_runtime_create(plan->barrier, plan->settings, plan->pages, thread_bytes * threads));
-    *world = (struct bb_world){runtime, bb_allocate(threads, sizeof *world->scripts)};
+    *world = (struct bb_world){runtime, bb_allocate(threads, sizeof *world->scripts), workload};
+    if (workload->plan_cells && bb_remembers_nothing(plan->barrier)) {
+        bb_runtime_add_collector(runtime, &bb_written_slots_collector, world);
+    }
 
-    for (; build.thread < threads && !runtime->pages.error; build.thread++) {
+    for (; build.thread < threads && !bb_runtime_error(runtime); build.thread++) {
         build.random = bb_random_for(plan->seed, build.thread);
         if (workload->build(&build, &world->scripts[build.thread]) && workload->plan_cells) {
             bb_cells_claim(runtime, cells, build.thread);
         }
     }
-    if (runtime->pages.error || !bb_runtime_start(runtime)) {
-        return runtime->pages.error;
+    if (bb_runtime_error(runtime) || !bb_runtime_start(runtime)) {
+        return bb_runtime_error(runtime);
     }
     for (unsigned thread = 0; workload->populate && thread < threads; thread++) {
         workload->populate(runtime->threads[thread], &world->scripts[thread], plan->mode);

@@ -2,14 +2,22 @@
 #ifndef BB_HARNESS_WORKLOADS_WORKLOAD_H
 #define BB_HARNESS_WORKLOADS_WORKLOAD_H
 
-#include "kernels/programs.h"
+#include "kernels/allocating.h"
+#include "kernels/commands.h"
+#include "runtime/heap/cells.h"
 #include "support/random.h"
 
 /* One thread's part. */
 struct bb_script {
     _Alignas(BB_SEPARATE_BYTES) struct bb_stream stream;
-    struct bb_program program;
+    struct bb_structure structure;
     size_t pass_operations; /* once through the stream */
+    /* Of an allocating workload: its table's length, and what divides an input into an index. */
+    size_t globals;
+    size_t inputs_per_global;
+    /* As they were when the epoch began, for written_slots.c. */
+    char *epoch_cursor;
+    struct bb_object *epoch_local;
     /* For `populate`: arrays to fill, and what with. */
     struct bb_block arrays;
     struct bb_block values;
@@ -45,13 +53,17 @@ struct bb_workload {
     bool (*build)(struct bb_build *, struct bb_script *);
     /* Optional: called after the runtime starts, for stores that must go through the barrier. */
     void (*populate)(struct bb_thread *, const struct bb_script *, struct bb_mode);
-    /* For a program: what each thread allocates. The build has no runtime yet. */
+    /* For an allocating workload: what each thread allocates. The build has no runtime yet. */
     struct bb_cell_plan (*plan_cells)(const struct bb_build *);
 };
 
 enum {
     BB_SMALLEST_SHARE_BYTES = 2048
 };
+
+/* One step with local references, through the thread's barrier. */
+size_t bb_run_command(struct bb_thread *thread, struct bb_mode mode,
+                      struct bb_local_command command);
 
 size_t bb_workload_count(void);
 const struct bb_workload *bb_workload_at(size_t index);
@@ -72,13 +84,14 @@ struct bb_world_plan {
     uint64_t seed;
 };
 
-/* What a program's cells need in one world, the live ones included. */
+/* What an allocating workload's cells need in one world, the live ones included. */
 size_t bb_world_allocation_bytes(const struct bb_world_plan *plan);
 
-/* A started runtime with a workload built in it. */
+/* A started runtime with a workload built in it. It must stay where it was built. */
 struct bb_world {
     struct bb_runtime *runtime;
     struct bb_script *scripts;
+    const struct bb_workload *workload;
 };
 
 /* Returns null, or why the world could not be built. Destroy it in either case. */

@@ -26,7 +26,7 @@
 // NOLINTEND(bugprone-macro-parentheses)
 // clang-format on
 
-#include "runtime/geometry.h"
+#include <barrierbench/shift_sites.h>
 
 #include BB_ARCH_FILE(barrierbench/arch)
 

@@ -1,10 +1,11 @@
 #ifndef BB_OBJECT_H
 #define BB_OBJECT_H
 
-#include "barrierbench/compiler.h"
+#include <barrierbench/compiler.h>
 
 enum {
-    BB_OBJECT_ALIGNMENT_SHIFT = 4,
+    /* No two objects begin in one granule of this size, since each is at least as large. */
+    BB_OBJECT_GRANULE_SHIFT = 4,
     BB_NARROW_SHIFT = 3
 };
 
@@ -19,13 +20,11 @@ enum bb_object_flag {
     BB_OBJECT_PROTECTED = 1 << 6, /* an uncounted local refers to it */
     BB_OBJECT_CANDIDATE = 1 << 7, /* buffered as a possible root of a garbage cycle */
     BB_OBJECT_GREY = 1 << 8,
-    BB_OBJECT_AGED =
-        1 << 15, /* a candidate since the last collection, whose count has not changed */
+    BB_OBJECT_AGED = 1 << 15, /* a candidate whose count has stood still for a collection */
 };
 
 /* A 16-byte header, then the reference slots, then any words of data. An object takes the same room
- * whether its slots are wide or narrow, so that --oops changes the instructions and not the layout.
- */
+ * whether its slots are wide or narrow, so --oops changes the instructions and not the layout. */
 struct bb_object {
     union {
         uint64_t count;         /* the barrier's to use while the object lives */
@@ -38,7 +37,7 @@ struct bb_object {
         };
         uint32_t log_index; /* instead, for a barrier that needs no owner */
     };
-    uint16_t slot_count;
+    uint16_t slot_count; /* read it with bb_slot_count */
     uint16_t flags;
 };
 
@@ -61,7 +60,7 @@ BB_INLINE size_t bb_slot_bytes(bool narrow) {
 
 BB_INLINE size_t bb_object_bytes(size_t slot_count) {
     return bb_round_up(sizeof(struct bb_object) + slot_count * sizeof(uint64_t),
-                       (size_t)1 << BB_OBJECT_ALIGNMENT_SHIFT);
+                       sizeof(struct bb_object));
 }
 
 BB_INLINE struct bb_slot *bb_slot_after(struct bb_slot *slot, size_t count, bool narrow) {

@@ -2,7 +2,7 @@
 #ifndef BB_QUEUE_H
 #define BB_QUEUE_H
 
-#include "barrierbench/tally.h"
+#include <barrierbench/tally.h>
 
 struct bb_queue {
     /* Counts down. Zero means "full" and also "no buffer yet", so one test covers both. */

@@ -2,7 +2,7 @@
 #ifndef BB_TALLY_H
 #define BB_TALLY_H
 
-#include "barrierbench/compiler.h"
+#include <barrierbench/compiler.h>
 
 enum bb_event {
     BB_SLOW_PATHS, /* calls out of line */
@@ -44,8 +44,5 @@ BB_INLINE void bb_tally_exit(struct bb_tally *tally, const char *name) {
         bb_tally_add_exit(tally, name, 1);
     }
 }
-
-uint64_t bb_tally_exit_count(const struct bb_tally *tally, const char *name);
-void bb_tally_merge(struct bb_tally *total, const struct bb_tally *part);
 
 #endif

@@ -1,6 +1,8 @@
 #include "runtime/gc/marker.h"
 
 #include "queues/filter.h"
+#include "runtime/heap/cells.h"
+#include "runtime/heap/side_table.h"
 
 #include <string.h>
 
@@ -14,38 +16,44 @@ static size_t bitmap_bytes(struct bb_side_table marks, const struct bb_heap *hea
     for (size_t index = 0; index < heap->region_count; index++) {
         bytes += (size_t)(heap->regions[index].end - heap->regions[index].bottom);
     }
-    return bytes >> marks.shift;
+    return bytes >> bb_table_byte_shift(marks.shape);
 }
 
 struct bb_marker *bb_marker_create(struct bb_runtime *runtime, bool young_are_roots) {
     const struct bb_heap *heap = &runtime->heap;
-    struct bb_marker *marker =
-        bb_runtime_allocate(runtime, sizeof *marker + 2 * heap->region_count * sizeof(char *));
-    struct bb_side_table marks;
-    if (!marker || !bb_bitmap_init(&marks, heap, BB_OBJECT_ALIGNMENT_SHIFT, 0)) {
+    struct bb_marking *marking =
+        bb_runtime_allocate(runtime, sizeof *marking + 2 * heap->region_count * sizeof(char *));
+    struct bb_side_table marks = bb_snapshot_marks(&(struct bb_snapshot){0});
+    if (!marking || !bb_side_table_create(&marks, heap, marks.shape)) {
         return NULL;
     }
-    marker->runtime = runtime;
-    marker->young_are_roots = young_are_roots;
-    char **tops = (char **)(marker + 1);
-    marker->snapshot =
+    marking->marker.runtime = runtime;
+    marking->young_are_roots = young_are_roots;
+    char **tops = (char **)(marking + 1);
+    marking->snapshot =
         (struct bb_snapshot){marks.biased_base, tops, heap->base, heap->region_shift};
-    marker->prefetches =
+    marking->prefetches =
         runtime->settings.vector && bitmap_bytes(marks, heap) >= SMALLEST_PREFETCHED_BITMAP_BYTES;
-    marker->root_limit = tops + heap->region_count;
-    pthread_mutex_init(&marker->inbox_lock, NULL);
+    marking->root_limit = tops + heap->region_count;
+    pthread_mutex_init(&marking->inbox_lock, NULL);
 
     size_t usual_depth = bb_runtime_epoch_operations(runtime);
-    if (!bb_object_list_init(&marker->grey, heap, usual_depth) ||
-        !bb_object_list_init(&marker->inbox, heap, usual_depth)) {
+    if (!bb_object_list_init(&marking->grey, heap, usual_depth) ||
+        !bb_object_list_init(&marking->inbox, heap, usual_depth)) {
         return NULL;
     }
-    runtime->marker = marker;
-    return marker;
+    return runtime->marker = &marking->marker;
+}
+
+/* Whether the object is in the snapshot and still unmarked. Does not touch the object. */
+BB_INLINE bool is_unmarked(const struct bb_snapshot *snapshot, const void *object) {
+    size_t region = (size_t)((const char *)object - snapshot->heap_base) >> snapshot->region_shift;
+    return (const char *)object < snapshot->top_at_mark_start[region] &&
+           bb_side_table_is(bb_snapshot_marks(snapshot), object, 0);
 }
 
 BB_INLINE bool needs_marking(void *snapshot, void *entry) {
-    return bb_snapshot_needs(snapshot, entry);
+    return is_unmarked(snapshot, entry);
 }
 
 BB_INLINE void prefetch_mark(void *snapshot, void *entry) {
@@ -53,145 +61,148 @@ BB_INLINE void prefetch_mark(void *snapshot, void *entry) {
 }
 
 size_t bb_marker_filter_two_fingered(void *state, void **entries, size_t first, size_t capacity) {
-    const struct bb_marker *marker = state;
-    struct bb_snapshot snapshot = marker->snapshot;
-    return marker->prefetches
+    const struct bb_marking *marking = state;
+    struct bb_snapshot snapshot = marking->snapshot;
+    return marking->prefetches
                ? bb_filter_two_fingered(entries, first, capacity, needs_marking, prefetch_mark,
                                         &snapshot)
                : bb_filter_two_fingered(entries, first, capacity, needs_marking, NULL, &snapshot);
 }
 
 size_t bb_marker_filter_in_order(void *state, void **entries, size_t first, size_t capacity) {
-    const struct bb_marker *marker = state;
-    struct bb_snapshot snapshot = marker->snapshot;
-    return marker->prefetches
+    const struct bb_marking *marking = state;
+    struct bb_snapshot snapshot = marking->snapshot;
+    return marking->prefetches
                ? bb_filter_in_order(entries, first, capacity, needs_marking, prefetch_mark,
                                     &snapshot)
                : bb_filter_in_order(entries, first, capacity, needs_marking, NULL, &snapshot);
 }
 
-BB_INLINE void shade_in(struct bb_marker *marker, const struct bb_snapshot *snapshot,
+BB_INLINE void shade_in(struct bb_marking *marking, const struct bb_snapshot *snapshot,
                         struct bb_object *object) {
-    if (object && bb_snapshot_needs(snapshot, object) &&
-        bb_bitmap_set(bb_snapshot_marks(snapshot), object)) {
-        marker->grey.objects[marker->grey.count++] = object;
+    if (object && is_unmarked(snapshot, object) &&
+        bb_side_table_claim(bb_snapshot_marks(snapshot), object)) {
+        marking->grey.objects[marking->grey.count++] = object;
     }
 }
 
-static void shade(struct bb_marker *marker, struct bb_object *object) {
-    shade_in(marker, &marker->snapshot, object);
+static void shade(struct bb_marking *marking, struct bb_object *object) {
+    shade_in(marking, &marking->snapshot, object);
+}
+
+static void find_root(struct bb_marking *marking, const void *from) {
+    const struct bb_heap *heap = &marking->marker.runtime->heap;
+    while (!(marking->next_root =
+                 bb_heap_next_object(heap, from, marking->root_limit[marking->root_region])) &&
+           ++marking->root_region < heap->region_count) {
+        from = heap->regions[marking->root_region].bottom;
+    }
 }
 
 void bb_marker_start(struct bb_marker *marker) {
-    const struct bb_runtime *runtime = marker->runtime;
+    struct bb_marking *marking = bb_marking_of(marker);
+    const struct bb_runtime *runtime = marking->marker.runtime;
     const struct bb_heap *heap = &runtime->heap;
-    bb_side_table_fill(bb_snapshot_marks(&marker->snapshot), heap, 0);
+    bb_side_table_clean(bb_snapshot_marks(&marking->snapshot), heap);
     for (size_t index = 0; index < heap->region_count; index++) {
         const struct bb_region *region = &heap->regions[index];
-        bool root_region = marker->young_are_roots && bb_heap_is_young(heap, region->bottom);
-        marker->snapshot.top_at_mark_start[index] = root_region ? region->bottom : region->top;
-        marker->root_limit[index] = root_region || region->pinned ? region->top : region->bottom;
+        bool root_region = marking->young_are_roots && bb_heap_is_young(heap, region->bottom);
+        marking->snapshot.top_at_mark_start[index] = root_region ? region->bottom : region->top;
+        marking->root_limit[index] = root_region || region->pinned ? region->top : region->bottom;
     }
-    marker->marking = true;
-    marker->grey.count = 0;
-    marker->inbox.count = 0;
-    marker->root_region = 0;
-    marker->root_cursor = heap->base;
+    marking->marker.marking = true;
+    marking->grey.count = 0;
+    marking->inbox.count = 0;
+    marking->root_region = 0;
+    find_root(marking, heap->base);
     for (size_t index = 0; index < (size_t)runtime->settings.threads * BB_LOCALS; index++) {
-        shade(marker, bb_runtime_local(runtime, index)->object);
+        shade(marking, bb_runtime_local(runtime, index)->object);
     }
 }
 
 void bb_marker_shade(void *state, void **objects, size_t count) {
-    struct bb_marker *marker = state;
-    struct bb_snapshot snapshot = marker->snapshot;
+    struct bb_marking *marking = state;
+    struct bb_snapshot snapshot = marking->snapshot;
     size_t index = 0;
-    for (; marker->prefetches && index + BB_PREFETCH_ENTRIES < count; index++) {
+    for (; marking->prefetches && index + BB_PREFETCH_ENTRIES < count; index++) {
         prefetch_mark(&snapshot, objects[index + BB_PREFETCH_ENTRIES]);
-        shade_in(marker, &snapshot, objects[index]);
+        shade_in(marking, &snapshot, objects[index]);
     }
     for (; index < count; index++) {
-        shade_in(marker, &snapshot, objects[index]);
+        shade_in(marking, &snapshot, objects[index]);
     }
 }
 
 void bb_marker_shade_from_mutator(void *state, void **objects, size_t count,
                                   struct bb_tally *tally) {
-    struct bb_marker *marker = state;
+    struct bb_marking *marking = state;
     size_t marked = 0;
     for (size_t index = 0; index < count; index++) {
         struct bb_object *object = objects[index];
-        if (object && bb_snapshot_needs(&marker->snapshot, object)) {
+        if (object && is_unmarked(&marking->snapshot, object)) {
             bb_tally_event(tally, BB_ATOMICS, 1);
-            if (bb_bitmap_set(bb_snapshot_marks(&marker->snapshot), object)) {
+            if (bb_side_table_claim(bb_snapshot_marks(&marking->snapshot), object)) {
                 objects[marked++] = object;
             }
         }
     }
     if (marked > 0) {
-        struct bb_object_list *inbox = &marker->inbox;
-        pthread_mutex_lock(&marker->inbox_lock);
+        struct bb_object_list *inbox = &marking->inbox;
+        pthread_mutex_lock(&marking->inbox_lock);
         memcpy(inbox->objects + inbox->count, objects, marked * sizeof(void *));
         __atomic_store_n(&inbox->count, inbox->count + marked, __ATOMIC_RELAXED);
-        pthread_mutex_unlock(&marker->inbox_lock);
+        pthread_mutex_unlock(&marking->inbox_lock);
         bb_tally_event(tally, BB_ATOMICS, 2);
     }
 }
 
-static void empty_inbox(struct bb_marker *marker) {
-    struct bb_object_list *inbox = &marker->inbox;
+static void empty_inbox(struct bb_marking *marking) {
+    struct bb_object_list *inbox = &marking->inbox;
     /* Looking before locking keeps an idle marker from holding mutators up. */
     if (__atomic_load_n(&inbox->count, __ATOMIC_RELAXED) == 0) {
         return;
     }
-    pthread_mutex_lock(&marker->inbox_lock);
-    memcpy(marker->grey.objects + marker->grey.count, inbox->objects,
+    pthread_mutex_lock(&marking->inbox_lock);
+    memcpy(marking->grey.objects + marking->grey.count, inbox->objects,
            inbox->count * sizeof(void *));
-    marker->grey.count += inbox->count;
+    marking->grey.count += inbox->count;
     __atomic_store_n(&inbox->count, 0, __ATOMIC_RELAXED);
-    pthread_mutex_unlock(&marker->inbox_lock);
+    pthread_mutex_unlock(&marking->inbox_lock);
 }
 
-static size_t scan(struct bb_marker *marker, struct bb_object *object) {
-    const struct bb_heap *heap = &marker->runtime->heap;
-    size_t slot_count = object->slot_count;
+static size_t scan(struct bb_marking *marking, struct bb_object *object) {
+    const struct bb_heap *heap = &marking->marker.runtime->heap;
+    size_t slot_count = bb_slot_count(object);
     for (size_t index = 0; index < slot_count; index++) {
-        shade(marker, bb_heap_load(heap, bb_slot_at(object, index, heap->format.narrow)));
+        shade(marking, bb_heap_load(heap, bb_slot_at(object, index, heap->format.narrow)));
     }
-    if (marker->visit_young && bb_heap_is_young(heap, object)) {
-        marker->visit_young(marker->runtime, object);
+    if (marking->marker.visit_young && bb_heap_is_young(heap, object)) {
+        marking->marker.visit_young(marking->marker.runtime, object);
     }
     return slot_count;
 }
 
-static bool has_roots_left(struct bb_marker *marker) {
-    const struct bb_heap *heap = &marker->runtime->heap;
-    while (marker->root_region < heap->region_count &&
-           marker->root_cursor >= marker->root_limit[marker->root_region]) {
-        marker->root_region++;
-        marker->root_cursor = heap->base + (marker->root_region << heap->region_shift);
+static size_t visit_root(struct bb_marking *marking) {
+    struct bb_object *object = marking->next_root;
+    bool needs_no_mark =
+        (char *)object >= marking->snapshot.top_at_mark_start[marking->root_region];
+    find_root(marking, object + 1);
+    if (needs_no_mark) {
+        return scan(marking, object);
     }
-    return marker->root_region < heap->region_count;
-}
-
-static size_t visit_root(struct bb_marker *marker) {
-    struct bb_object *object = (struct bb_object *)marker->root_cursor;
-    marker->root_cursor += marker->runtime->heap.regions[marker->root_region].object_bytes;
-    if ((char *)object >= marker->snapshot.top_at_mark_start[marker->root_region]) {
-        return scan(marker, object);
-    }
-    shade(marker, object);
+    shade(marking, object);
     return 1;
 }
 
 bool bb_marker_trace(struct bb_marker *marker, size_t budget) {
-    empty_inbox(marker);
+    struct bb_marking *marking = bb_marking_of(marker);
+    empty_inbox(marking);
     size_t scanned = 0;
     while (scanned < budget) {
-        if (marker->grey.count > 0) {
-            scanned += scan(marker, marker->grey.objects[--marker->grey.count]);
-        } else if (has_roots_left(marker)) {
-            scanned += visit_root(marker);
+        if (marking->grey.count > 0) {
+            scanned += scan(marking, marking->grey.objects[--marking->grey.count]);
+        } else if (marking->next_root) {
+            scanned += visit_root(marking);
         } else {
             break;
         }
@@ -199,11 +210,17 @@ bool bb_marker_trace(struct bb_marker *marker, size_t budget) {
     return scanned > 0;
 }
 
-bool bb_marker_is_ready_for_remark(struct bb_marker *marker) {
-    if (!marker->runtime->settings.concurrent) {
-        bb_marker_trace(marker, 2 * bb_runtime_epoch_operations(marker->runtime));
+/* Emptying the nursery does no harm to a marking: it has no young object grey, and a copy that it
+ * comes upon is merely marked. */
+bool bb_marker_should_finish(struct bb_marker *marker, bool thorough) {
+    const struct bb_runtime *runtime = marker->runtime;
+    if (thorough && !(runtime->cells && runtime->cells->marking_may_go_on)) {
+        return true;
     }
-    return marker->grey.count == 0 && !has_roots_left(marker);
+    if (!runtime->settings.concurrent) {
+        bb_marker_trace(marker, 2 * bb_runtime_epoch_operations(runtime));
+    }
+    return bb_marking_of(marker)->grey.count == 0 && !bb_marking_of(marker)->next_root;
 }
 
 void bb_marker_finish(struct bb_marker *marker) {

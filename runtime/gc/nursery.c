@@ -1,6 +1,6 @@
-#include "runtime/gc/nursery.h"
-
+/* Empties the nurseries by copying their survivors into old cells. All of it needs a safepoint. */
 #include "runtime/gc/tracer.h"
+#include "runtime/heap/remembered_set.h"
 
 #include <string.h>
 
@@ -24,12 +24,6 @@ void bb_nursery_forward_slot(struct bb_runtime *runtime, struct bb_slot *slot) {
     struct bb_object *target = bb_heap_load(&runtime->heap, slot);
     if (bb_heap_is_young(&runtime->heap, target)) {
         bb_heap_store(&runtime->heap, slot, forwarded(runtime, target));
-    }
-}
-
-void bb_nursery_forward_slots(struct bb_runtime *runtime, struct bb_object *object) {
-    for (size_t index = 0; index < object->slot_count; index++) {
-        bb_nursery_forward_slot(runtime, bb_slot_at(object, index, false));
     }
 }
 
@@ -77,12 +71,15 @@ static void reset_nursery(struct bb_runtime *runtime, struct bb_thread *thread, 
 /* Returns how many survivors have now been scanned. */
 static size_t scan_survivors(struct bb_runtime *runtime, size_t next) {
     for (; next < runtime->cells->promoted.count; next++) {
-        bb_nursery_forward_slots(runtime, runtime->cells->promoted.objects[next]);
+        struct bb_object *copy = runtime->cells->promoted.objects[next];
+        for (size_t index = 0; index < copy->slot_count; index++) {
+            bb_nursery_forward_slot(runtime, bb_slot_at(copy, index, false));
+        }
     }
     return next;
 }
 
-void bb_nursery_finish(struct bb_runtime *runtime) {
+void bb_nursery_finish(struct bb_runtime *runtime, bb_consume_entries *consume, void *context) {
     struct bb_cells *cells = runtime->cells;
     unsigned threads = runtime->settings.threads;
     /* Before the locals: one in the middle of a list would have its two halves copied in turn. */
@@ -98,46 +95,24 @@ void bb_nursery_finish(struct bb_runtime *runtime) {
     for (unsigned index = 0; index < threads; index++) {
         reset_nursery(runtime, runtime->threads[index], cells->spaces[index].nursery_begin);
     }
+    if (consume) {
+        consume(context, (void **)cells->promoted.objects, cells->promoted.count);
+    }
+    cells->promoted.count = 0;
 }
 
-static void forward_remembered(struct bb_runtime *runtime, const struct bb_region *region) {
-    struct bb_side_table bitmap = runtime->remembered->slots;
-    uint8_t *end = bb_side_table_end(bitmap, region);
-    for (uint8_t *byte = bb_side_table_byte(bitmap, region->bottom);
-         (byte = bb_find_other_byte(byte, end, 0, runtime->settings.vector)) < end; *byte = 0) {
-        struct bb_slot *slots = (struct bb_slot *)bb_side_table_address(bitmap, byte);
-        for (unsigned bits = *byte; bits; bits &= bits - 1) {
-            bb_nursery_forward_slot(runtime,
-                                    bb_slot_after(slots, (size_t)__builtin_ctz(bits), false));
-        }
-    }
-}
-
-static void forward_from_trace(struct bb_runtime *runtime) {
-    const struct bb_object_list *traced = &runtime->cells->traced;
-    bb_trace(runtime);
-    for (size_t index = 0; index < traced->count; index++) {
-        if (!bb_heap_is_young(&runtime->heap, traced->objects[index])) {
-            bb_nursery_forward_slots(runtime, traced->objects[index]);
-        }
-    }
-    bb_forget_trace(runtime);
+static void forward_remembered(void *runtime, char *slot) {
+    bb_nursery_forward_slot(runtime, (struct bb_slot *)slot);
 }
 
 void bb_collect_generations(struct bb_runtime *runtime) {
     const struct bb_heap *heap = &runtime->heap;
-    if (runtime->remembered) {
-        for (size_t index = 0; !bb_heap_is_young(heap, heap->regions[index].bottom); index++) {
-            forward_remembered(runtime, &heap->regions[index]);
-        }
-    } else {
-        forward_from_trace(runtime);
-    }
-    bb_nursery_finish(runtime);
-    runtime->cells->promoted.count = 0;
+    struct bb_sweep sweep = {heap->base, heap->young_base, forward_remembered, runtime};
+    bb_side_table_sweep(runtime->remembered->slots, heap, &sweep, SIZE_MAX);
+    bb_nursery_finish(runtime, NULL, NULL);
     if (bb_cells_are_short(runtime)) {
         bb_trace(runtime);
-        bb_sweep(runtime);
+        bb_sweep_cells(runtime);
         bb_forget_trace(runtime);
     }
 }

@@ -14,7 +14,7 @@ struct bb_reclaimer *bb_reclaimer_create(struct bb_runtime *runtime) {
     const struct bb_heap *heap = &runtime->heap;
     size_t list_count = runtime->settings.threads + 1;
     struct bb_reclaimer *reclaimer = bb_runtime_allocate(
-        runtime, sizeof *reclaimer + list_count * sizeof(struct bb_candidate_list));
+        runtime, sizeof(struct bb_reclamation) + list_count * sizeof(struct bb_candidate_list));
     if (!reclaimer) {
         return NULL;
     }
@@ -24,20 +24,18 @@ struct bb_reclaimer *bb_reclaimer_create(struct bb_runtime *runtime) {
     size_t usual_count = runtime->settings.epoch_operations;
     size_t usual_zeros =
         reclaimer->counting->counts_locals ? 0 : usual_count * runtime->settings.threads;
-    bool ready = bb_object_list_init(&reclaimer->zero_table, heap, usual_zeros) &&
-                 bb_object_list_init(&reclaimer->protected, heap, BB_LOCALS);
+    bool ready =
+        bb_object_list_init(&bb_reclamation_of(reclaimer)->zero_table, heap, usual_zeros) &&
+        bb_object_list_init(&bb_reclamation_of(reclaimer)->protected, heap, BB_LOCALS);
     for (size_t index = 0; ready && reclaimer->buffers_candidates && index < list_count; index++) {
-        ready = bb_object_list_init(&reclaimer->candidates[index].list, heap, usual_count);
+        ready = bb_object_list_init(&bb_reclamation_of(reclaimer)->candidates[index].list, heap,
+                                    usual_count);
     }
     if (!ready || (reclaimer->buffers_candidates && !bb_trial_deletion_init(reclaimer))) {
         return NULL;
     }
-    for (const struct bb_region *region = heap->regions;
-         region < heap->regions + heap->region_count; region++) {
-        for (char *object = region->bottom; region->pinned && object < region->top;
-             object += region->object_bytes) {
-            reclaimer->counting->write((struct bb_object *)object, 1);
-        }
+    for (struct bb_object *root = NULL; (root = bb_heap_pinned_after(heap, root));) {
+        reclaimer->counting->write(root, 1);
     }
     runtime->reclaimer = reclaimer;
     return reclaimer;
@@ -45,7 +43,8 @@ struct bb_reclaimer *bb_reclaimer_create(struct bb_runtime *runtime) {
 
 /* The flag outlives the object, so a cell is in the buffers once however often it is reused. */
 void bb_buffer_candidate(struct bb_thread *thread, struct bb_object *object) {
-    struct bb_object_list *list = &thread->runtime->reclaimer->candidates[thread->index].list;
+    struct bb_object_list *list =
+        &bb_reclamation_of(thread->runtime->reclaimer)->candidates[thread->index].list;
     bb_tally_event(&thread->tally, BB_SLOW_PATHS, 1);
     bb_tally_exit(&thread->tally, "candidate-buffered");
     if (thread->runtime->barrier->traits & BB_THREAD_CONFINED) {
@@ -61,8 +60,9 @@ void bb_buffer_candidate(struct bb_thread *thread, struct bb_object *object) {
 
 static void add_candidate(struct bb_reclaimer *reclaimer, struct bb_object *object) {
     if (reclaimer->buffers_candidates) {
-        bb_object_list_add_once(&reclaimer->candidates[reclaimer->runtime->settings.threads].list,
-                                object, BB_OBJECT_CANDIDATE);
+        bb_object_list_add_once(
+            &bb_reclamation_of(reclaimer)->candidates[reclaimer->runtime->settings.threads].list,
+            object, BB_OBJECT_CANDIDATE);
     }
 }
 
@@ -75,6 +75,7 @@ static bool may_change(struct bb_reclaimer *reclaimer, const struct bb_object *o
     return true;
 }
 
+/* An increment shows that its object was alive, and so withdraws it if it is an aged candidate. */
 void bb_reclaimer_increment(struct bb_reclaimer *reclaimer, struct bb_object *object) {
     if (may_change(reclaimer, object)) {
         object->count++;
@@ -94,12 +95,14 @@ void bb_reclaimer_decrement(struct bb_reclaimer *reclaimer, struct bb_object *ob
 }
 
 void bb_reclaimer_suspect(struct bb_reclaimer *reclaimer, struct bb_object *object) {
-    bb_object_list_add_once(&reclaimer->zero_table, object, BB_OBJECT_IN_ZERO_TABLE);
+    bb_object_list_add_once(&bb_reclamation_of(reclaimer)->zero_table, object,
+                            BB_OBJECT_IN_ZERO_TABLE);
 }
 
 void bb_reclaimer_protect(struct bb_reclaimer *reclaimer, struct bb_object *object) {
     if (object) {
-        bb_object_list_add_once(&reclaimer->protected, object, BB_OBJECT_PROTECTED);
+        bb_object_list_add_once(&bb_reclamation_of(reclaimer)->protected, object,
+                                BB_OBJECT_PROTECTED);
     }
 }
 
@@ -111,7 +114,7 @@ void bb_reclaimer_protect_locals(struct bb_reclaimer *reclaimer) {
 }
 
 bool bb_reclaim(struct bb_reclaimer *reclaimer, size_t object_limit) {
-    struct bb_object_list *table = &reclaimer->zero_table;
+    struct bb_object_list *table = &bb_reclamation_of(reclaimer)->zero_table;
     for (; table->count > 0 && object_limit > 0; object_limit--) {
         struct bb_object *object = table->objects[--table->count];
         object->flags &= (uint16_t)~BB_OBJECT_IN_ZERO_TABLE;
@@ -120,8 +123,7 @@ bool bb_reclaim(struct bb_reclaimer *reclaimer, size_t object_limit) {
             /* Dropping an uncounted local decrements nothing, yet can leave a cycle behind. */
             add_candidate(reclaimer, object);
         } else if (!(object->flags & (BB_OBJECT_PROTECTED | BB_OBJECT_PINNED | BB_OBJECT_FREE))) {
-            /* Only a broken barrier brings a pinned or free object here. The verifier tells of it.
-             */
+            /* Only a broken barrier brings a pinned or free object here, and `verify` says so. */
             for (size_t index = 0; index < object->slot_count; index++) {
                 bb_reclaimer_decrement(reclaimer,
                                        bb_counted_child(reclaimer, object, index).object);
@@ -133,8 +135,10 @@ bool bb_reclaim(struct bb_reclaimer *reclaimer, size_t object_limit) {
 }
 
 void bb_reclaimer_finish(struct bb_reclaimer *reclaimer) {
-    while (reclaimer->protected.count > 0) {
-        struct bb_object *object = reclaimer->protected.objects[--reclaimer->protected.count];
+    while (bb_reclamation_of(reclaimer)->protected.count > 0) {
+        struct bb_object *object =
+            bb_reclamation_of(reclaimer)
+                ->protected.objects[--bb_reclamation_of(reclaimer)->protected.count];
         object->flags &= (uint16_t)~BB_OBJECT_PROTECTED;
         bb_reclaimer_suspect(reclaimer, object);
     }
@@ -163,13 +167,13 @@ void bb_reclaimer_trace(struct bb_reclaimer *reclaimer) {
     struct bb_runtime *runtime = reclaimer->runtime;
     const struct bb_object_list *live = &runtime->cells->traced;
     bb_trace(runtime);
-    bb_sweep(runtime);
+    bb_sweep_cells(runtime);
     for (size_t next = 0; next < live->count; next++) {
         reclaimer->counting->write(live->objects[next],
                                    (live->objects[next]->flags & BB_OBJECT_PINNED) != 0);
     }
     for (size_t next = 0; next < live->count; next++) {
-        for (size_t index = 0; index < live->objects[next]->slot_count; index++) {
+        for (size_t index = 0; index < bb_slot_count(live->objects[next]); index++) {
             recount(reclaimer, bb_counted_child(reclaimer, live->objects[next], index));
         }
     }

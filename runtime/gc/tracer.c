@@ -3,12 +3,8 @@
 size_t bb_trace(struct bb_runtime *runtime) {
     const struct bb_heap *heap = &runtime->heap;
     struct bb_object_list *traced = &runtime->cells->traced;
-    for (const struct bb_region *region = heap->regions;
-         region < heap->regions + heap->region_count; region++) {
-        for (char *object = region->bottom; region->pinned && object < region->top;
-             object += region->object_bytes) {
-            bb_object_list_add_once(traced, (struct bb_object *)object, BB_OBJECT_TRACED);
-        }
+    for (struct bb_object *root = NULL; (root = bb_heap_pinned_after(heap, root));) {
+        bb_object_list_add_once(traced, root, BB_OBJECT_TRACED);
     }
     size_t pinned = traced->count;
     for (size_t index = 0; index < (size_t)runtime->settings.threads * BB_LOCALS; index++) {
@@ -19,7 +15,7 @@ size_t bb_trace(struct bb_runtime *runtime) {
     }
     for (size_t next = 0; next < traced->count; next++) {
         struct bb_object *object = traced->objects[next];
-        for (size_t index = 0; index < object->slot_count; index++) {
+        for (size_t index = 0; index < bb_slot_count(object); index++) {
             struct bb_object *child = bb_heap_load(heap, bb_slot_at(object, index, false));
             if (child) {
                 bb_object_list_add_once(traced, child, BB_OBJECT_TRACED);
@@ -29,7 +25,7 @@ size_t bb_trace(struct bb_runtime *runtime) {
     return traced->count - pinned;
 }
 
-void bb_sweep(struct bb_runtime *runtime) {
+void bb_sweep_cells(struct bb_runtime *runtime) {
     struct bb_cells *cells = runtime->cells;
     uint64_t freed_before = cells->freed;
     for (unsigned index = 0; index < runtime->settings.threads; index++) {

@@ -10,10 +10,14 @@
 size_t bb_trace(struct bb_runtime *runtime);
 
 /* After bb_trace: frees the old cells that it did not reach. */
-void bb_sweep(struct bb_runtime *runtime);
+void bb_sweep_cells(struct bb_runtime *runtime);
 
 /* Ends a trace. */
 void bb_forget_trace(struct bb_runtime *runtime);
+
+/* The collection that ends a tracing barrier's epoch. The nursery's roots are the remembered slots.
+ * The old generation is marked and swept when it runs short. */
+void bb_collect_generations(struct bb_runtime *runtime);
 
 /* Of the objects that are dead and not yet freed, at a safepoint. Leaks count for ever. */
 uint64_t bb_unreclaimed_bytes(struct bb_runtime *runtime);

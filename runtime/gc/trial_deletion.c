@@ -12,9 +12,7 @@
 #include "runtime/gc/reclaimer.h"
 
 /* Eight table bytes for the smallest cell. */
-enum {
-    OUTSIDE_COUNT_SHIFT = 2
-};
+static const struct bb_table_shape outside_count_shape = {.granule_shift = 2, .bits = 8};
 
 static bool ages_candidates(const struct bb_reclaimer *reclaimer) {
     return reclaimer->runtime->settings.cycles == BB_CYCLES_CONCURRENT;
@@ -22,18 +20,19 @@ static bool ages_candidates(const struct bb_reclaimer *reclaimer) {
 
 bool bb_trial_deletion_init(struct bb_reclaimer *reclaimer) {
     struct bb_runtime *runtime = reclaimer->runtime;
-    struct bb_trial_deletion *trial = &reclaimer->trial;
+    struct bb_trial_deletion *trial = &bb_reclamation_of(reclaimer)->trial;
     size_t usual_count = bb_runtime_epoch_operations(runtime);
     return bb_object_list_init(&trial->aged, &runtime->heap,
                                ages_candidates(reclaimer) ? usual_count : 0) &&
            (!runtime->cells ||
-            (bb_side_table_init(&trial->outside_counts, &runtime->heap, OUTSIDE_COUNT_SHIFT, 0) &&
+            (bb_side_table_create(&trial->outside_counts, &runtime->heap, outside_count_shape) &&
              bb_object_list_init(&trial->grey, &runtime->heap, usual_count) &&
              bb_object_list_init(&trial->rescued, &runtime->heap, usual_count)));
 }
 
 static uint64_t *outside_count(struct bb_reclaimer *reclaimer, const struct bb_object *object) {
-    return (uint64_t *)bb_side_table_byte(reclaimer->trial.outside_counts, object);
+    return (uint64_t *)bb_side_table_byte(bb_reclamation_of(reclaimer)->trial.outside_counts,
+                                          object);
 }
 
 static bool is_grey(const struct bb_object *object) {
@@ -45,7 +44,8 @@ static bool paint_grey(struct bb_reclaimer *reclaimer, struct bb_object *object)
     if (!object || (object->flags & (BB_OBJECT_PINNED | BB_OBJECT_FREE))) {
         return false;
     }
-    if (bb_object_list_add_once(&reclaimer->trial.grey, object, BB_OBJECT_GREY)) {
+    if (bb_object_list_add_once(&bb_reclamation_of(reclaimer)->trial.grey, object,
+                                BB_OBJECT_GREY)) {
         *outside_count(reclaimer, object) =
             reclaimer->counting->read(object) + ((object->flags & BB_OBJECT_PROTECTED) != 0);
     }
@@ -56,7 +56,7 @@ static bool paint_grey(struct bb_reclaimer *reclaimer, struct bb_object *object)
 static void take_candidates(struct bb_reclaimer *reclaimer,
                             void (*take)(struct bb_reclaimer *, struct bb_object *)) {
     for (unsigned index = 0; index <= reclaimer->runtime->settings.threads; index++) {
-        struct bb_object_list *list = &reclaimer->candidates[index].list;
+        struct bb_object_list *list = &bb_reclamation_of(reclaimer)->candidates[index].list;
         reclaimer->objects_visited += list->count;
         while (list->count > 0) {
             struct bb_object *object = list->objects[--list->count];
@@ -72,7 +72,7 @@ static void seed_with(struct bb_reclaimer *reclaimer, struct bb_object *object) 
 
 /* One that is in the buffers again has had a decrement since, and starts to age afresh. */
 static void seed_with_aged(struct bb_reclaimer *reclaimer) {
-    struct bb_object_list *aged = &reclaimer->trial.aged;
+    struct bb_object_list *aged = &bb_reclamation_of(reclaimer)->trial.aged;
     reclaimer->objects_visited += aged->count;
     while (aged->count > 0) {
         struct bb_object *object = aged->objects[--aged->count];
@@ -85,7 +85,7 @@ static void seed_with_aged(struct bb_reclaimer *reclaimer) {
 
 /* After this collection's last free, since a freed cell is a new object by the next one. */
 static void let_age(struct bb_reclaimer *reclaimer, struct bb_object *object) {
-    struct bb_object_list *aged = &reclaimer->trial.aged;
+    struct bb_object_list *aged = &bb_reclamation_of(reclaimer)->trial.aged;
     if (!(object->flags & BB_OBJECT_FREE)) {
         object->flags |= BB_OBJECT_AGED;
         aged->objects[aged->count++] = object;
@@ -109,7 +109,7 @@ static void rescue(struct bb_object_list *rescued, struct bb_object *object) {
 }
 
 static void rescue_if_held(struct bb_reclaimer *reclaimer, struct bb_object *object) {
-    struct bb_object_list *rescued = &reclaimer->trial.rescued;
+    struct bb_object_list *rescued = &bb_reclamation_of(reclaimer)->trial.rescued;
     if (*outside_count(reclaimer, object) > 0) {
         rescue(rescued, object);
     }
@@ -147,7 +147,7 @@ bool bb_delete_by_trial(struct bb_reclaimer *reclaimer, size_t object_limit) {
         [BB_TRIAL_UNLINKING] = unlink_if_garbage,
         [BB_TRIAL_FREEING] = free_if_garbage,
     };
-    struct bb_trial_deletion *trial = &reclaimer->trial;
+    struct bb_trial_deletion *trial = &bb_reclamation_of(reclaimer)->trial;
     if (!reclaimer->buffers_candidates) {
         return true;
     }

@@ -1,6 +1,6 @@
-#include "runtime/heap/bulk.h"
+#include <barrierbench/bulk.h>
 
-#include "barrierbench/arch.h"
+#include <barrierbench/arch.h>
 
 #include BB_ARCH_FILE(support/arch/vector)
 

@@ -12,40 +12,40 @@ enum {
 static const size_t epoch_limit_bytes = (size_t)256 << 20;
 
 static size_t cell_bytes_of(struct bb_shape shape) {
-    return bb_object_bytes((size_t)shape.slot_count + shape.data_words);
+    return bb_object_bytes(shape.slot_count + shape.data_words);
 }
 
-/* A concurrent collector frees an object up to three epochs after it died. */
+/* A concurrent collector frees an object up to three epochs after it died. Room in proportion to
+ * the live cells keeps the traces of a large heap rare enough that their total time is linear. */
 static size_t old_cell_count(struct bb_cell_plan plan, bool concurrent) {
-    return plan.live +
-           plan.per_epoch * (concurrent ? CONCURRENT_EPOCHS_OF_ROOM : PAUSED_EPOCHS_OF_ROOM);
+    size_t epochs = concurrent ? CONCURRENT_EPOCHS_OF_ROOM : PAUSED_EPOCHS_OF_ROOM;
+    return plan.live + bb_max(plan.per_epoch * epochs, plan.per_epoch + plan.live);
 }
 
 size_t bb_cells_bytes(struct bb_cell_plan plan, bool concurrent) {
     return (old_cell_count(plan, concurrent) + plan.per_epoch) * cell_bytes_of(plan.shape);
 }
 
-/* Gives every cell its header. Cells divide a region evenly, so the block is contiguous. */
+/* Cells divide a region evenly, so the block is contiguous. Old ones count as allocated. Young ones
+ * do not, since the nursery is empty whenever a marking starts. */
 static char *claim_cells(struct bb_runtime *runtime, struct bb_claim claim) {
     struct bb_block block;
     if (!bb_heap_claim(&runtime->heap, claim, &block)) {
         return NULL;
     }
-    for (size_t index = 0; index < bb_divide_up(claim.object_count, block.objects_per_region);
-         index++) {
-        struct bb_region *region = &block.regions[index];
-        while (bb_region_allocate(region)) {
-        }
-        /* The nursery is empty whenever a marking starts. */
-        region->top = claim.generation == BB_YOUNG ? region->bottom : region->end;
+    const struct bb_region *last =
+        bb_heap_region(&runtime->heap, bb_block_object(&block, block.object_count - 1));
+    for (struct bb_region *region = bb_heap_region(&runtime->heap, block.first);
+         claim.generation == BB_OLD && region <= last; region++) {
+        region->top = region->end;
     }
-    return block.regions->bottom;
+    return block.first;
 }
 
 bool bb_cells_claim(struct bb_runtime *runtime, struct bb_cell_plan plan, unsigned thread) {
     size_t cell_bytes = cell_bytes_of(plan.shape);
     if (plan.per_epoch * cell_bytes > epoch_limit_bytes) {
-        return bb_pages_fail(&runtime->pages,
+        return bb_pages_fail(runtime->heap.pages,
                              "one epoch would allocate over 256 MiB; use a shorter --epoch");
     }
     if (!runtime->cells) {
@@ -56,6 +56,8 @@ bool bb_cells_claim(struct bb_runtime *runtime, struct bb_cell_plan plan, unsign
     if (!runtime->cells) {
         return false;
     }
+    runtime->epoch_stores = runtime->settings.epoch_operations * plan.stores_per_operation;
+    runtime->epoch_allocations = plan.per_epoch;
     runtime->cells->plan = plan;
     runtime->cells->cell_bytes = cell_bytes;
     struct bb_cell_space *space = &runtime->cells->spaces[thread];
@@ -63,7 +65,7 @@ bool bb_cells_claim(struct bb_runtime *runtime, struct bb_cell_plan plan, unsign
                              thread, false};
     space->old_begin = claim_cells(runtime, claim);
     space->freed_bits = bb_pages_allocate(
-        &runtime->pages, bb_divide_up(claim.object_count, BITS_PER_WORD) * sizeof(uint64_t),
+        runtime->heap.pages, bb_divide_up(claim.object_count, BITS_PER_WORD) * sizeof(uint64_t),
         thread);
     if (!space->old_begin || !space->freed_bits) {
         return false;
@@ -131,6 +133,8 @@ void bb_cells_free(struct bb_runtime *runtime, struct bb_object *object) {
     cells->freed++;
 }
 
+/* Links the freed cells in address order: in order of death, allocation would soon miss the cache
+ * at every cell. */
 static void gather(struct bb_cell_space *space, size_t cell_bytes) {
     struct bb_object **link = space->returned ? &space->returned_last->next : &space->returned;
     for (size_t word = 0; space->ungathered_count > 0; word++) {

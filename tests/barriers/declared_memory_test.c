@@ -35,7 +35,7 @@ TEST(an_entry_pushed_without_a_branch_is_seen_by_the_next_read) {
 
 TEST(the_test_of_a_log_bit_sees_the_last_write) {
     static uint8_t bits;
-    uintptr_t base = (uintptr_t)&bits - (ADDRESS >> bb_unlogged_bits(0).shift);
+    uintptr_t base = (uintptr_t)&bits - (ADDRESS >> bb_table_byte_shift(bb_unlogged_bits(0).shape));
     bits = 1;
     bool while_set = bb_asm_is_unlogged(base, (void *)ADDRESS);
     bits = 0;

@@ -2,7 +2,7 @@
  * must leave the same bytes in all of a runtime's memory: heap, counts, cards, bitmaps and logs. */
 #include "harness/measure/moved_kernel.h"
 #include "harness/plug_ins/registry.h"
-#include "harness/verify/game.h"
+#include "harness/verify/model.h"
 #include "support/memory.h"
 #include "tests/support/unit.h"
 
@@ -38,9 +38,9 @@ static const char *note_range(void *context, void *address, size_t bytes, unsign
 
 struct world {
     struct memory memory;
-    struct bb_trial_plan plan;
+    struct bb_scenario_plan plan;
     struct bb_runtime *runtime;
-    const struct bb_game *game;
+    const struct bb_model *game;
     void *state;
     size_t code_offset_bytes;
 };
@@ -100,7 +100,7 @@ static void play(struct world *world, struct bb_mode mode, size_t actions, char 
 }
 
 static void compare_builds(const struct bb_barrier *barrier, bool narrow, uint64_t seed) {
-    struct world world = {.plan.barrier = barrier, .game = bb_game_for(barrier)};
+    struct world world = {.plan.barrier = barrier, .game = bb_model_for(barrier)};
     struct bb_mode mode = {.narrow = narrow,
                            .trial =
                                barrier->counting && !barrier->counting->stuck_count && seed % 2};

@@ -1,9 +1,9 @@
 /* Every event in the table has libpfm's own spelling for each CPU model listed beside it.
  * A libpfm holds only its own architecture's models; the cross suite covers the others. */
-#include "barrierbench/arch.h"
 #include "harness/counters/event_set.h"
 #include "harness/counters/metrics.h"
 #include "tests/support/unit.h"
+#include <barrierbench/arch.h>
 
 #include <perfmon/pfmlib.h>
 #include <stdio.h>

@@ -1,8 +1,8 @@
 /* Made-up readings of a core: its floor, its clock, a lost CPU, and who is to blame for noise. */
-#include "barrierbench/arch.h"
 #include "harness/measure/core.h"
 #include "support/random.h"
 #include "tests/support/unit.h"
+#include <barrierbench/arch.h>
 
 #include <string.h>
 

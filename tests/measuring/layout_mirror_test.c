@@ -97,7 +97,7 @@ TEST(every_barrier_leaves_the_list_in_order_of_address) {
                   (struct bb_slicing){.slice_operations = 1000, .slices_per_epoch = 1});
         bb_runtime_collect(world.runtime);
         const struct bb_heap *heap = &world.runtime->heap;
-        const struct bb_program *program = &world.scripts[0].program;
+        const struct bb_structure *program = &world.scripts[0].structure;
         struct bb_object *node =
             bb_heap_load(heap, bb_slot_at(bb_table_entry(program, 0), 0, false));
         for (size_t left = program->size - 1; left > 0; left--) {

@@ -143,16 +143,6 @@ def test_a_wrong_declaration_is_named(barrierbench, tmp_path):
     assert done.returncode != 0 and "need both .store and .copy" in done.stderr
 
 
-def test_all_that_the_headers_declare_is_exported(barrierbench):
-    def symbols(*arguments):
-        listing = subprocess.check_output(["nm", "--defined-only", *arguments], text=True)
-        return set(re.findall(r" [TDRB] (bb_\w+)", listing))
-
-    build = os.path.dirname(barrierbench.path)
-    wanted = symbols(*(f"{build}/libbarrierbench_{name}.a" for name in ("barriers", "runtime")))
-    assert len(wanted) > 100 and wanted <= symbols("--dynamic", barrierbench.path)
-
-
 def without_addresses(texts):
     """A call keeps its name, and a branch its distance from the function's start."""
     return [

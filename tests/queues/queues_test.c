@@ -3,6 +3,7 @@
 #include "queues/filter.h"
 #include "support/memory.h"
 #include "support/random.h"
+#include "support/tally.h"
 #include "tests/support/unit.h"
 
 enum {

@@ -1,7 +1,7 @@
 /* The scalar and vector routines against plain definitions, with guard bytes on both sides. */
-#include "runtime/heap/bulk.h"
 #include "support/random.h"
 #include "tests/support/unit.h"
+#include <barrierbench/bulk.h>
 
 #include <string.h>
 

@@ -90,7 +90,7 @@ static void run(struct bb_world *world, struct bb_local_command command) {
 
 /* Makes global `index` refer to what global `from` does. */
 static void copy_global(struct bb_world *world, size_t index, size_t from) {
-    const struct bb_program *program = &world->scripts[0].program;
+    const struct bb_structure *program = &world->scripts[0].structure;
     run(world, (struct bb_local_command){BB_DO_ACQUIRE, 0, bb_table_entry(program, from), 0});
     run(world,
         (struct bb_local_command){BB_DO_STORE_AND_RELEASE, 0, bb_table_entry(program, index), 0});
@@ -106,7 +106,7 @@ static struct bb_object *make_mature_ring(struct bb_world *world) {
     struct bb_object *ring = world->runtime->threads[0]->locals[0].object;
     run(world, (struct bb_local_command){BB_DO_STORE, 0, ring, 0});
     run(world, (struct bb_local_command){BB_DO_STORE_AND_RELEASE, 0,
-                                         bb_table_entry(&world->scripts[0].program, 0), 0});
+                                         bb_table_entry(&world->scripts[0].structure, 0), 0});
     copy_global(world, 1, 0);
     for (size_t epoch = 0; epoch < EPOCHS; epoch++) {
         bb_runtime_collect(world->runtime);

@@ -15,7 +15,7 @@ ROOT = Path(__file__).parents[2]
 FOLDERS = ("queues", "runtime", "kernels", "barriers")
 
 COMMENT = re.compile(r"/\*.*?\*/|//[^\n]*", re.DOTALL)
-INCLUDE = re.compile(r'^#include "(.+)"', re.MULTILINE)
+INCLUDE = re.compile(r'^#include (?:"|<(?=barrierbench))(.+)[">]', re.MULTILINE)
 FUNCTION = re.compile(r"^(\w[^;{}=\n]*?)(\w+)\([^;{}]*\) \{$(.*?)^\}", re.MULTILINE | re.DOTALL)
 MACRO = re.compile(r"^#define (\w+)((?:.*\\\n)*.*)", re.MULTILINE)
 PATHS = re.compile(r"struct bb_fast_paths (\w+) =\s+\{(.*?)\};", re.DOTALL)
@@ -148,7 +148,7 @@ def declared_exits():
 
 def workload_exits():
     """Those that the allocating workloads count themselves, whatever the barrier."""
-    return set().union(*(named_exits(file.read_text()) for file in sources("programs.h")))
+    return set().union(*(named_exits(file.read_text()) for file in sources("allocating.h")))
 
 
 def unreached_exits(barrier, rows):

@@ -20,21 +20,21 @@ enum {
 /* Three times over, from different seeds, so that a catch is no fluke. */
 static inline void bb_assert_caught(const struct bb_barrier *barrier, struct bb_settings settings,
                                     const char *expected) {
-    struct bb_trial_plan plan = {
+    struct bb_scenario_plan plan = {
         barrier, {.trial = settings.cycles >= BB_CYCLES_TRIAL}, settings, true, true};
     struct bb_coverage coverage = {0};
     for (uint64_t first = 1; first < 300; first += 100) {
         struct bb_text complaint = {""};
         for (uint64_t seed = first; seed < first + BB_HEAPS_TO_CATCH && !complaint.chars[0];
              seed++) {
-            complaint = bb_run_trial(&plan, seed, &coverage);
+            complaint = bb_run_scenario(&plan, seed, &coverage);
         }
         if (!strstr(complaint.chars, expected) || !strstr(complaint.chars, "at heap offset 0x")) {
             fail_msg("%s: expected '%s', but the verifier said '%s'", barrier->name, expected,
                      complaint.chars);
         }
     }
-    print_message("%s: caught 3 times in %d heaps\n", barrier->name, (int)coverage.trials);
+    print_message("%s: caught 3 times in %d heaps\n", barrier->name, (int)coverage.scenarios);
 }
 
 static inline struct bb_settings bb_settings_for(unsigned threads, bool concurrent) {

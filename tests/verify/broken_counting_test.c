@@ -139,17 +139,17 @@ TEST(it_catches_a_cycle_collector_that_misses_cycles) {
 }
 
 static void assert_caught_without_snooping(enum bb_cycle_collection cycles) {
-    struct bb_trial_plan plan = {
+    struct bb_scenario_plan plan = {
         &bb_barrier_does_not_snoop, {0}, bb_settings_for(1, false), true, true};
     struct bb_coverage coverage = {0};
-    assert_string_equal(bb_run_trial(&plan, 1, &coverage).chars, "");
+    assert_string_equal(bb_run_scenario(&plan, 1, &coverage).chars, "");
     plan.settings.concurrent = true;
     plan.settings.cycles = cycles;
     struct bb_text complaint = {""};
     for (uint64_t seed = 1; seed < 2000 && !complaint.chars[0]; seed++) {
-        complaint = bb_run_trial(&plan, seed, &coverage);
+        complaint = bb_run_scenario(&plan, seed, &coverage);
     }
-    print_message("%s, in %d heaps\n", complaint.chars, (int)coverage.trials);
+    print_message("%s, in %d heaps\n", complaint.chars, (int)coverage.scenarios);
     assert_non_null(strstr(complaint.chars, "the object at"));
 }
 
@@ -179,13 +179,13 @@ TEST(it_catches_a_young_object_that_was_wrongly_taken_for_dead) {
 }
 
 TEST(it_catches_a_chain_that_is_not_freed_and_a_program_that_goes_wrong) {
-    struct bb_trial_plan plan = {
+    struct bb_scenario_plan plan = {
         &bb_barrier_never_frees, {0}, bb_settings_for(1, false), true, true};
     struct bb_coverage coverage = {0};
     assert_non_null(
         strstr(bb_check_long_chain(&plan, 1000, &coverage).chars, "and 0 once it was dropped"));
     plan.barrier = &bb_barrier_skips_decrement;
-    assert_non_null(strstr(bb_check_programs(&plan, 1, &coverage).chars, "in append, the object"));
+    assert_non_null(strstr(bb_check_workloads(&plan, 1, &coverage).chars, "in append, the object"));
 }
 
 TEST(cycles_leak_exactly_when_nothing_collects_them) {
@@ -193,11 +193,11 @@ TEST(cycles_leak_exactly_when_nothing_collects_them) {
         const struct bb_barrier *barrier = bb_barrier_at(index);
         for (enum bb_cycle_collection cycles = 0; barrier->counting && cycles <= BB_CYCLES_TRACE;
              cycles++) {
-            struct bb_trial_plan plan = {barrier, {0}, bb_settings_for(1, false), true, true};
+            struct bb_scenario_plan plan = {barrier, {0}, bb_settings_for(1, false), true, true};
             struct bb_coverage coverage = {0};
             plan.settings.cycles = cycles;
             for (uint64_t seed = 1; seed <= 5; seed++) {
-                assert_string_equal(bb_run_trial(&plan, seed, &coverage).chars, "");
+                assert_string_equal(bb_run_scenario(&plan, seed, &coverage).chars, "");
             }
             assert_int_equal(coverage.leaked_objects > 0, cycles == BB_CYCLES_NONE);
         }

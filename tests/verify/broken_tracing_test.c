@@ -184,14 +184,12 @@ static void *create_and_note_runtime(struct bb_runtime *runtime) {
 static void end_with_raw_old_nulls(void *state, bool thorough) {
     bb_zgc_collector.end_epoch(state, thorough);
     const struct bb_heap *heap = &zgc_runtime->heap;
-    for (const struct bb_region *region = heap->regions; !bb_heap_is_young(heap, region->bottom);
-         region++) {
-        for (char *object = region->bottom; object < region->end; object += region->object_bytes) {
-            for (size_t index = 0; index < region->shape.slot_count; index++) {
-                struct bb_slot *slot = bb_slot_at((struct bb_object *)object, index, false);
-                if (!bb_heap_load(heap, slot)) {
-                    bb_slot_store_bits(slot, 0, false);
-                }
+    for (struct bb_object *object = NULL;
+         (object = bb_heap_object_after(heap, object)) && !bb_heap_is_young(heap, object);) {
+        for (size_t index = 0; index < object->slot_count; index++) {
+            struct bb_slot *slot = bb_slot_at(object, index, false);
+            if (!bb_heap_load(heap, slot)) {
+                bb_slot_store_bits(slot, 0, false);
             }
         }
     }
@@ -210,10 +208,10 @@ TEST(it_catches_a_store_over_a_raw_null_in_an_old_object) {
 }
 
 TEST(it_catches_a_promotion_that_leaves_raw_nulls) {
-    struct bb_trial_plan plan = {.barrier = zgc_with_raw_old_nulls(),
-                                 .settings = bb_settings_for(1, false)};
+    struct bb_scenario_plan plan = {.barrier = zgc_with_raw_old_nulls(),
+                                    .settings = bb_settings_for(1, false)};
     struct bb_coverage coverage = {0};
-    assert_non_null(strstr(bb_check_programs(&plan, 1, &coverage).chars, "is a raw null"));
+    assert_non_null(strstr(bb_check_workloads(&plan, 1, &coverage).chars, "is a raw null"));
 }
 
 static void publish_without_newest(struct bb_buffer_lists *lists, struct bb_reader *reader,

@@ -2,9 +2,9 @@
 #ifndef BB_ARCH_AARCH64_H
 #define BB_ARCH_AARCH64_H
 
-#include "barrierbench/object.h"
-#include "barrierbench/queue.h"
-#include "runtime/geometry.h"
+#include <barrierbench/object.h>
+#include <barrierbench/queue.h>
+#include <barrierbench/shift_sites.h>
 
 #include <sys/auxv.h>
 

@@ -2,9 +2,9 @@
 #ifndef BB_ARCH_X86_64_H
 #define BB_ARCH_X86_64_H
 
-#include "barrierbench/object.h"
-#include "barrierbench/queue.h"
-#include "runtime/geometry.h"
+#include <barrierbench/object.h>
+#include <barrierbench/queue.h>
+#include <barrierbench/shift_sites.h>
 
 #define BB_ARCH_NAME "x86_64"
 #define BB_ARCH_HAS_LSE 0

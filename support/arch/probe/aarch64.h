@@ -2,7 +2,7 @@
 #ifndef BB_SUPPORT_ARCH_PROBE_AARCH64_H
 #define BB_SUPPORT_ARCH_PROBE_AARCH64_H
 
-#include "barrierbench/compiler.h"
+#include <barrierbench/compiler.h>
 
 /* A multiply's latency differs between Arm cores, but a logical operation takes 1 cycle on all. */
 enum {

@@ -2,7 +2,7 @@
 #ifndef BB_SUPPORT_ARCH_PROBE_X86_64_H
 #define BB_SUPPORT_ARCH_PROBE_X86_64_H
 
-#include "barrierbench/compiler.h"
+#include <barrierbench/compiler.h>
 
 /* A 64-bit multiply takes 3 cycles on AMD since Zen and on Intel's large cores, and 4 or 5 on its
  * small ones. Unlike a chain of adds, it leaves the core idle enough that a busy sibling barely

@@ -2,7 +2,7 @@
 #ifndef BB_SUPPORT_ARCH_RELOCATION_AARCH64_H
 #define BB_SUPPORT_ARCH_RELOCATION_AARCH64_H
 
-#include "barrierbench/compiler.h"
+#include <barrierbench/compiler.h>
 
 #include <elf.h>
 

@@ -3,7 +3,7 @@
 #ifndef BB_SUPPORT_ARCH_VECTOR_AARCH64_H
 #define BB_SUPPORT_ARCH_VECTOR_AARCH64_H
 
-#include "barrierbench/object.h"
+#include <barrierbench/object.h>
 
 #include <arm_neon.h>
 

@@ -4,7 +4,7 @@
 #ifndef BB_SUPPORT_ARCH_VECTOR_X86_64_H
 #define BB_SUPPORT_ARCH_VECTOR_X86_64_H
 
-#include "barrierbench/object.h"
+#include <barrierbench/object.h>
 
 #include <immintrin.h>
 

@@ -1,20 +1,21 @@
-/* Small programs that allocate, link and drop objects. Like the loops, each is inlined around one
- * barrier's fast paths. Its input comes from the stream, one number a step. */
-#ifndef BB_KERNELS_PROGRAMS_H
-#define BB_KERNELS_PROGRAMS_H
+/* The allocating workloads, which make, link and drop objects. Like the loops, each is inlined
+ * around one barrier's fast paths. Its input comes from the stream, one number a step. */
+#ifndef BB_KERNELS_ALLOCATING_H
+#define BB_KERNELS_ALLOCATING_H
 
 #include "kernels/loops.h"
 
 /* GCC follows a barrier's test for a null value on to the next store into that value, which no
- * program makes, and warns of it. */
+ * workload makes, and warns of it. */
 #pragma GCC diagnostic push
 #pragma GCC diagnostic ignored "-Warray-bounds"
 #ifndef __clang__
 #pragma GCC diagnostic ignored "-Wstringop-overflow"
 #endif
 
-struct bb_program {
-    char *table;        /* pinned objects of BB_TABLE_ENTRY_BYTES: the program's global variables */
+/* The data structure that one thread keeps. */
+struct bb_structure {
+    char *table;        /* pinned objects of BB_TABLE_ENTRY_BYTES: the global variables */
     size_t size;        /* the list's length, the tree's depth, the cache's capacity */
     size_t filled;      /* nodes in the list, entries in the cache, elements in the value */
     bool weak;          /* back references */
@@ -30,8 +31,8 @@ enum {
     BB_LONGEST_STEP_OPERATIONS = 80,
 };
 
-BB_INLINE struct bb_object *bb_table_entry(const struct bb_program *program, size_t index) {
-    return (struct bb_object *)(program->table + index * BB_TABLE_ENTRY_BYTES);
+BB_INLINE struct bb_object *bb_table_entry(const struct bb_structure *structure, size_t index) {
+    return (struct bb_object *)(structure->table + index * BB_TABLE_ENTRY_BYTES);
 }
 
 /* Nothing is stored during a walk, so the list itself keeps every node alive and the cursor is a
@@ -61,10 +62,10 @@ BB_INLINE size_t bb_loop_list(struct bb_context context, struct bb_stream *strea
     context.locals = locals;
     struct bb_local *last = &locals[0];
     struct bb_local *fresh = &locals[1];
-    struct bb_program *program = stream->program;
-    struct bb_object *head = bb_table_entry(program, 0);
-    size_t added = bb_min(operations, program->size - program->filled);
-    program->filled += added;
+    struct bb_structure *structure = stream->structure;
+    struct bb_object *head = bb_table_entry(structure, 0);
+    size_t added = bb_min(operations, structure->size - structure->filled);
+    structure->filled += added;
     for (size_t left = added; BB_UNLIKELY(left > 0); left--) {
         bb_allocate_local(context, fresh);
         bb_store_local(context, last->object ? last->object : head, 0, fresh);
@@ -77,26 +78,26 @@ BB_INLINE size_t bb_loop_list(struct bb_context context, struct bb_stream *strea
     return operations;
 }
 
-/* The other programs go by steps. Each step returns the operations that it did. */
+/* The other workloads go by steps. Each step returns the operations that it did. */
 
-/* append: `value = value + [element]`. The input says which element, and whether the program first
+/* append: `value = value + [element]`. The input says which element, and whether the step first
  * keeps the value as it was in a global, which leaves it shared. A full value is dropped. */
-BB_INLINE size_t bb_step_append(struct bb_context context, struct bb_program *program,
+BB_INLINE size_t bb_step_append(struct bb_context context, struct bb_structure *structure,
                                 uint64_t input) {
     struct bb_local *value = &context.locals[0];
     struct bb_local *fresh = &context.locals[1];
     struct bb_local *element = &context.locals[2];
-    struct bb_object *global = bb_table_entry(program, input / 2);
+    struct bb_object *global = bb_table_entry(structure, input / 2);
     if (input % 2 == 1) {
         bb_store_local(context, global, 1, value);
     }
-    program->filled = program->filled == BB_VALUE_SLOTS ? 0 : program->filled;
-    if (program->filled > 0 && bb_is_unique(context, value)) {
+    structure->filled = structure->filled == BB_VALUE_SLOTS ? 0 : structure->filled;
+    if (structure->filled > 0 && bb_is_unique(context, value)) {
         bb_count_exit(context, "append-in-place");
     } else {
         bb_count_exit(context, "append-to-copy");
         bb_allocate_local(context, fresh);
-        for (size_t index = 0; index < program->filled; index++) {
+        for (size_t index = 0; index < structure->filled; index++) {
             bb_borrow(context, element, value->object, index);
             bb_store_local(context, fresh->object, index, element);
             bb_end_borrow(context, element);
@@ -104,24 +105,24 @@ BB_INLINE size_t bb_step_append(struct bb_context context, struct bb_program *pr
         bb_replace(context, value, fresh);
     }
     bb_borrow(context, element, global, 0);
-    bb_store_local(context, value->object, program->filled++, element);
+    bb_store_local(context, value->object, structure->filled++, element);
     bb_end_borrow(context, element);
     return 1;
 }
 
 /* tree: an update of a persistent binary trie. The path to the input's leaf is copied, its siblings
  * are shared, and the old path dies. The global anchors the old path until the last store. */
-BB_INLINE size_t bb_step_tree(struct bb_context context, struct bb_program *program,
+BB_INLINE size_t bb_step_tree(struct bb_context context, struct bb_structure *structure,
                               uint64_t input) {
     struct bb_local *root = &context.locals[0];
     struct bb_local *copy = &context.locals[1];
     struct bb_local *original = &context.locals[2];
     struct bb_local *next = &context.locals[3];
     size_t stores = 1;
-    bb_acquire_anchored(context, original, bb_table_entry(program, 0), 0);
+    bb_acquire_anchored(context, original, bb_table_entry(structure, 0), 0);
     bb_allocate_local(context, root);
     bb_duplicate_anchored(context, copy, root);
-    for (size_t level = 1; level < program->size; level++, input >>= 1) {
+    for (size_t level = 1; level < structure->size; level++, input >>= 1) {
         size_t side = input & 1;
         if (BB_LIKELY(original->object)) {
             bb_borrow(context, next, original->object, side ^ 1);
@@ -138,7 +139,7 @@ BB_INLINE size_t bb_step_tree(struct bb_context context, struct bb_program *prog
     }
     bb_release(context, copy);
     bb_release(context, original);
-    bb_store_and_release(context, bb_table_entry(program, 0), 0, root);
+    bb_store_and_release(context, bb_table_entry(structure, 0), 0, root);
     return stores;
 }
 
@@ -163,32 +164,33 @@ BB_INLINE size_t bb_lru_unlink(struct bb_context context, struct bb_object *entr
 
 /* lru-cache: a look-up of the input's key. A miss makes an entry and a value, and evicts the
  * oldest entry if the cache is full. */
-BB_INLINE size_t bb_step_lru(struct bb_context context, struct bb_program *program, uint64_t key) {
+BB_INLINE size_t bb_step_lru(struct bb_context context, struct bb_structure *structure,
+                             uint64_t key) {
     struct bb_local *entry = &context.locals[0];
     struct bb_local *sentinel = &context.locals[1];
     struct bb_local *other = &context.locals[2];
     size_t stores = 4;
-    bb_acquire(context, entry, bb_table_entry(program, key), 0);
+    bb_acquire(context, entry, bb_table_entry(structure, key), 0);
     if (entry->object) {
         bb_count_exit(context, "cache-hit");
         stores += bb_lru_unlink(context, entry->object);
     } else {
         bb_count_exit(context, "cache-miss");
-        if (program->filled == program->size) {
+        if (structure->filled == structure->size) {
             bb_acquire(context, entry, sentinel->object, BB_NEWER);
             stores += bb_lru_unlink(context, entry->object) + 3;
             bb_store_null(context, entry->object, BB_NEWER);
             bb_store_null(context, entry->object, BB_OLDER);
-            bb_store_null(context, bb_table_entry(program, bb_cell_data(entry->object)->key), 0);
+            bb_store_null(context, bb_table_entry(structure, bb_cell_data(entry->object)->key), 0);
             bb_release(context, entry);
         } else {
-            program->filled++;
+            structure->filled++;
         }
         bb_allocate_local(context, entry);
         bb_cell_data(entry->object)->key = key;
         bb_allocate_local(context, other);
         bb_store_and_release(context, entry->object, BB_CACHED_VALUE, other);
-        bb_store_local(context, bb_table_entry(program, key), 0, entry);
+        bb_store_local(context, bb_table_entry(structure, key), 0, entry);
         stores += 2;
     }
     bb_acquire(context, other, sentinel->object, BB_OLDER);
@@ -200,10 +202,10 @@ BB_INLINE size_t bb_step_lru(struct bb_context context, struct bb_program *progr
 }
 
 /* Links back, and follows the link once, as a program that has such links would. */
-BB_INLINE void bb_link_back(struct bb_context context, const struct bb_program *program,
+BB_INLINE void bb_link_back(struct bb_context context, const struct bb_structure *structure,
                             struct bb_object *holder, struct bb_local *target) {
     struct bb_local *followed = &context.locals[3];
-    if (program->weak) {
+    if (structure->weak) {
         bb_store_weak(context.thread, holder, target->object);
         bb_acquire_weak(context, followed, holder);
         bb_release(context, followed);
@@ -221,7 +223,7 @@ BB_INLINE void bb_allocate_unlinked(struct bb_context context, struct bb_local *
 
 /* cycles: builds a ring, or a parent with two children, and puts it in a global in place of an
  * older one. The input's low four bits are the ring's length, or zero for a family. */
-BB_INLINE size_t bb_step_cycles(struct bb_context context, struct bb_program *program,
+BB_INLINE size_t bb_step_cycles(struct bb_context context, struct bb_structure *structure,
                                 uint64_t input) {
     struct bb_local *first = &context.locals[0];
     struct bb_local *last = &context.locals[1];
@@ -231,7 +233,7 @@ BB_INLINE size_t bb_step_cycles(struct bb_context context, struct bb_program *pr
     if (length == 0) {
         for (size_t child = 0; child < 2; child++) {
             bb_allocate_unlinked(context, next);
-            bb_link_back(context, program, next->object, first);
+            bb_link_back(context, structure, next->object, first);
             bb_store_and_release(context, first->object, child, next);
         }
     } else {
@@ -241,58 +243,58 @@ BB_INLINE size_t bb_step_cycles(struct bb_context context, struct bb_program *pr
             bb_store_local(context, last->object, 0, next);
             bb_replace(context, last, next);
         }
-        bb_link_back(context, program, last->object, first);
+        bb_link_back(context, structure, last->object, first);
         bb_release(context, last);
     }
-    bb_store_and_release(context, bb_table_entry(program, input / 16), 0, first);
+    bb_store_and_release(context, bb_table_entry(structure, input / 16), 0, first);
     return 1 + (length == 0 ? 4 : length);
 }
 
 /* passed-table: a new object takes the place of the one in the input's global. */
-BB_INLINE size_t bb_step_refill(struct bb_context context, struct bb_program *program,
+BB_INLINE size_t bb_step_refill(struct bb_context context, struct bb_structure *structure,
                                 uint64_t input) {
     struct bb_local *fresh = &context.locals[0];
     bb_allocate_local(context, fresh);
-    bb_store_and_release(context, bb_table_entry(program, input), 0, fresh);
+    bb_store_and_release(context, bb_table_entry(structure, input), 0, fresh);
     return 1;
 }
 
 /* The locals are copied in and out, so that the compiler can keep them in registers. A macro, since
  * compilers would not inline the fast paths within a step that was passed as a pointer. */
-#define BB_DEFINE_PROGRAM(name)                                                            \
-    BB_INLINE size_t bb_loop_##name(struct bb_context context, struct bb_stream *stream,   \
-                                    size_t operations) {                                   \
-        struct bb_local locals[BB_LOCALS];                                                 \
-        bb_copy_locals(locals, context.thread->locals);                                    \
-        context.locals = locals;                                                           \
-        const struct bb_stream bounds = *stream;                                           \
-        struct bb_program program = *stream->program;                                      \
-        char *input = bounds.cursor;                                                       \
-        size_t done = 0;                                                                   \
-        while (done < operations) {                                                        \
-            done += bb_step_##name(context, &program, bb_operand_number(input, 0, false)); \
-            input = bb_next_step(input, 1, bounds, false);                                 \
-        }                                                                                  \
-        stream->cursor = input;                                                            \
-        stream->program->filled = program.filled;                                          \
-        bb_copy_locals(context.thread->locals, locals);                                    \
-        return done;                                                                       \
+#define BB_DEFINE_ALLOCATING_LOOP(name)                                                      \
+    BB_INLINE size_t bb_loop_##name(struct bb_context context, struct bb_stream *stream,     \
+                                    size_t operations) {                                     \
+        struct bb_local locals[BB_LOCALS];                                                   \
+        bb_copy_locals(locals, context.thread->locals);                                      \
+        context.locals = locals;                                                             \
+        const struct bb_stream bounds = *stream;                                             \
+        struct bb_structure structure = *stream->structure;                                  \
+        char *input = bounds.cursor;                                                         \
+        size_t done = 0;                                                                     \
+        while (done < operations) {                                                          \
+            done += bb_step_##name(context, &structure, bb_operand_number(input, 0, false)); \
+            input = bb_next_step(input, 1, bounds, false);                                   \
+        }                                                                                    \
+        stream->cursor = input;                                                              \
+        stream->structure->filled = structure.filled;                                        \
+        bb_copy_locals(context.thread->locals, locals);                                      \
+        return done;                                                                         \
     }
 
-BB_DEFINE_PROGRAM(append)
-BB_DEFINE_PROGRAM(tree)
-BB_DEFINE_PROGRAM(lru)
-BB_DEFINE_PROGRAM(cycles)
-BB_DEFINE_PROGRAM(refill)
+BB_DEFINE_ALLOCATING_LOOP(append)
+BB_DEFINE_ALLOCATING_LOOP(tree)
+BB_DEFINE_ALLOCATING_LOOP(lru)
+BB_DEFINE_ALLOCATING_LOOP(cycles)
+BB_DEFINE_ALLOCATING_LOOP(refill)
 
 /* Each call trades the thread's table for the spare one. So it drops objects that another thread
  * made, though no two threads ever race on a slot. The exchange hands over what was written. */
 BB_INLINE size_t bb_loop_turns(struct bb_context context, struct bb_stream *stream,
                                size_t operations) {
-    struct bb_program *program = stream->program;
+    struct bb_structure *structure = stream->structure;
     if (operations > 0) {
-        program->table =
-            __atomic_exchange_n(program->spare_table, program->table, __ATOMIC_ACQ_REL);
+        structure->table =
+            __atomic_exchange_n(structure->spare_table, structure->table, __ATOMIC_ACQ_REL);
     }
     return bb_loop_refill(context, stream, operations);
 }

@@ -1,6 +1,5 @@
-/* The heaps and the inputs of the programs in kernels/programs.h. */
+/* The heaps and the inputs of the workloads in kernels/allocating.h. */
 #include "harness/workloads/builders.h"
-#include "kernels/commands.h"
 
 enum {
     INPUTS = 65536, /* too many for a branch predictor to learn */
@@ -28,16 +27,18 @@ static struct bb_cell_plan plan_with(const struct bb_build *build, struct bb_sha
     };
 }
 
-static bool open_program(struct bb_build *build, struct bb_script *script, size_t size,
-                         size_t table_entries, size_t inputs) {
+static bool open_structure(struct bb_build *build, struct bb_script *script, size_t size,
+                           size_t table_entries, size_t inputs) {
     struct bb_block table;
     if (!bb_claim_small(build, BB_OLD, table_entries, &table) ||
         !bb_open_stream(build, script, inputs, 0)) {
         return false;
     }
-    script->program =
-        (struct bb_program){.table = table.regions->bottom, .size = size, .weak = build->weak};
-    script->stream.program = &script->program;
+    script->structure =
+        (struct bb_structure){.table = table.first, .size = size, .weak = build->weak};
+    script->globals = table_entries;
+    script->inputs_per_global = 1;
+    script->stream.structure = &script->structure;
     return true;
 }
 
@@ -52,7 +53,7 @@ struct bb_cell_plan bb_plan_list(const struct bb_build *build) {
 }
 
 bool bb_build_list(struct bb_build *build, struct bb_script *script) {
-    if (!open_program(build, script, list_length(build), 1, 1)) {
+    if (!open_structure(build, script, list_length(build), 1, 1)) {
         return false;
     }
     bb_stream_append_number(&script->stream, 0);
@@ -74,7 +75,7 @@ struct bb_cell_plan bb_plan_append(const struct bb_build *build) {
 
 bool bb_build_append(struct bb_build *build, struct bb_script *script) {
     size_t globals = append_globals(build);
-    if (!open_program(build, script, globals, globals, INPUTS)) {
+    if (!open_structure(build, script, globals, globals, INPUTS)) {
         return false;
     }
     for (size_t index = 0; index < INPUTS; index++) {
@@ -82,6 +83,7 @@ bool bb_build_append(struct bb_build *build, struct bb_script *script) {
         bb_stream_append_number(
             &script->stream, 2 * global + bb_random_one_in(&build->random, APPENDS_PER_SNAPSHOT));
     }
+    script->inputs_per_global = 2;
     script->pass_operations = 2 * globals * APPENDS_PER_SNAPSHOT;
     return true;
 }
@@ -89,12 +91,16 @@ bool bb_build_append(struct bb_build *build, struct bb_script *script) {
 void bb_populate_append(struct bb_thread *thread, const struct bb_script *script,
                         struct bb_mode mode) {
     struct bb_runtime *runtime = thread->runtime;
-    for (size_t index = 0; index < script->program.size; index++) {
+    for (size_t index = 0; index < script->structure.size; index++) {
         bb_run_command(thread, mode, (struct bb_local_command){.kind = BB_DO_ALLOCATE});
+        struct bb_object *global = bb_table_entry(&script->structure, index);
         bb_run_command(
             thread, mode,
-            (struct bb_local_command){.kind = BB_DO_STORE_AND_RELEASE,
-                                      .holder = bb_table_entry(&script->program, index)});
+            (struct bb_local_command){.kind = BB_DO_STORE_AND_RELEASE, .holder = global});
+        /* No input leads written_slots.c to this store. */
+        if (bb_remembers_nothing(runtime->barrier)) {
+            bb_remember_slots(runtime, bb_slot_at(global, 0, false), 1);
+        }
         if ((index + 1) % runtime->settings.epoch_operations == 0) {
             bb_runtime_collect(runtime);
         }
@@ -114,7 +120,7 @@ bool bb_build_tree(struct bb_build *build, struct bb_script *script) {
     size_t depth = tree_depth(build);
     size_t leaves = (size_t)1 << (depth - 1);
     size_t inputs = bb_max(INPUTS, leaves);
-    if (!open_program(build, script, depth, 1, inputs)) {
+    if (!open_structure(build, script, depth, 1, inputs)) {
         return false;
     }
     /* Every leaf first, so that one pass grows the whole tree. */
@@ -138,7 +144,7 @@ struct bb_cell_plan bb_plan_lru(const struct bb_build *build) {
 bool bb_build_lru(struct bb_build *build, struct bb_script *script) {
     size_t keys = KEYS_PER_CACHE_ENTRY * cache_capacity(build);
     size_t inputs = bb_max(INPUTS, 2 * keys);
-    if (!open_program(build, script, cache_capacity(build), 1 + keys, inputs)) {
+    if (!open_structure(build, script, cache_capacity(build), 1 + keys, inputs)) {
         return false;
     }
     /* The product of two uniform numbers: low keys are popular, and the tail is long. */
@@ -153,7 +159,7 @@ bool bb_build_lru(struct bb_build *build, struct bb_script *script) {
 
 void bb_populate_lru(struct bb_thread *thread, const struct bb_script *script,
                      struct bb_mode mode) {
-    struct bb_object *sentinel = bb_table_entry(&script->program, 0);
+    struct bb_object *sentinel = bb_table_entry(&script->structure, 0);
     bb_run_command(thread, mode, (struct bb_local_command){BB_DO_HOLD_PINNED, 1, sentinel, 0});
     bb_run_command(thread, mode, (struct bb_local_command){BB_DO_STORE, 1, sentinel, BB_NEWER});
     bb_run_command(thread, mode, (struct bb_local_command){BB_DO_STORE, 1, sentinel, BB_OLDER});
@@ -171,7 +177,7 @@ struct bb_cell_plan bb_plan_cycles(const struct bb_build *build) {
 bool bb_build_cycles(struct bb_build *build, struct bb_script *script) {
     size_t kept = kept_structures(build);
     size_t inputs = bb_max(INPUTS, kept);
-    if (!open_program(build, script, kept, kept, inputs)) {
+    if (!open_structure(build, script, kept, kept, inputs)) {
         return false;
     }
     for (size_t index = 0; index < inputs; index++) {
@@ -180,6 +186,7 @@ bool bb_build_cycles(struct bb_build *build, struct bb_script *script) {
                             : 2 + bb_random_below(&build->random, BB_LONGEST_RING - 1);
         bb_stream_append_number(&script->stream, index % kept * 16 + length);
     }
+    script->inputs_per_global = 16;
     script->pass_operations = kept * (USUAL_STRUCTURE_NODES + 2);
     return true;
 }
@@ -203,20 +210,20 @@ static char **find_spare_table(struct bb_build *build) {
     }
     char **spare = (char **)bb_cell_data(bb_block_object(&build->shared, 0));
     if (build->thread == 0) {
-        *spare = table.regions->bottom;
+        *spare = table.first;
     }
     return spare;
 }
 
 bool bb_build_passed_table(struct bb_build *build, struct bb_script *script) {
     size_t entries = table_entries(build);
-    if (!open_program(build, script, entries, entries, entries)) {
+    if (!open_structure(build, script, entries, entries, entries)) {
         return false;
     }
     for (size_t index = 0; index < entries; index++) {
         bb_stream_append_number(&script->stream, index);
     }
     script->pass_operations = 2 * entries * (build->threads + 1);
-    script->program.spare_table = find_spare_table(build);
-    return script->program.spare_table;
+    script->structure.spare_table = find_spare_table(build);
+    return script->structure.spare_table;
 }

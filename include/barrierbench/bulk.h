@@ -1,9 +1,9 @@
 /* Loops over many slots or table bytes, each in a scalar and a vector form with the same result.
  * Other threads may be writing what they read, and no slot is ever torn. */
-#ifndef BB_RUNTIME_HEAP_BULK_H
-#define BB_RUNTIME_HEAP_BULK_H
+#ifndef BB_BULK_H
+#define BB_BULK_H
 
-#include "barrierbench/object.h"
+#include <barrierbench/object.h>
 
 /* Whether `vector` may be true below: AVX2 or NEON. */
 bool bb_has_vectors(void);

@@ -1,20 +1,27 @@
 /* A mutator thread, as barriers see it. */
-#ifndef BB_RUNTIME_THREAD_H
-#define BB_RUNTIME_THREAD_H
+#ifndef BB_THREAD_H
+#define BB_THREAD_H
 
-#include "barrierbench/object.h"
-#include "barrierbench/queue.h"
+#include <barrierbench/object.h>
+#include <barrierbench/queue.h>
+
+enum {
+    BB_TABLE_LIMIT = 4,
+    BB_LOCALS = 4
+};
 
 /* What a JIT compiler would write into the code. A kernel loads the ones that its barrier uses
  * into registers once, so they change only between kernel calls. */
 struct bb_constants {
-    uintptr_t card_base; /* biased */
-    uintptr_t log_base;  /* biased, of the unlogged bits */
-    uintptr_t young_base;
-    uint64_t store_good;
+    uintptr_t card_base;  /* biased, of the ready-made card table */
+    uintptr_t log_base;   /* biased, of the ready-made unlogged bits */
+    uintptr_t young_base; /* null, and every older object, lies below it */
+    uint64_t store_good;  /* ZGC's masks */
     uint64_t store_bad;
-    bool vector;      /* for the routines of heap/bulk.h */
+    bool vector;      /* for the routines of bulk.h */
     uintptr_t own[2]; /* the barrier's to use */
+    uintptr_t middle_base;
+    uintptr_t table_bases[BB_TABLE_LIMIT]; /* biased, of the barrier's declared side tables */
 };
 
 /* A local variable that holds a reference. */
@@ -23,15 +30,11 @@ struct bb_local {
     uint64_t tag; /* the barrier's to use; zero when the local is null */
 };
 
-enum {
-    BB_LOCALS = 4
-};
-
 struct bb_thread {
     struct bb_queue satb_queue;
     struct bb_queue log_queue; /* cards, slots or objects */
     struct bb_constants constants;
-    void *own; /* the barrier's to use */
+    void *own; /* the barrier's to use; at first its .thread_bytes of zeroed memory, if any */
     struct bb_runtime *runtime;
     unsigned index;
     bool attached;

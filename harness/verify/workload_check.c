@@ -1,4 +1,4 @@
-/* The timed programs themselves, and the longest chain, under the audit. */
+/* The allocating workloads themselves, and the longest chain, under the audit. */
 #include "harness/machine/memory_facts.h"
 #include "harness/plug_ins/registry.h"
 #include "harness/verify/audit.h"
@@ -31,14 +31,15 @@ static size_t run_kernel(struct bb_world *world, struct bb_mode mode, enum bb_lo
 }
 
 /* Worlds 0 and 1 are the baseline's and the barrier's. They must keep the same reachable graph. */
-static struct bb_text run_side_by_side(struct bb_world worlds[2], const struct bb_trial_plan *plan,
-                                       enum bb_loop loop, struct bb_coverage *coverage) {
+static struct bb_text run_side_by_side(struct bb_world worlds[2],
+                                       const struct bb_scenario_plan *plan, enum bb_loop loop,
+                                       struct bb_coverage *coverage) {
     for (size_t epoch = 0; epoch < EPOCHS; epoch++) {
         struct bb_audit audits[2];
         bool thorough = epoch % 4 == 3;
         for (size_t side = 0; side < 2; side++) {
             struct bb_runtime *runtime = worlds[side].runtime;
-            coverage->program_operations +=
+            coverage->workload_operations +=
                 side * run_kernel(&worlds[side], plan->mode, loop, EPOCH_OPERATIONS);
             bb_runtime_pause(runtime);
             bb_runtime_end_epoch(runtime, thorough);
@@ -57,12 +58,13 @@ static struct bb_text run_side_by_side(struct bb_world worlds[2], const struct b
     return (struct bb_text){""};
 }
 
-struct bb_text bb_check_programs(const struct bb_trial_plan *plan, uint64_t seed,
-                                 struct bb_coverage *coverage) {
+struct bb_text bb_check_workloads(const struct bb_scenario_plan *plan, uint64_t seed,
+                                  struct bb_coverage *coverage) {
     struct bb_world_plan world_plan = {.settings = plan->settings,
                                        .mode = plan->mode,
                                        .working_set_bytes = WORKING_SET_BYTES,
                                        .seed = seed};
+    world_plan.settings = bb_barrier_settings(plan->barrier, plan->settings);
     world_plan.settings.threads = 1;
     world_plan.settings.epoch_operations = EPOCH_OPERATIONS;
     world_plan.settings.log_buffer_entries = world_plan.settings.satb_buffer_entries = 16;
@@ -70,7 +72,7 @@ struct bb_text bb_check_programs(const struct bb_trial_plan *plan, uint64_t seed
     if (plan->mode.narrow || (plan->settings.concurrent && !plan->barrier->counting)) {
         return complaint;
     }
-    /* A program that has back references runs twice: with strong ones, then with weak. */
+    /* A workload that has back references runs twice: with strong ones, then with weak. */
     for (size_t index = 0; index < 2 * bb_workload_count() && !complaint.chars[0]; index++) {
         const struct bb_workload *workload = world_plan.workload = bb_workload_at(index / 2);
         world_plan.weak = index % 2;
@@ -100,13 +102,13 @@ enum {
 static struct bb_text build_and_drop(struct bb_runtime *runtime, struct bb_mode mode,
                                      struct bb_object *head, size_t length) {
     struct bb_thread *thread = runtime->threads[0];
-    struct bb_program program = {.table = (char *)head, .size = length};
+    struct bb_structure structure = {.table = (char *)head, .size = length};
     uint64_t input = 0;
     struct bb_stream stream = {(char *)&input, (char *)(&input + 1), (char *)&input, false,
-                               &program};
-    while (program.filled < length) {
+                               &structure};
+    while (structure.filled < length) {
         bb_barrier_kernel(runtime->barrier, mode, BB_LOOP_LIST)
-            ->run(thread, &stream, bb_min(CHAIN_EPOCH_OPERATIONS, length - program.filled));
+            ->run(thread, &stream, bb_min(CHAIN_EPOCH_OPERATIONS, length - structure.filled));
         bb_runtime_collect(runtime);
     }
     uint64_t freed_early = bb_cells_freed(runtime);
@@ -123,9 +125,9 @@ static struct bb_text build_and_drop(struct bb_runtime *runtime, struct bb_mode 
                      (unsigned long long)(bb_cells_freed(runtime) - freed_early));
 }
 
-struct bb_text bb_check_long_chain(const struct bb_trial_plan *plan, size_t length,
+struct bb_text bb_check_long_chain(const struct bb_scenario_plan *plan, size_t length,
                                    struct bb_coverage *coverage) {
-    struct bb_settings settings = bb_default_settings;
+    struct bb_settings settings = bb_barrier_settings(plan->barrier, bb_default_settings);
     struct bb_mode mode = {.assembly = plan->mode.assembly};
     struct bb_cell_plan cells = {{1, 0, 1}, length, CHAIN_EPOCH_OPERATIONS, 1, false};
     settings.epoch_operations = CHAIN_EPOCH_OPERATIONS;
@@ -138,12 +140,12 @@ struct bb_text bb_check_long_chain(const struct bb_trial_plan *plan, size_t leng
         bb_checked(bb_runtime_create(plan->barrier, settings, pages, generation_bytes));
     struct bb_block head;
     bool built =
-        !runtime->pages.error &&
+        !bb_runtime_error(runtime) &&
         bb_heap_claim(&runtime->heap, (struct bb_claim){BB_OLD, {1, 0, 0}, 1, 0, true}, &head) &&
         bb_cells_claim(runtime, cells, 0) && bb_runtime_start(runtime);
     struct bb_text complaint =
         built ? build_and_drop(runtime, mode, bb_block_object(&head, 0), length)
-              : bb_format("the long chain could not be built: %s", runtime->pages.error);
+              : bb_format("the long chain could not be built: %s", bb_runtime_error(runtime));
     coverage->chain_length = length;
     bb_runtime_destroy(runtime);
     return complaint;
