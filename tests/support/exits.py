@@ -147,8 +147,8 @@ def declared_exits():
 
 
 def workload_exits():
-    """Those that the allocating workloads count themselves, whatever the barrier."""
-    return set().union(*(named_exits(file.read_text()) for file in sources("allocating.h")))
+    """Those that the kernels count themselves, whatever the barrier."""
+    return set().union(*(named_exits(file.read_text()) for file in ROOT.glob("kernels/*.h")))
 
 
 def unreached_exits(barrier, rows):
