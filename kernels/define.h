@@ -31,7 +31,8 @@ bb_lacks_store_or_copy(void);
 #define BB_SHARE_ALL_KERNELS 0
 #endif
 
-/* Or only the programs, which take most of the compiler's time, but for their plain assembly build.
+/* Or only the allocating workloads, which take most of the compiler's time, but for their plain
+ * assembly build.
  */
 #ifndef BB_SHARE_MOST_PROGRAMS
 #define BB_SHARE_MOST_PROGRAMS 0

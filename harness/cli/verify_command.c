@@ -136,7 +136,7 @@ static struct bb_text check_form(const struct bb_scenario_plan *plan, uint64_t s
     return complaint;
 }
 
-/* Trials that had nothing to check are no evidence. */
+/* Scenarios that had nothing to check are no evidence. */
 static const char *unchecked_promise(const struct bb_case *cases, size_t count,
                                      const struct bb_coverage *coverage) {
     const struct bb_barrier *barrier = cases->barrier;

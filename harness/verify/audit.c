@@ -151,7 +151,8 @@ static void check_count(struct auditor *auditor, struct bb_object *object) {
     } else if (!entry->number && count == 0) {
         complain(auditor, object, bb_format("it has no references, but was not freed"));
     } else if (!entry->number && auditor->runtime->settings.cycles != BB_CYCLES_NONE) {
-        complain(auditor, object, bb_format("it is garbage, but the cycle collector left it"));
+        complain(auditor, object,
+                 bb_format("it is garbage, but the collector of garbage cycles left it"));
     }
 }
 

@@ -11,11 +11,11 @@ struct bb_trial_deletion {
     struct bb_object_list rescued;
     struct bb_object_list aged; /* with --cycles concurrent: the last collection's candidates */
     enum {
-        BB_TRIAL_SEEDING,
-        BB_TRIAL_SUBTRACTING,
-        BB_TRIAL_RESCUING,
-        BB_TRIAL_UNLINKING,
-        BB_TRIAL_FREEING
+        BB_DELETION_SEEDING,
+        BB_DELETION_SUBTRACTING,
+        BB_DELETION_RESCUING,
+        BB_DELETION_UNLINKING,
+        BB_DELETION_FREEING
     } phase;
     size_t cursor;
 };
@@ -30,7 +30,7 @@ struct bb_reclamation {
     struct bb_reclaimer reclaimer;
     struct bb_object_list zero_table;
     struct bb_object_list protected;
-    struct bb_trial_deletion trial;
+    struct bb_trial_deletion deletion;
     struct bb_candidate_list candidates[]; /* by thread, and last the collector's own */
 };
 

@@ -20,18 +20,18 @@ static bool ages_candidates(const struct bb_reclaimer *reclaimer) {
 
 bool bb_trial_deletion_init(struct bb_reclaimer *reclaimer) {
     struct bb_runtime *runtime = reclaimer->runtime;
-    struct bb_trial_deletion *trial = &bb_reclamation_of(reclaimer)->trial;
+    struct bb_trial_deletion *deletion = &bb_reclamation_of(reclaimer)->deletion;
     size_t usual_count = bb_runtime_epoch_operations(runtime);
-    return bb_object_list_init(&trial->aged, &runtime->heap,
+    return bb_object_list_init(&deletion->aged, &runtime->heap,
                                ages_candidates(reclaimer) ? usual_count : 0) &&
            (!runtime->cells ||
-            (bb_side_table_create(&trial->outside_counts, &runtime->heap, outside_count_shape) &&
-             bb_object_list_init(&trial->grey, &runtime->heap, usual_count) &&
-             bb_object_list_init(&trial->rescued, &runtime->heap, usual_count)));
+            (bb_side_table_create(&deletion->outside_counts, &runtime->heap, outside_count_shape) &&
+             bb_object_list_init(&deletion->grey, &runtime->heap, usual_count) &&
+             bb_object_list_init(&deletion->rescued, &runtime->heap, usual_count)));
 }
 
 static uint64_t *outside_count(struct bb_reclaimer *reclaimer, const struct bb_object *object) {
-    return (uint64_t *)bb_side_table_byte(bb_reclamation_of(reclaimer)->trial.outside_counts,
+    return (uint64_t *)bb_side_table_byte(bb_reclamation_of(reclaimer)->deletion.outside_counts,
                                           object);
 }
 
@@ -44,7 +44,7 @@ static bool paint_grey(struct bb_reclaimer *reclaimer, struct bb_object *object)
     if (!object || (object->flags & (BB_OBJECT_PINNED | BB_OBJECT_FREE))) {
         return false;
     }
-    if (bb_object_list_add_once(&bb_reclamation_of(reclaimer)->trial.grey, object,
+    if (bb_object_list_add_once(&bb_reclamation_of(reclaimer)->deletion.grey, object,
                                 BB_OBJECT_GREY)) {
         *outside_count(reclaimer, object) =
             reclaimer->counting->read(object) + ((object->flags & BB_OBJECT_PROTECTED) != 0);
@@ -72,7 +72,7 @@ static void seed_with(struct bb_reclaimer *reclaimer, struct bb_object *object) 
 
 /* One that is in the buffers again has had a decrement since, and starts to age afresh. */
 static void seed_with_aged(struct bb_reclaimer *reclaimer) {
-    struct bb_object_list *aged = &bb_reclamation_of(reclaimer)->trial.aged;
+    struct bb_object_list *aged = &bb_reclamation_of(reclaimer)->deletion.aged;
     reclaimer->objects_visited += aged->count;
     while (aged->count > 0) {
         struct bb_object *object = aged->objects[--aged->count];
@@ -85,7 +85,7 @@ static void seed_with_aged(struct bb_reclaimer *reclaimer) {
 
 /* After this collection's last free, since a freed cell is a new object by the next one. */
 static void let_age(struct bb_reclaimer *reclaimer, struct bb_object *object) {
-    struct bb_object_list *aged = &bb_reclamation_of(reclaimer)->trial.aged;
+    struct bb_object_list *aged = &bb_reclamation_of(reclaimer)->deletion.aged;
     if (!(object->flags & BB_OBJECT_FREE)) {
         object->flags |= BB_OBJECT_AGED;
         aged->objects[aged->count++] = object;
@@ -109,7 +109,7 @@ static void rescue(struct bb_object_list *rescued, struct bb_object *object) {
 }
 
 static void rescue_if_held(struct bb_reclaimer *reclaimer, struct bb_object *object) {
-    struct bb_object_list *rescued = &bb_reclamation_of(reclaimer)->trial.rescued;
+    struct bb_object_list *rescued = &bb_reclamation_of(reclaimer)->deletion.rescued;
     if (*outside_count(reclaimer, object) > 0) {
         rescue(rescued, object);
     }
@@ -142,33 +142,33 @@ static void free_if_garbage(struct bb_reclaimer *reclaimer, struct bb_object *ob
 
 bool bb_delete_by_trial(struct bb_reclaimer *reclaimer, size_t object_limit) {
     static void (*const steps[])(struct bb_reclaimer *, struct bb_object *) = {
-        [BB_TRIAL_SUBTRACTING] = subtract_children,
-        [BB_TRIAL_RESCUING] = rescue_if_held,
-        [BB_TRIAL_UNLINKING] = unlink_if_garbage,
-        [BB_TRIAL_FREEING] = free_if_garbage,
+        [BB_DELETION_SUBTRACTING] = subtract_children,
+        [BB_DELETION_RESCUING] = rescue_if_held,
+        [BB_DELETION_UNLINKING] = unlink_if_garbage,
+        [BB_DELETION_FREEING] = free_if_garbage,
     };
-    struct bb_trial_deletion *trial = &bb_reclamation_of(reclaimer)->trial;
+    struct bb_trial_deletion *deletion = &bb_reclamation_of(reclaimer)->deletion;
     if (!reclaimer->buffers_candidates) {
         return true;
     }
-    if (trial->phase == BB_TRIAL_SEEDING) {
+    if (deletion->phase == BB_DELETION_SEEDING) {
         if (ages_candidates(reclaimer)) {
             seed_with_aged(reclaimer);
         } else {
             take_candidates(reclaimer, seed_with);
         }
-        trial->phase = BB_TRIAL_SUBTRACTING;
+        deletion->phase = BB_DELETION_SUBTRACTING;
     }
     for (; object_limit > 0; object_limit--) {
-        if (trial->cursor < trial->grey.count) {
-            steps[trial->phase](reclaimer, trial->grey.objects[trial->cursor++]);
+        if (deletion->cursor < deletion->grey.count) {
+            steps[deletion->phase](reclaimer, deletion->grey.objects[deletion->cursor++]);
             reclaimer->objects_visited++;
             continue;
         }
-        trial->cursor = 0;
-        if (trial->phase++ == BB_TRIAL_FREEING) {
-            trial->phase = BB_TRIAL_SEEDING;
-            trial->grey.count = 0;
+        deletion->cursor = 0;
+        if (deletion->phase++ == BB_DELETION_FREEING) {
+            deletion->phase = BB_DELETION_SEEDING;
+            deletion->grey.count = 0;
             take_candidates(reclaimer, let_age);
             return true;
         }

@@ -40,7 +40,7 @@ struct world {
     struct memory memory;
     struct bb_scenario_plan plan;
     struct bb_runtime *runtime;
-    const struct bb_model *game;
+    const struct bb_model *model;
     void *state;
     size_t code_offset_bytes;
 };
@@ -75,16 +75,16 @@ static void play(struct world *world, struct bb_mode mode, size_t actions, char 
         if (world->code_offset_bytes > 0) {
             move_kernels(world, mode);
         }
-        world->game->begin(world->state);
+        world->model->begin(world->state);
         for (size_t action = 1; action < actions; action++) {
-            world->game->act(world->state, 0);
+            world->model->act(world->state, 0);
             bb_thread_poll(world->runtime->threads[0]);
             if (world->runtime->settings.concurrent) {
                 bb_runtime_work(world->runtime);
             }
             if (action % ACTIONS_PER_EPOCH == 0) {
                 bb_runtime_pause(world->runtime);
-                world->game->check_and_collect(world->state, false);
+                world->model->check_and_collect(world->state, false);
                 bb_runtime_resume(world->runtime);
             }
         }
@@ -100,7 +100,7 @@ static void play(struct world *world, struct bb_mode mode, size_t actions, char 
 }
 
 static void compare_builds(const struct bb_barrier *barrier, bool narrow, uint64_t seed) {
-    struct world world = {.plan.barrier = barrier, .game = bb_model_for(barrier)};
+    struct world world = {.plan.barrier = barrier, .model = bb_model_for(barrier)};
     struct bb_mode mode = {.narrow = narrow,
                            .trial =
                                barrier->counting && !barrier->counting->stuck_count && seed % 2};
@@ -108,7 +108,7 @@ static void compare_builds(const struct bb_barrier *barrier, bool narrow, uint64
     settings.narrow = narrow;
     settings.cycles = mode.trial ? BB_CYCLES_TRIAL : BB_CYCLES_NONE;
     settings.concurrent = seed == 2 && bb_barrier_can_be_concurrent(barrier);
-    settings.epoch_operations = world.game->epoch_operations;
+    settings.epoch_operations = world.model->epoch_operations;
     settings.marking = seed != 3;
     settings.vector = seed % 2 && bb_has_vectors();
     settings.card_shift = 7 + seed % 4;
@@ -118,7 +118,7 @@ static void compare_builds(const struct bb_barrier *barrier, bool narrow, uint64
     struct bb_coverage coverage = {0};
     world.runtime = bb_runtime_create(barrier, settings, pages,
                                       (size_t)BB_REGIONS_PER_MUTATOR << settings.region_shift);
-    world.state = world.game->open(&world.plan, world.runtime, seed, &coverage);
+    world.state = world.model->open(&world.plan, world.runtime, seed, &coverage);
     assert_true(bb_runtime_start(world.runtime));
 
     size_t bytes = world.memory.bytes;
@@ -139,7 +139,7 @@ static void compare_builds(const struct bb_barrier *barrier, bool narrow, uint64
     play(&world, mode, EPOCHS * ACTIONS_PER_EPOCH - 10, found);
     assert_memory_not_equal(expected, found, bytes);
     munmap(expected, 2 * bytes);
-    world.game->close(world.state);
+    world.model->close(world.state);
     bb_runtime_destroy(world.runtime);
 }
 

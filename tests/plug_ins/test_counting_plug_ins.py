@@ -32,7 +32,7 @@ def test_the_examples_verify(barrierbench, tmp_path, source):
         (STICKY, (".counts_locals = true,", ""), "but its references add up to"),
         (STICKY, (".stuck_count = STUCK,", ""), "but its references add up to"),
         (LOGGED, ("bb_reclaimer_protect_locals(logs->reclaimer);", ""), "reachable, but was freed"),
-        (ON_THE_PAGE, (" | BB_BUFFERS_CANDIDATES", ""), "the cycle collector left it"),
+        (ON_THE_PAGE, (" | BB_BUFFERS_CANDIDATES", ""), "the collector of garbage cycles left it"),
     ],
     ids=["locals-undeclared", "sticking-undeclared", "locals-unprotected", "no-candidates"],
 )

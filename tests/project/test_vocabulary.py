@@ -10,13 +10,6 @@ SEARCHED = """README.md barriers configs docs examples harness include kernels p
 runtime scripts support tests""".split()
 # What earlier releases wrote or named, and this file.
 EXEMPT = ("tests/fixtures/", "include/0.1/", "tests/project/test_vocabulary.py")
-# Empty this as these are reworded.
-NOT_YET_REWORDED = (
-    *"harness/verify/ harness/workloads/ kernels/ runtime/ include/ barriers/".split(),
-    *"docs/architecture.md docs/plug-ins.md docs/verify.md docs/workloads.md".split(),
-    *"docs/counting-plug-ins.md harness/cli/verify_command.c tests/verify/".split(),
-    "tests/barriers/equivalence_test.c",
-)
 
 ENGINE = ("harness/measure/", "harness/cli/", "scripts/", "docs/method.md", "docs/csv.md")
 # A pattern, what to say instead, and where; a collector may still visit an object.
@@ -42,6 +35,7 @@ EXCEPTIONS = re.compile(
     | ClusterName                           # Slurm's
     | `trial` | "trial" | [ ,]trial,concurrent | --cycles\ (\w+,)*trial
     | \w*_TRIAL\b | \w*_trial\b | \.trial\b # --cycles trial, and the kernels for it
+    | bool\ trial;                           # of struct bb_mode
     | `cycle_collector`                     # the column
     """,
     re.VERBOSE,
@@ -90,7 +84,7 @@ def test_no_retired_word_is_used():
     found = [
         complaint
         for name, path in files.items()
-        if not name.startswith(EXEMPT + NOT_YET_REWORDED) and "__pycache__" not in name
+        if not name.startswith(EXEMPT) and "__pycache__" not in name
         for complaint in complaints(name, path.read_text(errors="replace"))
     ]
     assert not found, "\n".join(found)

@@ -135,7 +135,8 @@ TEST(it_catches_wrong_moves_borrows_and_anchors) {
 TEST(it_catches_a_cycle_collector_that_misses_cycles) {
     struct bb_settings settings = bb_settings_for(1, false);
     settings.cycles = BB_CYCLES_TRIAL;
-    bb_assert_caught(&bb_barrier_buffers_no_candidates, settings, "the cycle collector left it");
+    bb_assert_caught(&bb_barrier_buffers_no_candidates, settings,
+                     "the collector of garbage cycles left it");
 }
 
 static void assert_caught_without_snooping(enum bb_cycle_collection cycles) {
