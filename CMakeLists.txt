@@ -35,6 +35,7 @@ target_link_libraries(barrierbench PRIVATE barrierbench_harness)
 include(GNUInstallDirs)
 include(cmake/Data.cmake)
 include(cmake/PlugIns.cmake)
+include(cmake/Recorder.cmake)
 include(cmake/Install.cmake)
 
 if(BARRIERBENCH_TESTS)

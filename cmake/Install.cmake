@@ -33,7 +33,7 @@ if(PROJECT_IS_TOP_LEVEL)
   set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
   set(CPACK_DEBIAN_PACKAGE_DEPENDS
     "python3 (>= 3.11), python3-numpy, python3-scipy, python3-matplotlib, python3-jinja2, python3-tqdm")
-  set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "binutils, valgrind, llvm, gcc, libc6-dev, pkgconf")
+  set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "binutils, valgrind, llvm, gcc, libc6-dev, pkgconf, libasm-java")
   set(CPACK_DEBIAN_PACKAGE_SUGGESTS
     "default-jdk-headless, parallel, rsync, openssh-client, slurm-client, bash-completion")
   # `explain` and --code-offset read the executable's symbols, relocations and line table.

@@ -35,6 +35,13 @@ _barrierbench() {
     for ((index = 1; index + 1 < COMP_CWORD; index++)); do
         [[ ${COMP_WORDS[index]} != --load ]] || loads+=("--load=${COMP_WORDS[index + 1]}")
     done
+    # What follows -- is another program's command line.
+    for ((index = 2; index < COMP_CWORD; index++)); do
+        [[ ${COMP_WORDS[index]} == -- ]] || continue
+        COMPREPLY=()
+        ((index + 1 < COMP_CWORD)) || mapfile -t COMPREPLY < <(compgen -c -- "$current")
+        return
+    done
     if [[ $current == -* ]]; then
         words=$("$binary" "$command" --help 2>/dev/null)
         words=$(grep -oE -- '--[a-z][a-z_-]*[a-z]' <<<"$words" | sort -u)

@@ -13,6 +13,8 @@ int bb_command_doctor(struct bb_options *options);
 int bb_command_atomics(struct bb_options *options);
 int bb_command_bulk(struct bb_options *options);
 int bb_command_verify(struct bb_options *options);
+int bb_command_record(struct bb_options *options);
+int bb_command_profile(struct bb_options *options);
 int bb_command_replay(struct bb_options *options);
 
 /* Set by Ctrl-C or SIGTERM once bb_catch_interruptions has run. A second one ends the process. */

@@ -35,6 +35,9 @@ static const char overview[] =
     "  barrierbench atomics [HOW]             atomic operations and fences by themselves\n"
     "  barrierbench verify [SELECT]           check barriers under their collectors\n"
     "  barrierbench explain [SELECT]          the measured code, with simulated counts\n"
+    "  barrierbench record --out FILE -- CMD  run a Java program, and save a trace of its stores\n"
+    "  barrierbench profile FILE              what a trace's program does: rates, kinds, hot "
+    "sites\n"
     "  barrierbench sweep CONFIG --out DIR    a resumable matrix of runs, here or on a fleet\n"
     "  barrierbench report INPUT... --out DIR findings, plots and a summary of results\n"
     "  barrierbench rank INPUT...             which is the cheapest, in plain words\n"
@@ -90,6 +93,24 @@ static const struct page pages[] = {
                 "buffers, each against a plain loop or memchr.",
      .examples = {"bulk", "bulk --benchmark_filter=card-scan --csv scans.csv"},
      .exit_status = measuring_status},
+    {.command = "record",
+     .usage = "record --out FILE [HOW] -- COMMAND...",
+     .purpose = "Runs a Java program on HotSpot 17 to 25 under G1, and saves windows of its "
+                "reference stores, loads and allocations. COMMAND is java, a launcher such as "
+                "javac, or a script. Unless --once is given, it then RUNS THE PROGRAM AGAIN, with "
+                "no recorder and its output discarded, to time it.",
+     .examples = {"record --out app.trace -- java -jar app.jar",
+                  "record --out javac.trace --once -- javac Main.java",
+                  "record --out app.trace --size 1M --warm-up app.Ready -- java -jar app.jar"},
+     .exit_status = "the program's, or 128 plus the signal that killed it; 1 if it succeeded but "
+                    "the recording failed; 2 for a wrong call."},
+    {.command = "profile",
+     .usage = "profile FILE [--csv FILE]",
+     .purpose = "Says what a recorded program does: its rates, its kinds of store and copy, its "
+                "hottest sites, and how often stores meet in a card or an object.",
+     .examples = {"profile app.trace", "profile app.trace --csv profile.csv"},
+     .exit_status = "0; 1 if a write failed; 2 for a wrong call, or a trace that cannot be read.",
+     .rewordings = {{"csv", "write every figure as key,value; - is standard output"}}},
     {.command = "verify",
      .usage = "verify [SELECT] [HOW]",
      .purpose = "Runs barriers under their collectors on random heaps, and checks each against an "

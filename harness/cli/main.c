@@ -19,6 +19,8 @@ static const struct command commands[] = {
     {"atomics", BB_COMMAND_ATOMICS, bb_command_atomics},
     {"bulk", BB_COMMAND_ATOMICS, bb_command_bulk},
     {"verify", BB_COMMAND_VERIFY, bb_command_verify},
+    {"record", BB_COMMAND_RECORD, bb_command_record},
+    {"profile", BB_COMMAND_PROFILE, bb_command_profile},
     /* For `explain`, which hands it whatever options it gave to `run`. */
     {"replay", BB_COMMAND_REPLAY | BB_COMMAND_RUN, bb_command_replay},
     {.name = "sweep"},

@@ -22,6 +22,12 @@ enum bb_option_key {
     BB_OPTION_SELF_CHECK,
     BB_OPTION_SELF_CHECK_PART,
     BB_OPTION_REPLAYED_CASE,
+    BB_OPTION_OUT,
+    BB_OPTION_WARM_UP,
+    BB_OPTION_ONCE,
+    BB_OPTION_SIZE,
+    BB_OPTION_WINDOWS,
+    BB_OPTION_WINDOW_STORES,
     BB_OPTION_HELP,
     BB_OPTION_VERSION,
     /* Google Benchmark's flags that we carry out ourselves. */

@@ -7,11 +7,13 @@
 #include "harness/cli/values.h"
 #include "harness/output/provenance.h"
 #include "harness/plug_ins/registry.h"
+#include "harness/trace/format.h"
 #include "support/memory.h"
 
 #include <getopt.h>
 
 enum {
+    OPERAND = 1,
     FIRST_GETOPT_VALUE = 256 /* above every character, which getopt returns for a short option */
 };
 
@@ -32,6 +34,30 @@ static void parse_events(char *text, struct bb_counter_request *request) {
         }
         request->events[index] = item;
         request->event_count = bb_max(request->event_count, index + 1);
+    }
+}
+
+static void apply_record_option(struct bb_record_options *record, struct bb_option info,
+                                const char *value) {
+    switch (info.key) {
+    case BB_OPTION_OUT:
+        record->out_path = value;
+        break;
+    case BB_OPTION_WARM_UP:
+        record->warm_up = value;
+        break;
+    case BB_OPTION_SIZE:
+        record->size_bytes = bb_parse_number(info.name, value, BB_SIZE, 32 << 10, INT64_C(2) << 30);
+        break;
+    case BB_OPTION_WINDOWS:
+        record->windows = bb_parse_number(info.name, value, BB_COUNT, 1, BB_TRACE_WINDOW_LIMIT);
+        break;
+    case BB_OPTION_WINDOW_STORES:
+        record->window_stores =
+            bb_parse_number(info.name, value, BB_COUNT, 1000, BB_TRACE_EVENT_LIMIT);
+        break;
+    default:
+        record->is_once = true;
     }
 }
 
@@ -103,6 +129,8 @@ static void apply(struct bb_options *options, struct bb_option info, char *value
         if (info.key < BB_AXES) {
             bb_parse_axis((enum bb_axis)info.key, value, &options->topology,
                           &options->selection.axes[info.key]);
+        } else if (info.commands == BB_COMMAND_RECORD) {
+            apply_record_option(&options->record, info, value);
         } else {
             bb_apply_benchmark_flag(&options->benchmark, info, value);
         }
@@ -175,8 +203,17 @@ void bb_options_parse(struct bb_options *options, enum bb_command command, const
     size_t selecting_count = 0;
     /* getopt skips the first argument, so it is given the one before ours. */
     char **vector = arguments - 1;
+    /* A trace may stand among the options, which getopt then returns as OPERAND. A command to
+     * record ends them, since the rest are its own. */
+    const char *letters = command == BB_COMMAND_PROFILE ? "-:h" : "+:h";
+    options->operands = bb_allocate((size_t)count + 1, sizeof *options->operands);
+    char **operand = options->operands;
     for (int position = optind, found;
-         (found = getopt_long(count + 1, vector, "+:h", known, NULL)) != -1; position = optind) {
+         (found = getopt_long(count + 1, vector, letters, known, NULL)) != -1; position = optind) {
+        if (found == OPERAND) {
+            *operand++ = optarg;
+            continue;
+        }
         struct bb_option info =
             found == 'h' ? (struct bb_option){.key = BB_OPTION_HELP}
                          : checked_option(found, vector[position], command, command_name);
@@ -190,7 +227,9 @@ void bb_options_parse(struct bb_options *options, enum bb_command command, const
             apply(options, info, optarg);
         }
     }
-    if (optind <= count) {
+    if (command & (BB_COMMAND_RECORD | BB_COMMAND_PROFILE)) {
+        memcpy(operand, vector + optind, (size_t)(count + 1 - optind) * sizeof *operand);
+    } else if (optind <= count) {
         bb_refuse("unexpected argument '%.80s'; a list takes commas, and the command comes first",
                   vector[optind]);
     }

@@ -14,6 +14,18 @@ enum bb_command {
     BB_COMMAND_ATOMICS = 1 << 3, /* also `bulk`, which takes the same options */
     BB_COMMAND_VERIFY = 1 << 4,
     BB_COMMAND_REPLAY = 1 << 5,
+    BB_COMMAND_RECORD = 1 << 6,
+    BB_COMMAND_PROFILE = 1 << 7,
+};
+
+/* Zero or null where not given. */
+struct bb_record_options {
+    const char *out_path;
+    const char *warm_up;
+    int64_t size_bytes;
+    int64_t windows;
+    int64_t window_stores;
+    bool is_once;
 };
 
 struct bb_benchmark_flags {
@@ -46,6 +58,8 @@ struct bb_options {
     const char *self_check_part;
     const char *replayed_case;
     struct bb_benchmark_flags benchmark;
+    struct bb_record_options record;
+    char **operands; /* the command to record, or the trace to profile; ends with null */
 };
 
 /* `arguments` are those after the command. Exits on a mistake, --help or --version. */

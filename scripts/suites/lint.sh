@@ -5,7 +5,7 @@ need_packages clang clang-format clang-tidy shellcheck flake8 black default-jdk-
 # The fixtures stay as they were written.
 files() {
     find support queues runtime kernels barriers harness include examples packaging scripts tests .ci \
-        -path tests/fixtures -prune -o -type f "$@" -print0
+        recorder subjects -path tests/fixtures -prune -o -type f "$@" -print0
 }
 
 files \( -name '*.[ch]' -o -name '*.cc' -o -name '*.java' \) | xargs -0 clang-format --dry-run -Werror

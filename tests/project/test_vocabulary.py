@@ -7,7 +7,7 @@ import pytest
 
 ROOT = Path(__file__).parents[2]
 SEARCHED = """README.md barriers configs docs examples harness include kernels packaging queues
-runtime scripts support tests""".split()
+recorder runtime scripts subjects support tests""".split()
 # What earlier releases wrote or named, and this file.
 EXEMPT = ("tests/fixtures/", "include/0.1/", "tests/project/test_vocabulary.py")
 
