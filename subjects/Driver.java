@@ -12,6 +12,8 @@ public final class Driver {
         Job job = (Job)Class.forName(arguments[0]).getDeclaredConstructor().newInstance();
         job.prepare(Path.of(arguments[1]), Long.parseLong(arguments[2]));
         long checksum = repeat(job, Integer.parseInt(arguments[3]));
+        // Long-lived data is then old under every collector, however seldom the job allocates.
+        System.gc();
         WarmedUp.mark();
         checksum += repeat(job, Integer.parseInt(arguments[4]));
         System.out.println(arguments[0] + " " + Long.toHexString(checksum));
