@@ -12,7 +12,8 @@ from barrierbench import cli
 
 pytestmark = pytest.mark.python_package
 
-COMMANDS = ("run", "list", "doctor", "atomics", "bulk", "verify", *cli.COMMANDS)
+IN_C = ("run", "list", "doctor", "atomics", "bulk", "verify", "record", "profile")
+COMMANDS = (*IN_C, *cli.COMMANDS)
 # What makes an example brief. Its own options are still all judged.
 HASTE = {
     "run": ["--dry-run"],
@@ -46,10 +47,11 @@ def test_a_command_has_a_page_whose_examples_work(barrierbench, tmp_path, comman
     examples = re.findall(r"^  barrierbench (.*)", page.partition("\nExamples:\n")[2], re.M)
     assert len(examples) >= 2
     for example in examples:
-        # These two take minutes or need a JDK, so their options are only parsed.
-        only_parsed = command == "jvm" or "--self-check" in example
+        # These take minutes, or need a JDK or a trace, so their options are only parsed.
+        only_parsed = command in ("jvm", "record", "profile") or "--self-check" in example
         haste = ["--help"] if only_parsed else HASTE.get(command, [])
-        done = barrierbench.run(*shlex.split(example), *haste, cwd=tmp_path)
+        own_words = shlex.split(example.partition(" -- ")[0])
+        done = barrierbench.run(*own_words, *haste, cwd=tmp_path)
         assert done.returncode == 0, (example, done.stderr)
         assert set(re.findall(r"--[\w-]+", example)) <= set(re.findall(r"--[\w-]+", page))
 
