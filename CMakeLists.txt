@@ -4,11 +4,14 @@ project(barrierbench VERSION 0.2.0 LANGUAGES C CXX
 
 option(BARRIERBENCH_WERROR "Make warnings errors" OFF)
 option(BARRIERBENCH_TESTS "Build the tests, which need cmocka and pytest" OFF)
+option(BARRIERBENCH_ALL_KERNELS "Compile the rarely used kernels now, not when first asked for" OFF)
 set(BARRIERBENCH_SANITIZE "" CACHE STRING "Sanitizers, such as address,undefined or thread")
 
 set(CMAKE_C_STANDARD 11)
 set(CMAKE_CXX_STANDARD 17)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+# A library's files compile without waiting for the libraries below it.
+set(CMAKE_OPTIMIZE_DEPENDENCIES ON)
 
 find_package(Threads REQUIRED)
 find_package(benchmark 1.7 REQUIRED)
@@ -33,6 +36,7 @@ set_source_files_properties(harness/output/provenance.c PROPERTIES COMPILE_DEFIN
 add_executable(barrierbench harness/cli/main.c)
 target_link_libraries(barrierbench PRIVATE barrierbench_harness)
 include(GNUInstallDirs)
+include(cmake/Complete.cmake)
 include(cmake/Data.cmake)
 include(cmake/PlugIns.cmake)
 include(cmake/Recorder.cmake)

@@ -2,8 +2,8 @@
 include(CMakePackageConfigHelpers)
 
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/barrierbench)
-set_target_properties(barrierbench PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
-install(TARGETS barrierbench barrierbench_plug_in EXPORT barrierbench)
+set_target_properties(${complete} PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+install(TARGETS ${complete} barrierbench_plug_in EXPORT barrierbench)
 install(EXPORT barrierbench NAMESPACE barrierbench:: FILE barrierbenchConfig.cmake
   DESTINATION ${package_folder})
 write_basic_package_version_file(installed/barrierbenchConfigVersion.cmake

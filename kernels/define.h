@@ -25,25 +25,51 @@
 __attribute__((error("a barrier's fast paths need both .store and .copy"))) void
 bb_lacks_store_or_copy(void);
 
-/* A build that only tests may run every kernel in shared_kernel.c. Its timings then mean nothing.
- */
+/* The executable that a plain build makes has only the common kernels: the loops over a stream of
+ * stores, with the default options. The others take most of the compiler's time, and so are left to
+ * harness/cli/complete_build.c. A plug-in has them all. */
+#ifndef BB_ONLY_COMMON_KERNELS
+#define BB_ONLY_COMMON_KERNELS 0
+#endif
+
+/* A build that only tests may run every kernel in shared_kernel.c. Its timings mean nothing. */
 #ifndef BB_SHARE_ALL_KERNELS
 #define BB_SHARE_ALL_KERNELS 0
 #endif
 
-/* Or only the allocating workloads, which take most of the compiler's time, but for their plain
- * assembly build.
- */
+/* Or only the allocating workloads, but for their plain assembly build. */
 #ifndef BB_SHARE_MOST_PROGRAMS
 #define BB_SHARE_MOST_PROGRAMS 0
 #endif
 
-#define BB_IS_SHARED(build, loop)                            \
-    ((build) == BB_BUILD_COUNTING || BB_SHARE_ALL_KERNELS || \
+#define BB_IS_TIMED(build, loop) ((build) != BB_BUILD_COUNTING && (loop) != BB_LOOP_COMMANDS)
+
+#define BB_IS_SHARED(build, loop)                         \
+    (!BB_IS_TIMED(build, loop) || BB_SHARE_ALL_KERNELS || \
      (BB_SHARE_MOST_PROGRAMS && (loop) > BB_LOOP_COPY && (build) != BB_BUILD_ASM))
 
-size_t bb_run_shared(const struct bb_context *context, enum bb_loop loop, struct bb_stream *stream,
-                     size_t operations);
+#define BB_IS_COMMON(traits, build, form, loop)                              \
+    ((BB_IS_ASM(build) || ((traits)&BB_C_ONLY)) && (form) == BB_FORM_WIDE && \
+     (loop) <= BB_LOOP_ACCESSES)
+
+#define BB_IS_LEFT_OUT(traits, build, form, loop) \
+    (BB_ONLY_COMMON_KERNELS && BB_IS_TIMED(build, loop) && !BB_IS_COMMON(traits, build, form, loop))
+
+#define BB_IS_ASM(build) ((build) == BB_BUILD_ASM || (build) == BB_BUILD_ASM_LSE)
+#define BB_IS_LSE(build) ((build) >= BB_BUILD_C_LSE)
+
+#define BB_MODE(build, form)                              \
+    ((struct bb_mode){.assembly = BB_IS_ASM(build),       \
+                      .narrow = (form) == BB_FORM_NARROW, \
+                      .lse = BB_IS_LSE(build),            \
+                      .trial = (form) == BB_FORM_TRIAL,   \
+                      .counting = (build) == BB_BUILD_COUNTING})
+
+size_t bb_run_shared(struct bb_thread *thread, struct bb_stream *stream, size_t operations,
+                     const struct bb_fast_paths *paths, struct bb_mode mode, enum bb_loop loop);
+
+/* Stands in the table for each kernel that was left out. Calling it is a fatal error. */
+size_t bb_left_out_kernel(struct bb_thread *thread, struct bb_stream *stream, size_t operations);
 
 // clang-format off
 #define BB_EACH_LOOP(each, ...) \
@@ -64,19 +90,23 @@ size_t bb_run_shared(const struct bb_context *context, enum bb_loop loop, struct
     BB_EACH_LOOP(each, name##_narrow, build, BB_FORM_NARROW, target, __VA_ARGS__) \
     BB_EACH_LOOP(each, name##_trial, build, BB_FORM_TRIAL, target, __VA_ARGS__)
 
+#if BB_ARCH_HAS_LSE
+#define BB_EACH_LSE_KERNEL(each, ...) \
+    BB_EACH_FORM(each, c_lse, BB_BUILD_C_LSE, BB_TARGET_LSE, __VA_ARGS__) \
+    BB_EACH_FORM(each, asm_lse, BB_BUILD_ASM_LSE, BB_TARGET_LSE, __VA_ARGS__)
+#else
+#define BB_EACH_LSE_KERNEL(each, ...)
+#endif
+
 #define BB_EACH_KERNEL(each, ...) \
     BB_EACH_FORM(each, c, BB_BUILD_C, , __VA_ARGS__) \
     BB_EACH_FORM(each, asm, BB_BUILD_ASM, , __VA_ARGS__) \
     BB_EACH_FORM(each, counting, BB_BUILD_COUNTING, , __VA_ARGS__) \
-    BB_EACH_FORM(each, c_lse, BB_BUILD_C_LSE, BB_TARGET_LSE, __VA_ARGS__) \
-    BB_EACH_FORM(each, asm_lse, BB_BUILD_ASM_LSE, BB_TARGET_LSE, __VA_ARGS__)
-
-#define BB_IS_ASM(build) ((build) == BB_BUILD_ASM || (build) == BB_BUILD_ASM_LSE)
-#define BB_IS_LSE(build) ((build) >= BB_BUILD_C_LSE)
+    BB_EACH_LSE_KERNEL(each, __VA_ARGS__)
 
 #define BB_HAS_KERNEL(traits, build, form, loop) \
     (!(BB_IS_ASM(build) && ((traits) & BB_C_ONLY)) && \
-     (!BB_IS_LSE(build) || (BB_ARCH_HAS_LSE && ((traits) & BB_USES_ATOMICS))) && \
+     (!BB_IS_LSE(build) || ((traits) & BB_USES_ATOMICS)) && \
      ((form) != BB_FORM_NARROW || (((traits) & BB_SUPPORTS_NARROW) && (loop) <= BB_LOOP_ACCESSES)) && \
      ((form) != BB_FORM_TRIAL || ((traits) & BB_BUFFERS_CANDIDATES)))
 
@@ -85,23 +115,14 @@ size_t bb_run_shared(const struct bb_context *context, enum bb_loop loop, struct
 #define BB_DEFINE_KERNEL(loop_name, loop, name, build, form, target, id, fast_paths, traits) \
     BB_INLINE target size_t bb_body_##id##_##loop_name##_##name( \
         struct bb_thread *thread, struct bb_stream *stream, size_t operations) { \
-        struct bb_mode mode = {.assembly = BB_IS_ASM(build), \
-                               .narrow = (form) == BB_FORM_NARROW, \
-                               .lse = BB_IS_LSE(build), \
-                               .trial = (form) == BB_FORM_TRIAL, \
-                               .counting = (build) == BB_BUILD_COUNTING}; \
-        struct bb_context context = {thread, thread->constants, mode, &(fast_paths), NULL}; \
-        if (!BB_HAS_KERNEL(traits, build, form, loop)) { \
-            return 0; \
-        } \
+        struct bb_context context = { \
+            thread, thread->constants, BB_MODE(build, form), &(fast_paths), NULL}; \
         if (!(fast_paths).store || !(fast_paths).copy) { \
             bb_lacks_store_or_copy(); \
             return 0; \
         } \
         if (BB_IS_SHARED(build, loop)) { \
-            struct bb_context escaping = bb_for_hook(context); \
-            escaping.mode.marking = thread->satb_queue.active; \
-            return bb_run_shared(&escaping, loop, stream, operations); \
+            return bb_run_shared(thread, stream, operations, &(fast_paths), context.mode, loop); \
         } \
         if (((traits) & BB_HOISTS_MARKING_TEST) && thread->satb_queue.active) { \
             context.mode.marking = true; \
@@ -117,7 +138,9 @@ size_t bb_run_shared(const struct bb_context *context, enum bb_loop loop, struct
 /* A kernel that no entry names is never compiled. */
 #define BB_KERNEL_ENTRY(loop_name, loop, name, build, form, target, id, traits) \
     [build][form][loop] = { \
-        BB_HAS_KERNEL(traits, build, form, loop) ? bb_kernel_##id##_##loop_name##_##name : NULL, \
+        !BB_HAS_KERNEL(traits, build, form, loop) ? NULL \
+        : BB_IS_LEFT_OUT(traits, build, form, loop) ? bb_left_out_kernel \
+        : bb_kernel_##id##_##loop_name##_##name, \
         BB_HAS_KERNEL(traits, build, form, loop) ? "bb_kernel_" #id "_" #loop_name "_" #name : NULL},
 
 /* Defines `const struct bb_barrier bb_barrier_<id>`. `fast_paths` is a static const bb_fast_paths, and

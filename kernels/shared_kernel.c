@@ -1,16 +1,26 @@
-/* The loops compiled once for every barrier, calling its fast paths through their pointers. The
- * counting build runs here, since specialised copies of it would double the code to compile. */
+/* The loops compiled once for all barriers, calling their fast paths through pointers. Whatever is
+ * not timed runs here: the counting of exits, and the verifier's single steps. */
 #include "kernels/define.h"
+
+#include <err.h>
+#include <stdlib.h>
 
 #define RUN_LOOP(name, constant, ...) \
     case constant:                    \
         return bb_loop_##name(__VA_ARGS__);
 
-size_t bb_run_shared(const struct bb_context *context, enum bb_loop loop, struct bb_stream *stream,
-                     size_t operations) {
+size_t bb_run_shared(struct bb_thread *thread, struct bb_stream *stream, size_t operations,
+                     const struct bb_fast_paths *paths, struct bb_mode mode, enum bb_loop loop) {
+    mode.marking = thread->satb_queue.active;
+    struct bb_context context = {thread, thread->constants, mode, paths, NULL};
     switch (loop) {
-        BB_EACH_LOOP(RUN_LOOP, *context, stream, operations)
+        BB_EACH_LOOP(RUN_LOOP, context, stream, operations)
     default:
         __builtin_unreachable();
     }
+}
+
+size_t bb_left_out_kernel(struct bb_thread *thread, struct bb_stream *stream, size_t operations) {
+    (void)thread, (void)stream, (void)operations;
+    errx(EXIT_FAILURE, "this build lacks a kernel; configure with -DBARRIERBENCH_ALL_KERNELS=ON");
 }

@@ -1,4 +1,8 @@
 /* The baseline: the store alone, through the same loops as every barrier. */
+
+/* Every kernel, even in a plain build, so that a plug-in never waits for the complete one. */
+#undef BB_ONLY_COMMON_KERNELS
+
 #include <barrierbench.h>
 
 static const struct bb_fast_paths paths = {.store = bb_store, .copy = bb_copy};

@@ -45,6 +45,7 @@ struct bb_measurement {
     const struct bb_experiment *experiments;
     size_t count;
     double limit_seconds; /* zero for none */
+    bool needs_complete_build;
     bb_case_columns *case_columns;
     void (*print_table)(FILE *, struct bb_jobs, const struct bb_provenance *);
 };

@@ -45,6 +45,7 @@ static const char overview[] =
     "  barrierbench jvm [--java PATH]         the models beside a real HotSpot\n"
     "  barrierbench bulk [HOW]                vector copies and scans against plain loops\n"
     "  barrierbench tuning                    assembly against C, placement, and the variants\n"
+    "  barrierbench complete                  compile the rarely used kernels now\n"
     "\n"
     "'barrierbench help COMMAND' gives a command's options and examples. Those below are run's.\n";
 
@@ -79,6 +80,12 @@ static const struct page pages[] = {
                     {"cpus", "the CPUs to describe; the first is watched"},
                     {"events", "say whether these PAPI events can be counted"},
                     {"load", "check that a plug-in loads"}}},
+    {.command = "complete",
+     .usage = "complete",
+     .purpose = "Compiles the rarely used kernels, unless this build has them, and prints the path "
+                "of an executable with every kernel. Other commands do so when they need to.",
+     .examples = {"complete"},
+     .exit_status = "0; 1 if they cannot be compiled; 2 for a wrong call."},
     {.command = "atomics",
      .usage = "atomics [HOW] [OUTPUT]",
      .purpose = "Times atomic operations and fences by themselves: on private lines, on shared "

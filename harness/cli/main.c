@@ -1,4 +1,5 @@
 #include "harness/cli/commands.h"
+#include "harness/cli/complete_build.h"
 #include "harness/cli/help.h"
 #include "harness/cli/plug_ins.h"
 #include "harness/cli/python_commands.h"
@@ -23,6 +24,7 @@ static const struct command commands[] = {
     {"profile", BB_COMMAND_PROFILE, bb_command_profile},
     /* For `explain`, which hands it whatever options it gave to `run`. */
     {"replay", BB_COMMAND_REPLAY | BB_COMMAND_RUN, bb_command_replay},
+    {"complete", BB_COMMAND_COMPLETE, bb_command_complete},
     {.name = "sweep"},
     {.name = "report"},
     {.name = "compare"},
@@ -69,6 +71,15 @@ static int serve_fork(int plug_in_count, char **plug_in_paths) {
     return bb_serve_fork();
 }
 
+/* Parsing cuts the arguments up. */
+static char **copy_of(int count, char **arguments) {
+    char **copy = bb_allocate((size_t)count + 1, sizeof *copy);
+    for (int index = 0; index < count; index++) {
+        copy[index] = bb_checked(strdup(arguments[index]));
+    }
+    return copy;
+}
+
 int main(int count, char **arguments) {
     static struct bb_options options;
     /* Reaching `ulimit -f` is then a failed write, which we report and clean up after, and not a
@@ -84,6 +95,7 @@ int main(int count, char **arguments) {
     if (!command->run) {
         bb_run_python_command(command->name, count - first, arguments + first);
     }
+    options.command_line = copy_of(count, arguments);
     bb_options_parse(&options, command->bit, command->name, count - first, arguments + first);
     int status = command->run(&options);
     if ((fflush(stdout) != 0 || ferror(stdout)) && status == BB_EXIT_OK) {

@@ -1,6 +1,7 @@
 /* What `run`, `atomics` and `bulk` share: select the jobs, measure them, and write the results. */
 #include "harness/cli/benchmark_flags.h"
 #include "harness/cli/commands.h"
+#include "harness/cli/complete_build.h"
 #include "harness/cli/values.h"
 #include "harness/measure/round.h"
 #include "harness/output/terminal.h"
@@ -173,6 +174,8 @@ int bb_measure(struct bb_options *options, const struct bb_measurement *measurem
             }
             status =
                 save_csv(options, measurement, jobs, &provenance) ? BB_EXIT_OK : BB_EXIT_FAILED;
+        } else if (measurement->needs_complete_build) {
+            bb_restart_in_complete_build(options);
         } else if (report_missing_counters(options, &counters)) {
             status = run_jobs(options, measurement, jobs, &provenance, table_is_wanted);
         } else {

@@ -16,6 +16,7 @@ enum bb_command {
     BB_COMMAND_REPLAY = 1 << 5,
     BB_COMMAND_RECORD = 1 << 6,
     BB_COMMAND_PROFILE = 1 << 7,
+    BB_COMMAND_COMPLETE = 1 << 8,
 };
 
 /* Zero or null where not given. */
@@ -43,6 +44,7 @@ enum bb_table {
 };
 
 struct bb_options {
+    char **command_line; /* whole, as main was given it */
     struct bb_selection selection;
     struct bb_topology topology;
     bool cpus_were_chosen;

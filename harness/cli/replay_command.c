@@ -1,6 +1,7 @@
 /* The binary's half of `explain`: a CSV row for the baseline and one for the barrier, which say
  * where each kernel is and, unless this is a dry run, how much of it was replayed. */
 #include "harness/cli/commands.h"
+#include "harness/cli/complete_build.h"
 #include "harness/cli/values.h"
 #include "harness/explain/replay.h"
 #include "harness/plug_ins/registry.h"
@@ -91,6 +92,9 @@ static void require_replayable(const struct bb_options *options, const struct bb
 int bb_command_replay(struct bb_options *options) {
     struct bb_case item = find_case(options);
     require_replayable(options, &item);
+    if (bb_case_needs_complete_build(&item)) {
+        bb_restart_in_complete_build(options);
+    }
     const struct bb_barrier *const sides[] = {&bb_barrier_none, item.barrier};
     struct bb_csv csv = bb_csv_begin(stdout);
     for (size_t side = 0; side < BB_LENGTH(sides); side++) {

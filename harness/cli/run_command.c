@@ -1,4 +1,5 @@
 #include "harness/cli/commands.h"
+#include "harness/cli/complete_build.h"
 #include "harness/cli/memory_check.h"
 #include "harness/cli/values.h"
 #include "harness/measure/barrier_subject.h"
@@ -37,8 +38,10 @@ int bb_command_run(struct bb_options *options) {
     bb_require_memory(&cases);
     warn_of_idle_options(&options->selection, &cases);
     struct bb_experiment *experiments = bb_allocate(cases.count, sizeof *experiments);
+    bool needs_complete_build = false;
     for (size_t index = 0; index < cases.count; index++) {
         experiments[index] = bb_case_experiment(&cases.items[index], &options->topology);
+        needs_complete_build |= bb_case_needs_complete_build(&cases.items[index]);
     }
     bool is_default_run = bb_selection_is_empty(&options->selection) && options->seconds == 0 &&
                           !options->benchmark.has_filter &&
@@ -51,6 +54,7 @@ int bb_command_run(struct bb_options *options) {
                                 .experiments = experiments,
                                 .count = cases.count,
                                 .limit_seconds = is_default_run ? default_run_seconds : 0,
+                                .needs_complete_build = needs_complete_build,
                                 .case_columns = bb_barrier_case_columns,
                                 .print_table = wants_summary(options) ? bb_print_summary_table
                                                                       : bb_print_result_table,

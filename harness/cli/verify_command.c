@@ -1,4 +1,5 @@
 #include "harness/cli/commands.h"
+#include "harness/cli/complete_build.h"
 #include "harness/cli/values.h"
 #include "harness/output/terminal.h"
 #include "harness/plug_ins/registry.h"
@@ -191,6 +192,11 @@ static bool verify_barrier(const struct bb_options *options, struct defaults def
 int bb_command_verify(struct bb_options *options) {
     struct defaults defaults = complete_selection(&options->selection);
     struct bb_cases cases = bb_expand_or_refuse(options);
+    for (size_t index = 0; index < cases.count; index++) {
+        if (bb_barrier_needs_complete_build(cases.items[index].barrier)) {
+            bb_restart_in_complete_build(options);
+        }
+    }
     bb_catch_interruptions();
     bool passed = true;
     bool checked_any = false;

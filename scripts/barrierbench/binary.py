@@ -3,13 +3,14 @@
 import csv
 import hashlib
 import io
+import os
 import subprocess
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-from barrierbench.errors import Refusal
+from barrierbench.errors import Failure, Refusal
 from barrierbench.files import unguarded
 
 SCHEMA_VERSION = 1
@@ -78,6 +79,19 @@ class Binary:
         if not rows or rows[0].get("schema_version") != str(SCHEMA_VERSION):
             raise Refusal(f"'{self.path}' is not a barrierbench that writes this version's CSV")
         return rows
+
+    def completed(self) -> "Binary":
+        """The same build with every kernel, which a plain build compiles when first asked."""
+        # Release 0.1.0 has every kernel, and not the command.
+        if subprocess.run([self.path, "complete", "--help"], capture_output=True).returncode != 0:
+            return self
+        done = subprocess.run([self.path, "complete"], stdout=subprocess.PIPE)
+        if done.returncode != 0:
+            raise Failure(f"'{self.path}' lacks the rarely used kernels")
+        path = Path(os.fsdecode(done.stdout.removesuffix(b"\n")))
+        # Anything else, such as a user's wrapper, stays in place. It will not have to compile.
+        is_beside = path == self.path.resolve().parent / "complete/barrierbench"
+        return Binary(path, self.plug_ins) if is_beside else self
 
     @cached_property
     def _listing(self) -> list[Row]:

@@ -12,7 +12,7 @@ from barrierbench import cli
 
 pytestmark = pytest.mark.python_package
 
-IN_C = ("run", "list", "doctor", "atomics", "bulk", "verify", "record", "profile")
+IN_C = ("run", "list", "doctor", "atomics", "bulk", "verify", "record", "profile", "complete")
 COMMANDS = (*IN_C, *cli.COMMANDS)
 # What makes an example brief. Its own options are still all judged.
 HASTE = {
@@ -45,7 +45,7 @@ def test_a_command_has_a_page_whose_examples_work(barrierbench, tmp_path, comman
         (tmp_path / folder).mkdir()
         shutil.copy(tmp_path / "out.csv", tmp_path / folder / "results.csv")
     examples = re.findall(r"^  barrierbench (.*)", page.partition("\nExamples:\n")[2], re.M)
-    assert len(examples) >= 2
+    assert len(examples) >= (1 if command == "complete" else 2)
     for example in examples:
         # These take minutes, or need a JDK or a trace, so their options are only parsed.
         only_parsed = command in ("jvm", "record", "profile") or "--self-check" in example

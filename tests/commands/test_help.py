@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-COMMANDS = ("run", "list", "doctor", "atomics", "bulk", "verify", "record", "profile")
+COMMANDS = ("run", "list", "doctor", "atomics", "bulk", "verify", "record", "profile", "complete")
 
 
 def listed_options(page):

@@ -35,8 +35,10 @@ EVERY_COMMAND = """
 cc -shared mine.c -o mine.so $(pkg-config --cflags --libs barrierbench)
 barrierbench list --load mine.so | grep young-card
 barrierbench doctor
+barrierbench complete | grep -Fx "$(command -v barrierbench)"
 barrierbench run --load mine.so --workload field --code-offset 16 --time 1ms | grep old-value
 barrierbench verify --load mine.so --time 1ms
+barrierbench run --barrier rc-plain --workload tree --impl c --time 1ms | grep freed
 barrierbench atomics --time 1ms --benchmark_filter=locked-add/latency/private
 barrierbench bulk --time 1ms --benchmark_filter=satb-range
 barrierbench explain --barrier card --workload field --time 1ms | grep '[*] .* bb_asm_card_mark '

@@ -4,14 +4,12 @@ import os
 import re
 import shlex
 import shutil
-import subprocess
 
 import pytest
-from disassembly import objdump, timed_kernels
+from disassembly import objdump, timed_kernels, without_addresses
 from plug_in_builds import GO_HYBRID, ROOT, YOUNG_CARD, compiled, edited, try_compiling
 
 from barrierbench.explain.disassembly import (
-    PADDING,
     architecture_of,
     listing_options,
     parse_functions,
@@ -141,15 +139,6 @@ def test_a_wrong_declaration_is_named(barrierbench, tmp_path):
     assert "need BB_FINDS_OLD_TO_YOUNG" in refusal(barrierbench, path)
     done = try_compiling(barrierbench, path, edited(YOUNG_CARD, (", .copy = copy", "")))
     assert done.returncode != 0 and "need both .store and .copy" in done.stderr
-
-
-def without_addresses(texts):
-    """A call keeps its name, and a branch its distance from the function's start."""
-    return [
-        re.sub(r"[0-9a-f]+ <(\w+?)(@plt)?((\+\w+)?)>", r"\1\3", text)
-        for text in texts.values()
-        if not PADDING.match(text)
-    ]
 
 
 @pytest.mark.parametrize("name", ["card/g1_jep522.c", "rc/naive.c"])

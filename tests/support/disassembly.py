@@ -10,6 +10,7 @@ from functools import cache
 from barrierbench.explain import flow
 from barrierbench.explain.disassembly import (
     CALL,
+    PADDING,
     Code,
     architecture_of,
     branch_target,
@@ -132,3 +133,9 @@ def timed_kernels(binary):
         if not parts[3].startswith("counting"):
             kernels[symbol] = Kernel(symbol, architecture, *parts.groups(), code.texts)
     return kernels
+
+
+def without_addresses(texts):
+    """A call keeps its name, and a branch its distance from the function's start."""
+    named = (re.sub(r"[0-9a-f]+ <(\w+?)(@plt)?((\+\w+)?)>", r"\1\3", t) for t in texts.values())
+    return [re.sub(r"rip\+0x\w+", "rip", text) for text in named if not PADDING.match(text)]

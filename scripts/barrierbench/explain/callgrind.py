@@ -22,6 +22,7 @@ EVENTS = {
 COUNTED_PART = "bb_replay_counted_epochs"
 OPTIONS = (
     *"--command-line-only=yes --tool=callgrind --quiet --vgdb=no".split(),
+    "--trace-children=yes",  # the replay may start again in the complete executable
     *"--cache-sim=yes --branch-sim=yes --collect-jumps=yes --skip-plt=no".split(),
     *"--dump-instr=yes --dump-line=no --compress-pos=no --compress-strings=no".split(),
     f"--zero-before={COUNTED_PART}",

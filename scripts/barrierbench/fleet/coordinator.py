@@ -152,7 +152,8 @@ def sweep_fleet(binary: Binary, config: Config, arguments: argparse.Namespace) -
     with locked(folder):
         builds = make_builds(config.builds, binary, folder)
         paths = {name: build.path for name, build in builds.items() if name}
-        job = Job(config, binary.path, arguments.remote_binary, paths, arguments.retry_failed)
+        own = binary.completed().path
+        job = Job(config, own, arguments.remote_binary, paths, arguments.retry_failed)
         matrices = json.dumps(config.matrices, sort_keys=True).encode()
         identity = {"matrices' SHA-256": hashlib.sha256(matrices).hexdigest()}
         # Each machine's own folder guards against a change in the binary installed there.

@@ -126,7 +126,7 @@ def run(binary: Binary, options: argparse.Namespace) -> int:
             ["run", "--barrier=none", *selection[1:], "--workload=field", "--time=1ms"]
         )[0]
         launcher = Launcher(jdk, Path(folder), int(first["cpus"]))
-        bench = Bench(binary, launcher, machines, cases, seconds)
+        bench = Bench(binary.completed(), launcher, machines, cases, seconds)
         if options.asm:
             try:
                 Tools().path("objdump")

@@ -60,6 +60,7 @@ def compiled(recipe: BuildRecipe, folder: Path) -> Path:
     say(f"compiling the build '{recipe.name}'")
     tree = binary.with_name("tree")
     configure = ["-S", str(source_of(recipe)), "-B", str(tree), f"-DCMAKE_C_FLAGS={recipe.flags}"]
+    configure.append("-DBARRIERBENCH_ALL_KERNELS=ON")
     if recipe.compiler:
         configure.append(f"-DCMAKE_C_COMPILER={shutil.which(recipe.compiler)}")
     if linker := matching_cxx(recipe.compiler):
@@ -90,4 +91,5 @@ def make_builds(recipes: Sequence[BuildRecipe], own: Binary, folder: Path) -> Bu
         recipe.name: Binary(recipe.binary or compiled(recipe, folder), own.plug_ins)
         for recipe in recipes
     }
-    return builds or {"": own}
+    # Now, since a compiler would disturb the measurements, and a fleet's machines may have none.
+    return {name: build.completed() for name, build in (builds or {"": own}).items()}

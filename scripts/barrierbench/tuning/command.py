@@ -126,6 +126,9 @@ def run(binary: Binary, options: argparse.Namespace) -> int:
     if options.other:
         Binary(options.other.absolute()).names("barrier")
     require_writable(options.csv)
+    # Now, so that the user is told of the wait.
+    for path in filter(None, (binary.path, options.other)):
+        Binary(path.absolute()).completed()
     rows: list[Row] = []
     try:
         for part in parts:
