@@ -38,4 +38,5 @@ def test_the_examples_verify(barrierbench, tmp_path, source):
 )
 def test_a_fault_gets_the_documented_complaint(barrierbench, tmp_path, source, fault, complaint):
     done = verify(barrierbench, tmp_path, edited(source, fault))
-    assert done.returncode == 1 and complaint in done.stdout and complaint in PAGE, done.stdout
+    said = " ".join(done.stdout.split())
+    assert done.returncode == 1 and complaint in said and complaint in PAGE, done.stdout
