@@ -53,6 +53,26 @@ quietly() {
     fi
 }
 
+# conda_packages FOLDER SPECIFICATION... installs packages that Debian lacks from conda-forge, as in
+# `conda_packages "$root/build-test/jdk-25" openjdk=25`. It does nothing if FOLDER has just these.
+conda_packages() {
+    local folder=$1
+    shift
+    if [[ $(cat "$folder/packages" 2>/dev/null) == "$*" ]]; then
+        return
+    fi
+    if ! command -v micromamba >/dev/null; then
+        say "Installing $* needs micromamba on PATH. Debian 12 has no package of it, so install" \
+            "it as the Mamba project's manual says, and run this again."
+        return 1
+    fi
+    say "Installing from conda-forge: $*"
+    rm -rf "$folder"
+    quietly micromamba create --yes --prefix "$folder" --override-channels --channel conda-forge \
+        "$@" || return
+    echo "$*" >"$folder/packages"
+}
+
 # build FOLDER [CMAKE OPTION...]
 build() {
     local folder=$1

@@ -76,10 +76,10 @@ def test_a_form_that_does_not_exist_is_skipped_not_substituted(barrierbench):
     assert (row["oops"], row["status"]) == ("narrow", "skipped")
 
 
-@pytest.mark.skipif(platform.machine() != "x86_64", reason="the two baselines differ")
-def test_c_and_assembly_meet_one_baseline(barrierbench):
+def test_c_and_assembly_meet_one_baseline_unless_the_two_differ(barrierbench):
     rows = barrierbench.rows("--barrier none --workload field --impl c,asm")
-    assert [row["kernel"] for row in rows] == ["bb_kernel_none_field_asm"] * 2
+    builds = ("asm", "asm") if platform.machine() == "x86_64" else ("c", "asm")
+    assert [row["kernel"] for row in rows] == [f"bb_kernel_none_field_{each}" for each in builds]
 
 
 def test_collector_time_is_filled_either_way(barrierbench, two_cpus):

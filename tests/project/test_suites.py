@@ -37,3 +37,16 @@ def test_every_file_of_tests_is_run(barrierbench):
     files = [file for file in sources if HOLDS_TESTS.search(file.read_text())]
     assert Path(__file__) in files
     assert [file for file in files if not is_run(file)] == []
+
+
+def test_nothing_passes_by_being_skipped():
+    """What a test needs, its suite installs. Without it, the test fails."""
+    skipping = {
+        "tests/**/*.py": r"pytest\.(mark\.)?(importorskip|skip|xfail)|unittest\.skip",
+        "tests/**/*.[ch]": r"\bskip\(\)",
+        "scripts/suites/*.sh": r"\bexit( 0)?$|\breturn( 0)?$|[Ss]kipp",
+    }
+    for files, pattern in skipping.items():
+        texts = {file: file.read_text() for file in ROOT.glob(files)}
+        assert texts
+        assert [file for file, text in texts.items() if re.search(pattern, text, re.M)] == []
