@@ -58,3 +58,7 @@ foreach(file ${files})
       ENVIRONMENT BARRIERBENCH=$<TARGET_FILE:barrierbench>)
   endif()
 endforeach()
+
+# The longest start first, so that no CPU idles at the end of a first run.
+set_tests_properties(sweeps/test_sweep commands/test_rows runtime/test_memory reports/test_report
+  PROPERTIES COST 100)

@@ -66,8 +66,9 @@ def compiled(recipe: BuildRecipe, folder: Path) -> Path:
     if linker := matching_cxx(recipe.compiler):
         configure += [f"-DCMAKE_CXX_COMPILER={linker}", f"-DCMAKE_EXE_LINKER_FLAGS={recipe.flags}"]
     jobs = str(len(os.sched_getaffinity(0)))
+    build = ["--build", str(tree), "--target", "barrierbench", "--parallel", jobs]
     try:
-        for arguments in (configure, ["--build", str(tree), "--parallel", jobs]):
+        for arguments in (configure, build):
             done = subprocess.run(
                 ["cmake", *arguments], stdout=subprocess.PIPE, stderr=subprocess.STDOUT
             )
