@@ -12,6 +12,10 @@ set(CMAKE_CXX_STANDARD 17)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 # A library's files compile without waiting for the libraries below it.
 set(CMAKE_OPTIMIZE_DEPENDENCIES ON)
+# `make` starts a process to announce each file, which is a twentieth of the build.
+if(PROJECT_IS_TOP_LEVEL)
+  set_property(GLOBAL PROPERTY RULE_MESSAGES OFF)
+endif()
 
 find_package(Threads REQUIRED)
 find_package(benchmark 1.7 REQUIRED)

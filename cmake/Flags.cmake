@@ -4,6 +4,10 @@ include(CheckCCompilerFlag)
 set(code_flags "")
 if(NOT CMAKE_C_FLAGS MATCHES "(^| )-O")
   list(APPEND code_flags -O2)
+  # Nothing in these is timed, and they compile a third sooner.
+  file(GLOB untimed CONFIGURE_DEPENDS kernels/shared_kernel.c harness/cases/*.c harness/cli/*.c
+    harness/output/*.c harness/plug_ins/*.c harness/record/*.c harness/shim/*.cc)
+  set_property(SOURCE ${untimed} APPEND PROPERTY COMPILE_OPTIONS -O1)
 endif()
 
 # A loop's head starts a fetch block, so that no kernel gains or loses by its prologue's length.

@@ -25,8 +25,8 @@
 __attribute__((error("a barrier's fast paths need both .store and .copy"))) void
 bb_lacks_store_or_copy(void);
 
-/* The executable that a plain build makes has only the common kernels: the loops over a stream of
- * stores, with the default options. The others take most of the compiler's time, and so are left to
+/* The executable that a plain build makes has only the common kernels: the loops of one kind of
+ * store, with the default options. The others take most of the compiler's time, and so are left to
  * harness/cli/complete_build.c. A plug-in has them all. */
 #ifndef BB_ONLY_COMMON_KERNELS
 #define BB_ONLY_COMMON_KERNELS 0
@@ -48,9 +48,8 @@ bb_lacks_store_or_copy(void);
     (!BB_IS_TIMED(build, loop) || BB_SHARE_ALL_KERNELS || \
      (BB_SHARE_MOST_PROGRAMS && (loop) > BB_LOOP_COPY && (build) != BB_BUILD_ASM))
 
-#define BB_IS_COMMON(traits, build, form, loop)                              \
-    ((BB_IS_ASM(build) || ((traits)&BB_C_ONLY)) && (form) == BB_FORM_WIDE && \
-     (loop) <= BB_LOOP_ACCESSES)
+#define BB_IS_COMMON(traits, build, form, loop) \
+    ((BB_IS_ASM(build) || ((traits)&BB_C_ONLY)) && (form) == BB_FORM_WIDE && (loop) <= BB_LOOP_COPY)
 
 #define BB_IS_LEFT_OUT(traits, build, form, loop) \
     (BB_ONLY_COMMON_KERNELS && BB_IS_TIMED(build, loop) && !BB_IS_COMMON(traits, build, form, loop))
@@ -117,13 +116,6 @@ size_t bb_left_out_kernel(struct bb_thread *thread, struct bb_stream *stream, si
         struct bb_thread *thread, struct bb_stream *stream, size_t operations) { \
         struct bb_context context = { \
             thread, thread->constants, BB_MODE(build, form), &(fast_paths), NULL}; \
-        if (!(fast_paths).store || !(fast_paths).copy) { \
-            bb_lacks_store_or_copy(); \
-            return 0; \
-        } \
-        if (BB_IS_SHARED(build, loop)) { \
-            return bb_run_shared(thread, stream, operations, &(fast_paths), context.mode, loop); \
-        } \
         if (((traits) & BB_HOISTS_MARKING_TEST) && thread->satb_queue.active) { \
             context.mode.marking = true; \
             return bb_loop_##loop_name(context, stream, operations); \
@@ -132,6 +124,14 @@ size_t bb_left_out_kernel(struct bb_thread *thread, struct bb_stream *stream, si
     } \
     static BB_KERNEL target size_t bb_kernel_##id##_##loop_name##_##name( \
         struct bb_thread *thread, struct bb_stream *stream, size_t operations) { \
+        if (!(fast_paths).store || !(fast_paths).copy) { \
+            bb_lacks_store_or_copy(); \
+            return 0; \
+        } \
+        if (BB_IS_SHARED(build, loop)) { \
+            return bb_run_shared(thread, stream, operations, &(fast_paths), \
+                                 BB_MODE(build, form), loop); \
+        } \
         return bb_body_##id##_##loop_name##_##name(thread, stream, operations); \
     }
 
