@@ -3,6 +3,7 @@
 #ifndef BB_KERNELS_ACCESSES_H
 #define BB_KERNELS_ACCESSES_H
 
+#include "kernels/hooks.h"
 #include "kernels/loops.h"
 
 enum bb_access_kind {
@@ -13,9 +14,11 @@ enum bb_access_kind {
     BB_ACCESS_INITIALISE,
     /* The object, whose slots are null, becomes new. `index` is its words after the header. */
     BB_ACCESS_ALLOCATE,
-    /* Each of the last two is followed by a second record, of the same kind. */
+    /* Each of the next two is followed by a second record, of the same kind. */
     BB_ACCESS_COPY,   /* `value` is the count; the second has the source and its first index */
     BB_ACCESS_ATOMIC, /* an exchange if the second's `index` is set; else its `value` is expected */
+    /* Of a weak reference. If `index` lies past the object's slots, no collector follows it. */
+    BB_ACCESS_WEAK_LOAD,
 };
 
 /* A stream is an array of these. Objects are given by bb_access_operand. */
@@ -66,14 +69,9 @@ BB_INLINE void bb_store_access(struct bb_context context, struct bb_write write)
 
 /* Loads through the barrier, and lets go of the reference at once. */
 BB_INLINE struct bb_object *bb_load_access(struct bb_context context, struct bb_slot *slot) {
-    if (!context.paths->acquire) {
-        return bb_load(context, slot);
-    }
     struct bb_local local = {0};
-    context.paths->acquire(bb_for_hook(context), &local, slot);
-    struct bb_object *object = local.object;
-    bb_release(context, &local);
-    return object;
+    bb_acquire_slot(context, &local, slot);
+    return bb_drop_result(context, &local);
 }
 
 /* The object is offered as the next cell, of either kind, so that the hook needs no other form. */
@@ -88,24 +86,6 @@ BB_INLINE void bb_allocate_access(struct bb_context context, struct bb_object *o
         context.thread->nursery_cursor = (char *)object;
         context.paths->allocate(bb_for_hook(context), &local);
     }
-}
-
-/* A barrier's `store` cannot be made conditional, so a lock makes it one step with the comparison.
- * Taking the lock is one atomic instruction, as the real operation is. It is atomic only against
- * others of its kind. */
-BB_INLINE void bb_atomic_access(struct bb_context context, struct bb_write write, bool exchanges,
-                                const struct bb_object *expected) {
-    bool *lock = &context.thread->runtime
-                      ->slot_locks[(uintptr_t)write.slot / sizeof(uint32_t) % BB_SLOT_LOCKS];
-    while (BB_UNLIKELY(__atomic_exchange_n(lock, true, __ATOMIC_ACQUIRE))) {
-        bb_cpu_relax();
-    }
-    if (exchanges || bb_heap_load(&context.thread->runtime->heap, write.slot) == expected) {
-        bb_store_access(context, write);
-    } else {
-        bb_count_exit(context, "comparison-failed");
-    }
-    __atomic_store_n(lock, false, __ATOMIC_RELEASE);
 }
 
 /* An operation is a record, or a pair of them. */
@@ -137,13 +117,15 @@ BB_INLINE size_t bb_loop_accesses(struct bb_context context, struct bb_stream *s
         } else if (kind == BB_ACCESS_COPY) {
             struct bb_slot *from =
                 bb_slot_at(bb_access_object(origin, next->object), next->index, narrow);
-            context.paths->copy(bb_for_hook(context),
-                                (struct bb_copy){object, write.slot, from, access->value});
+            bb_copy_access(context, (struct bb_copy){object, write.slot, from, access->value});
             next++;
+        } else if (kind == BB_ACCESS_WEAK_LOAD) {
+            __asm__ volatile("" : : "r"(bb_weak_load_access(context, write.slot)));
         } else {
             write.value = bb_access_value(origin, access->value);
             write.element = object->flags & BB_OBJECT_ARRAY;
-            bb_atomic_access(context, write, next->index, bb_access_value(origin, next->value));
+            struct bb_object *expected = bb_access_value(origin, next->value);
+            __asm__ volatile("" : : "r"(bb_atomic_access(context, write, next->index, expected)));
             next++;
         }
         next = (const struct bb_access *)bb_cpu_wrap((char *)next, bounds.end, bounds.begin);

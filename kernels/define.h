@@ -57,12 +57,13 @@ bb_lacks_store_or_copy(void);
 #define BB_IS_ASM(build) ((build) == BB_BUILD_ASM || (build) == BB_BUILD_ASM_LSE)
 #define BB_IS_LSE(build) ((build) >= BB_BUILD_C_LSE)
 
-#define BB_MODE(build, form)                              \
-    ((struct bb_mode){.assembly = BB_IS_ASM(build),       \
-                      .narrow = (form) == BB_FORM_NARROW, \
-                      .lse = BB_IS_LSE(build),            \
-                      .trial = (form) == BB_FORM_TRIAL,   \
-                      .counting = (build) == BB_BUILD_COUNTING})
+#define BB_MODE(traits, build, form)                            \
+    ((struct bb_mode){.assembly = BB_IS_ASM(build),             \
+                      .narrow = (form) == BB_FORM_NARROW,       \
+                      .lse = BB_IS_LSE(build),                  \
+                      .trial = (form) == BB_FORM_TRIAL,         \
+                      .counting = (build) == BB_BUILD_COUNTING, \
+                      .keeps_snapshot = ((traits)&BB_KEEPS_SNAPSHOT) != 0})
 
 size_t bb_run_shared(struct bb_thread *thread, struct bb_stream *stream, size_t operations,
                      const struct bb_fast_paths *paths, struct bb_mode mode, enum bb_loop loop);
@@ -105,7 +106,7 @@ size_t bb_left_out_kernel(struct bb_thread *thread, struct bb_stream *stream, si
 
 #define BB_HAS_KERNEL(traits, build, form, loop) \
     (!(BB_IS_ASM(build) && ((traits) & BB_C_ONLY)) && \
-     (!BB_IS_LSE(build) || ((traits) & BB_USES_ATOMICS)) && \
+     (!BB_IS_LSE(build) || BB_HAS_ATOMICS(traits, loop)) && \
      ((form) != BB_FORM_NARROW || (((traits) & BB_SUPPORTS_NARROW) && (loop) <= BB_LOOP_ACCESSES)) && \
      ((form) != BB_FORM_TRIAL || ((traits) & BB_BUFFERS_CANDIDATES)))
 
@@ -115,7 +116,7 @@ size_t bb_left_out_kernel(struct bb_thread *thread, struct bb_stream *stream, si
     BB_INLINE target size_t bb_body_##id##_##loop_name##_##name( \
         struct bb_thread *thread, struct bb_stream *stream, size_t operations) { \
         struct bb_context context = { \
-            thread, thread->constants, BB_MODE(build, form), &(fast_paths), NULL}; \
+            thread, thread->constants, BB_MODE(traits, build, form), &(fast_paths), NULL}; \
         if (((traits) & BB_HOISTS_MARKING_TEST) && thread->satb_queue.active) { \
             context.mode.marking = true; \
             return bb_loop_##loop_name(context, stream, operations); \
@@ -130,7 +131,7 @@ size_t bb_left_out_kernel(struct bb_thread *thread, struct bb_stream *stream, si
         } \
         if (BB_IS_SHARED(build, loop)) { \
             return bb_run_shared(thread, stream, operations, &(fast_paths), \
-                                 BB_MODE(build, form), loop); \
+                                 BB_MODE(traits, build, form), loop); \
         } \
         return bb_body_##id##_##loop_name##_##name(thread, stream, operations); \
     }

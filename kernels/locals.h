@@ -4,6 +4,7 @@
 #define BB_KERNELS_LOCALS_H
 
 #include <barrierbench/counting.h>
+#include <barrierbench/marker.h>
 #include <barrierbench/steps.h>
 
 BB_INLINE void bb_copy_locals(struct bb_local *to, const struct bb_local *from) {
@@ -31,14 +32,18 @@ BB_INLINE void bb_allocate_local(struct bb_context context, struct bb_local *loc
     bb_note_decision(context, (uintptr_t)local->object);
 }
 
-BB_INLINE void bb_acquire(struct bb_context context, struct bb_local *local,
-                          struct bb_object *holder, size_t index) {
-    struct bb_slot *slot = bb_slot_at(holder, index, false);
+BB_INLINE void bb_acquire_slot(struct bb_context context, struct bb_local *local,
+                               struct bb_slot *slot) {
     if (context.paths->acquire) {
         context.paths->acquire(bb_for_hook(context), local, slot);
     } else {
         local->object = bb_load(context, slot);
     }
+}
+
+BB_INLINE void bb_acquire(struct bb_context context, struct bb_local *local,
+                          struct bb_object *holder, size_t index) {
+    bb_acquire_slot(context, local, bb_slot_at(holder, index, false));
 }
 
 BB_INLINE void bb_duplicate(struct bb_context context, struct bb_local *local,
@@ -60,6 +65,22 @@ BB_INLINE void bb_store_weak(struct bb_thread *thread, struct bb_object *holder,
     bb_cell_data(holder)->weak_serial = target ? bb_cell_data(target)->serial : 0;
 }
 
+/* The default goes to the marker and not through `store`, which may log only a slot's first change.
+ * A marking ends only at a safepoint, so it cannot miss an object that is shaded here. */
+BB_INLINE void bb_keep_alive(struct bb_context context, struct bb_object *object) {
+    if (context.paths->keep_alive) {
+        context.paths->keep_alive(bb_for_hook(context), object);
+    } else if (context.mode.keeps_snapshot) {
+        struct bb_marker *marker = context.thread->runtime->marker;
+        bb_count_exit(context, "default-keep-alive");
+        if (BB_UNLIKELY(marker && marker->marking)) {
+            void *entry = object;
+            bb_count_event(context, BB_SLOW_PATHS, 1);
+            bb_marker_shade_from_mutator(marker, &entry, 1, &context.thread->tally);
+        }
+    }
+}
+
 /* Null if the target is dead. No other thread may be dropping the target's last reference. */
 BB_INLINE void bb_acquire_weak(struct bb_context context, struct bb_local *local,
                                struct bb_object *holder) {
@@ -69,6 +90,7 @@ BB_INLINE void bb_acquire_weak(struct bb_context context, struct bb_local *local
     } else {
         local->object = target;
     }
+    bb_keep_alive(context, target);
 }
 
 BB_INLINE void bb_release(struct bb_context context, struct bb_local *local) {

@@ -2,11 +2,12 @@
 
 #include <barrierbench/arch.h>
 
-static enum bb_build_kind build_for(const struct bb_barrier *barrier, struct bb_mode mode) {
+static enum bb_build_kind build_for(const struct bb_barrier *barrier, struct bb_mode mode,
+                                    enum bb_loop loop) {
     if (mode.counting) {
         return BB_BUILD_COUNTING;
     }
-    if ((barrier->traits & BB_USES_ATOMICS) && bb_cpu_has_lse()) {
+    if (BB_HAS_ATOMICS(barrier->traits, loop) && bb_cpu_has_lse()) {
         return mode.assembly ? BB_BUILD_ASM_LSE : BB_BUILD_C_LSE;
     }
     return mode.assembly ? BB_BUILD_ASM : BB_BUILD_C;
@@ -17,7 +18,8 @@ const struct bb_kernel *bb_barrier_kernel(const struct bb_barrier *barrier, stru
     enum bb_form wide_form =
         mode.trial && (barrier->traits & BB_BUFFERS_CANDIDATES) ? BB_FORM_TRIAL : BB_FORM_WIDE;
     const struct bb_kernel *kernel =
-        &barrier->kernels[build_for(barrier, mode)][mode.narrow ? BB_FORM_NARROW : wide_form][loop];
+        &barrier->kernels[build_for(barrier, mode, loop)][mode.narrow ? BB_FORM_NARROW : wide_form]
+                         [loop];
     return kernel->run ? kernel : NULL;
 }
 
@@ -30,6 +32,9 @@ struct bb_settings bb_barrier_settings(const struct bb_barrier *barrier,
                                        struct bb_settings settings) {
     settings.three_generations |= (barrier->traits & BB_HAS_THREE_GENERATIONS) != 0;
     settings.region_shift = barrier->region_shift ? barrier->region_shift : settings.region_shift;
+    const struct bb_fast_paths *paths = barrier->paths; /* a planted barrier has none */
+    settings.locks_atomics |= !paths || !paths->compare_and_set || !paths->exchange;
+    settings.splits_overlaps |= !paths || !paths->copy_overlapping;
     return settings;
 }
 

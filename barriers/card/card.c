@@ -12,9 +12,8 @@ BB_INLINE void *marked_address(struct bb_write write) {
     return write.element ? (void *)write.slot : (void *)write.object;
 }
 
-BB_INLINE void store(struct bb_context context, struct bb_write write) {
+BB_INLINE void mark(struct bb_context context, struct bb_write write) {
     uintptr_t base = context.constants.card_base;
-    bb_store(context, write);
     bb_count_exit(context, "card-marked");
     if (context.mode.assembly) {
         bb_asm_card_mark(base, (uintptr_t)marked_address(write));
@@ -23,9 +22,8 @@ BB_INLINE void store(struct bb_context context, struct bb_write write) {
     }
 }
 
-BB_INLINE void store_conditionally(struct bb_context context, struct bb_write write) {
+BB_INLINE void mark_conditionally(struct bb_context context, struct bb_write write) {
     uintptr_t base = context.constants.card_base;
-    bb_store(context, write);
     if (context.mode.assembly) {
         bb_asm_card_mark_conditionally(base, (uintptr_t)marked_address(write));
         return;
@@ -43,11 +41,10 @@ BB_INLINE void store_conditionally(struct bb_context context, struct bb_write wr
 /* No HotSpot has this one. On Zen 3, a store of less than 32 bits waits some five cycles for the
  * last such store to its word, as if it had to read the word first. This writes the whole word, and
  * so leaves the collector up to four times as much to scan. */
-BB_INLINE void store_marking_word(struct bb_context context, struct bb_write write) {
+BB_INLINE void mark_word(struct bb_context context, struct bb_write write) {
     _Static_assert(BB_CARD_DIRTY == 0, "a zero word is four dirty cards");
     uintptr_t index = bb_shift_to_card((uintptr_t)marked_address(write)) & -sizeof(uint32_t);
     uint32_t *cards = (uint32_t *)(context.constants.card_base + index);
-    bb_store(context, write);
     bb_count_exit(context, "card-marked");
     if (context.mode.assembly) {
         bb_asm_card_dirty_four(cards);
@@ -70,9 +67,13 @@ BB_INLINE void copy(struct bb_context context, struct bb_copy range) {
     }
 }
 
-static const struct bb_fast_paths paths = {.store = store, .copy = copy};
-static const struct bb_fast_paths conditional_paths = {.store = store_conditionally, .copy = copy};
-static const struct bb_fast_paths word_paths = {.store = store_marking_word, .copy = copy};
+BB_DEFINE_POST_BARRIER(plain, mark, false)
+BB_DEFINE_POST_BARRIER(conditional, mark_conditionally, false)
+BB_DEFINE_POST_BARRIER(word, mark_word, false)
+
+static const struct bb_fast_paths paths = {BB_WRITE_HOOKS(plain, copy)};
+static const struct bb_fast_paths conditional_paths = {BB_WRITE_HOOKS(conditional, copy)};
+static const struct bb_fast_paths word_paths = {BB_WRITE_HOOKS(word, copy)};
 
 enum {
     TRAITS = BB_USES_CARDS | BB_SCANS_TABLE | BB_SUPPORTS_NARROW | BB_FINDS_OLD_TO_YOUNG

@@ -7,8 +7,7 @@
 
 static const uint8_t stand_in = BB_CARD_DIRTY;
 
-BB_INLINE void store(struct bb_context context, struct bb_write write) {
-    bb_store(context, write);
+BB_INLINE void mark(struct bb_context context, struct bb_write write) {
     if (context.mode.assembly) {
         bb_asm_mark_if_clean(bb_asm_g1_card_or(&context.thread->constants.card_base, write.slot,
                                                write.value, &stand_in));
@@ -25,7 +24,9 @@ BB_INLINE void store(struct bb_context context, struct bb_write write) {
     bb_jep522_mark(context, (uint8_t *)((card & passes) | ((uintptr_t)&stand_in & ~passes)));
 }
 
-static const struct bb_fast_paths paths = {.store = store, .copy = bb_jep522_copy};
+BB_DEFINE_POST_BARRIER(branchless, mark, true)
+
+static const struct bb_fast_paths paths = {BB_WRITE_HOOKS(branchless, bb_jep522_copy)};
 
 BB_DEFINE_BARRIER(g1_post_branchless, paths, BB_JEP522_TRAITS, .name = "g1-post-branchless",
                   .family = "card", .summary = "as g1-post-jep522, with no branch in the filters",

@@ -1,9 +1,21 @@
 /* G1 from JDK 26: the post barrier of JEP 522, alone and with the pre barrier. */
 #include <barrierbench.h>
 
-BB_INLINE void store(struct bb_context context, struct bb_write write) {
+BB_INLINE void whole_store(struct bb_context context, struct bb_write write) {
     bb_satb_before_store(context, write.slot);
     bb_jep522_store(context, write);
+}
+
+BB_INLINE bool whole_compare_and_set(struct bb_context context, struct bb_write write,
+                                     struct bb_object *expected) {
+    bb_satb_keep_alive(context, expected);
+    return bb_jep522_compare_and_set(context, write, expected);
+}
+
+BB_INLINE void whole_exchange(struct bb_context context, struct bb_write write,
+                              struct bb_local *old) {
+    bb_satb_before_store(context, write.slot);
+    bb_jep522_exchange(context, write, old);
 }
 
 BB_INLINE void copy(struct bb_context context, struct bb_copy range) {
@@ -11,8 +23,9 @@ BB_INLINE void copy(struct bb_context context, struct bb_copy range) {
     bb_jep522_copy(context, range);
 }
 
-static const struct bb_fast_paths post_paths = {.store = bb_jep522_store, .copy = bb_jep522_copy};
-static const struct bb_fast_paths paths = {.store = store, .copy = copy};
+static const struct bb_fast_paths post_paths = {BB_WRITE_HOOKS(bb_jep522, bb_jep522_copy)};
+static const struct bb_fast_paths paths = {BB_WRITE_HOOKS(whole, copy),
+                                           .keep_alive = bb_satb_keep_alive};
 
 BB_DEFINE_BARRIER(g1_post_jep522, post_paths, BB_JEP522_TRAITS, .name = "g1-post-jep522",
                   .family = "card",

@@ -36,8 +36,7 @@ BB_INLINE bool bb_g1_is_filtered(struct bb_context context, struct bb_write writ
 /* Up to JDK 25. The fence orders the reference store before the second read of the card. It pairs
  * with the fence that refinement puts between cleaning a card and reading its slots: either this
  * thread sees the clean card, or refinement sees the reference. tests/barriers/card_fence.pml. */
-BB_INLINE void bb_g1_store(struct bb_context context, struct bb_write write) {
-    bb_store(context, write);
+BB_INLINE void bb_g1_after_store(struct bb_context context, struct bb_write write) {
     if (bb_g1_is_filtered(context, write)) {
         return;
     }
@@ -65,6 +64,8 @@ BB_INLINE void bb_g1_store(struct bb_context context, struct bb_write write) {
     }
     bb_enqueue(context, &context.thread->log_queue, card);
 }
+
+BB_DEFINE_POST_BARRIER(bb_g1, bb_g1_after_store, true)
 
 BB_SLOW_PATH void bb_g1_dirty_range(struct bb_thread *thread, struct bb_card_range cards);
 
@@ -95,8 +96,7 @@ BB_INLINE uintptr_t bb_jep522_card_base(struct bb_context context) {
 }
 
 /* No fence, queue, call or young test, and no cold block: each exit is a branch to the end. */
-BB_INLINE void bb_jep522_store(struct bb_context context, struct bb_write write) {
-    bb_store(context, write);
+BB_INLINE void bb_jep522_after_store(struct bb_context context, struct bb_write write) {
     if (bb_g1_is_filtered(context, write)) {
         return;
     }
@@ -105,6 +105,8 @@ BB_INLINE void bb_jep522_store(struct bb_context context, struct bb_write write)
                                                        (uintptr_t)write.slot)
                                 : bb_card_for(bb_jep522_card_base(context), write.slot));
 }
+
+BB_DEFINE_POST_BARRIER(bb_jep522, bb_jep522_after_store, true)
 
 BB_INLINE void bb_jep522_copy(struct bb_context context, struct bb_copy copy) {
     bb_copy(context, copy);

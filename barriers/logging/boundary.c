@@ -22,24 +22,25 @@ BB_INLINE bool crosses(struct bb_context context, struct bb_write write) {
     return true;
 }
 
-BB_INLINE void store(struct bb_context context, struct bb_write write) {
-    bb_store(context, write);
+BB_INLINE void log_slot(struct bb_context context, struct bb_write write) {
     if (crosses(context, write)) {
         bb_count_exit(context, "slot-logged");
         bb_enqueue(context, &context.thread->log_queue, write.slot);
     }
 }
 
+BB_DEFINE_POST_BARRIER(logged, log_slot, false)
+
 BB_INLINE void copy(struct bb_context context, struct bb_copy range) {
     if ((uintptr_t)range.to >= context.constants.young_base) {
         bb_count_exit(context, "young-source");
         bb_copy(context, range);
     } else {
-        bb_copy_by_stores(context, range, store);
+        bb_copy_by_stores(context, range, logged_store);
     }
 }
 
-static const struct bb_fast_paths paths = {.store = store, .copy = copy};
+static const struct bb_fast_paths paths = {BB_WRITE_HOOKS(logged, copy)};
 
 BB_DEFINE_BARRIER(boundary, paths, BB_FINDS_OLD_TO_YOUNG, .name = "boundary", .family = "logging",
                   .summary = "logs the slot when an old object gets a young value",

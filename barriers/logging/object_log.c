@@ -5,17 +5,18 @@
  * Fast path: a test of the object's bit in a side bitmap. Slot and value are ignored. */
 #include <barrierbench.h>
 
-BB_INLINE void store(struct bb_context context, struct bb_write write) {
-    bb_store(context, write);
+BB_INLINE void log_object(struct bb_context context, struct bb_write write) {
     bb_log_once(context, write.object);
 }
+
+BB_DEFINE_POST_BARRIER(logged, log_object, false)
 
 BB_INLINE void copy(struct bb_context context, struct bb_copy range) {
     bb_copy(context, range);
     bb_log_once(context, range.array);
 }
 
-static const struct bb_fast_paths paths = {.store = store, .copy = copy};
+static const struct bb_fast_paths paths = {BB_WRITE_HOOKS(logged, copy)};
 
 BB_DEFINE_BARRIER(object_log, paths, BB_FINDS_OLD_TO_YOUNG, .name = "object-log",
                   .family = "logging",

@@ -5,9 +5,6 @@
 
 #include <barrierbench/arch.h>
 
-/* A compiler may also emit an unused copy of a fast path, with both forms and no LSE target. */
-#define BB_ASM_LSE ".arch_extension lse\n\t"
-
 BB_INLINE void bb_asm_increment(uint64_t *count) {
     uint64_t value;
     __asm__ volatile("ldr %[value], %[count]\n\t"
@@ -178,22 +175,7 @@ clean:
 
 BB_INLINE struct bb_object *bb_asm_exchange(struct bb_slot *slot, struct bb_object *value,
                                             bool lse) {
-    struct bb_object *old;
-    uint32_t failed;
-    if (lse) {
-        __asm__ volatile(BB_ASM_LSE "swpal %[value], %[old], %[slot]"
-                         : [old] "=r"(old), [slot] "+Q"(*(uint64_t *)slot)
-                         : [value] "r"(value)
-                         : "memory");
-    } else {
-        __asm__ volatile("1: ldaxr %[old], %[slot]\n\t"
-                         "stlxr %w[failed], %[value], %[slot]\n\t"
-                         "cbnz %w[failed], 1b"
-                         : [old] "=&r"(old), [failed] "=&r"(failed), [slot] "+Q"(*(uint64_t *)slot)
-                         : [value] "r"(value)
-                         : "memory");
-    }
-    return old;
+    return (struct bb_object *)bb_asm_exchange_bits(slot, (uintptr_t)value, false, lse);
 }
 
 #endif

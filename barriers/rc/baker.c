@@ -56,6 +56,7 @@ BB_INLINE bool is_unique(struct bb_context context, const struct bb_local *local
 static const struct bb_fast_paths paths = {
     .store = counted_store,
     .copy = counted_copy,
+    .copy_overlapping = counted_copy,
     .allocate = bb_counted_allocate,
     .acquire = counted_acquire,
     .duplicate = duplicate,

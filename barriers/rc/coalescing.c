@@ -85,9 +85,12 @@ BB_INLINE void allocate_in_nursery(struct bb_context context, struct bb_local *l
     local->object->log_index = BB_LOGGED_AS_NEW;
 }
 
-static const struct bb_fast_paths paths = {.store = store, .copy = copy, .allocate = allocate};
-static const struct bb_fast_paths ulterior_paths = {
-    .store = log_and_store, .copy = log_and_copy, .allocate = allocate_in_nursery};
+static const struct bb_fast_paths paths = {
+    .store = store, .copy = copy, .copy_overlapping = copy, .allocate = allocate};
+static const struct bb_fast_paths ulterior_paths = {.store = log_and_store,
+                                                    .copy = log_and_copy,
+                                                    .copy_overlapping = log_and_copy,
+                                                    .allocate = allocate_in_nursery};
 
 BB_DEFINE_BARRIER(rc_coalescing, paths, 0, .name = "rc-coalescing", .family = "counting",
                   .summary = "logs an object's first change in an epoch (Levanoni and Petrank)",

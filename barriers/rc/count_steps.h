@@ -153,7 +153,7 @@ BB_INLINE struct bb_object *bb_swap_slot(struct bb_context context, struct bb_wr
 #define BB_COUNTED_HOOKS(name)                                                         \
     .store = name##_store, .copy = name##_copy, .acquire = name##_acquire,             \
     .duplicate = name##_duplicate, .revive = name##_revive, .release = name##_release, \
-    .is_unique = name##_is_unique
+    .is_unique = name##_is_unique, .copy_overlapping = name##_copy
 
 /* The same, and a store that is a local's last use hands the local's count to the slot. Every load
  * is still counted. */

@@ -25,8 +25,10 @@ BB_INLINE void allocate(struct bb_context context, struct bb_local *local) {
     suspect(context, local->object);
 }
 
-static const struct bb_fast_paths paths = {
-    .store = counted_store, .copy = counted_copy, .allocate = allocate};
+static const struct bb_fast_paths paths = {.store = counted_store,
+                                           .copy = counted_copy,
+                                           .copy_overlapping = counted_copy,
+                                           .allocate = allocate};
 
 static void *create(struct bb_runtime *runtime) {
     struct bb_deferred_logs *logs = bb_runtime_allocate(runtime, sizeof *logs);

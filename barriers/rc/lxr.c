@@ -50,7 +50,7 @@ BB_INLINE void copy(struct bb_context context, struct bb_copy range) {
     bb_copy_after_each_unlogged(context, range, before_store);
 }
 
-static const struct bb_fast_paths paths = {.store = store, .copy = copy};
+static const struct bb_fast_paths paths = {.store = store, .copy = copy, .copy_overlapping = copy};
 
 /* Only a nursery's bits stay clear. A mature cell is freed after its slots' bits were set again, so
  * it is ready for the next survivor. */

@@ -116,12 +116,7 @@ clean:
 
 BB_INLINE struct bb_object *bb_asm_exchange(struct bb_slot *slot, struct bb_object *value,
                                             bool lse) {
-    (void)lse;
-    __asm__ volatile("xchg %[value], %[slot]"
-                     : [value] "+&r"(value), [slot] "+m"(*(uint64_t *)slot)
-                     :
-                     : "memory");
-    return value;
+    return (struct bb_object *)bb_asm_exchange_bits(slot, (uintptr_t)value, false, lse);
 }
 
 #endif

@@ -32,14 +32,27 @@ BB_INLINE bool bb_satb_is_active(struct bb_context context) {
                                  : BB_UNLIKELY(__atomic_load_n(&queue->active, __ATOMIC_RELAXED));
 }
 
-BB_INLINE void bb_satb_log_old(struct bb_context context, struct bb_slot *slot) {
-    struct bb_object *old = bb_load(context, slot);
+BB_INLINE void bb_satb_log(struct bb_context context, struct bb_object *old) {
     if (context.mode.assembly ? bb_asm_is_null(old) : BB_UNLIKELY(!old)) {
         bb_count_exit(context, "old-null");
         return;
     }
     bb_count_exit(context, "old-logged");
     bb_enqueue(context, &context.thread->satb_queue, old);
+}
+
+BB_INLINE void bb_satb_log_old(struct bb_context context, struct bb_slot *slot) {
+    bb_satb_log(context, bb_load(context, slot));
+}
+
+/* The pre barrier on a value that is already in a register: a weak reference's target, or what a
+ * compare-and-set expects, since that is all that it can overwrite. */
+BB_INLINE void bb_satb_keep_alive(struct bb_context context, struct bb_object *object) {
+    if (!bb_satb_is_active(context)) {
+        bb_count_exit(context, "marking-off");
+        return;
+    }
+    bb_satb_log(context, object);
 }
 
 BB_INLINE void bb_satb_before_store(struct bb_context context, struct bb_slot *slot) {
@@ -65,5 +78,23 @@ BB_INLINE void bb_satb_copy(struct bb_context context, struct bb_copy copy) {
     bb_satb_before_copy(context, copy);
     bb_copy(context, copy);
 }
+
+BB_INLINE bool bb_satb_compare_and_set(struct bb_context context, struct bb_write write,
+                                       struct bb_object *expected) {
+    bb_satb_keep_alive(context, expected);
+    return bb_compare_and_set(context, write, expected);
+}
+
+BB_INLINE void bb_satb_exchange(struct bb_context context, struct bb_write write,
+                                struct bb_local *old) {
+    bb_satb_before_store(context, write.slot);
+    bb_exchange_slot(context, write, old);
+}
+
+/* For a struct bb_fast_paths: every hook of the pre barrier alone, but `store`. */
+#define BB_SATB_HOOKS                                                 \
+    .copy = bb_satb_copy, .compare_and_set = bb_satb_compare_and_set, \
+    .exchange = bb_satb_exchange, .copy_overlapping = bb_satb_copy,   \
+    .keep_alive = bb_satb_keep_alive
 
 #endif

@@ -6,7 +6,7 @@ BB_INLINE void store(struct bb_context context, struct bb_write write) {
     bb_store(context, write);
 }
 
-static const struct bb_fast_paths paths = {.store = store, .copy = bb_satb_copy};
+static const struct bb_fast_paths paths = {.store = store, BB_SATB_HOOKS};
 
 BB_DEFINE_BARRIER(satb, paths, BB_SATB_TRAITS, .name = "satb", .family = "SATB",
                   .summary = "logs the old value while marking; lock-free queue set (JDK 17+)",

@@ -44,9 +44,8 @@ BB_INLINE void store_hoisted(struct bb_context context, struct bb_write write) {
     bb_store(context, write);
 }
 
-static const struct bb_fast_paths branchless_paths = {.store = store_without_branch,
-                                                      .copy = bb_satb_copy};
-static const struct bb_fast_paths hoisted_paths = {.store = store_hoisted, .copy = bb_satb_copy};
+static const struct bb_fast_paths branchless_paths = {.store = store_without_branch, BB_SATB_HOOKS};
+static const struct bb_fast_paths hoisted_paths = {.store = store_hoisted, BB_SATB_HOOKS};
 
 BB_DEFINE_BARRIER(satb_branchless, branchless_paths, BB_SATB_TRAITS, .name = "satb-branchless",
                   .family = "SATB", .summary = "as satb, with no branch on a null old value",

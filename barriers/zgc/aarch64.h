@@ -20,6 +20,21 @@ bad:
     return true;
 }
 
+BB_INLINE bool bb_asm_zgc_has_colour(struct bb_slot *slot, uint64_t colour) {
+    uint32_t old;
+    __asm__ volatile goto("ldrh %w[old], %[slot]\n\t"
+                          "cmp %w[old], %w[colour]\n\t"
+                          "b.ne %l[other]"
+                          : [old] "=&r"(old)
+                          : [slot] "Q"(*(uint64_t *)slot), [colour] "r"(colour)
+                          : "cc"
+                          : other);
+    return true;
+other:
+    BB_COLD_LABEL
+    return false;
+}
+
 BB_INLINE bool bb_asm_zgc_try_record(struct bb_zgc_buffer *buffer, struct bb_slot *slot) {
     size_t cursor;
     uint64_t old;

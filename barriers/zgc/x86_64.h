@@ -18,6 +18,19 @@ bad:
     return true;
 }
 
+BB_INLINE bool bb_asm_zgc_has_colour(struct bb_slot *slot, uint64_t colour) {
+    __asm__ goto("cmp %w[colour], %[slot]\n\t"
+                 "jne %l[other]"
+                 :
+                 : [slot] "m"(*(uint64_t *)slot), [colour] "r"(colour)
+                 : "cc"
+                 : other);
+    return true;
+other:
+    BB_COLD_LABEL
+    return false;
+}
+
 BB_INLINE bool bb_asm_zgc_try_record(struct bb_zgc_buffer *buffer, struct bb_slot *slot) {
     size_t cursor;
     uint64_t old;

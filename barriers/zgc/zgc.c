@@ -32,6 +32,44 @@ BB_INLINE void store(struct bb_context context, struct bb_write write) {
     bb_slot_store_bits(write.slot, (uintptr_t)write.value << BB_ZGC_COLOUR_BITS | good, false);
 }
 
+BB_INLINE uint64_t coloured(struct bb_context context, const struct bb_object *object) {
+    return (uintptr_t)object << BB_ZGC_COLOUR_BITS | context.constants.store_good;
+}
+
+/* An atomic compares whole words, so the slot must have the good colour, which a raw null lacks. It
+ * then keeps that colour until the next safepoint. */
+BB_INLINE void heal(struct bb_context context, struct bb_slot *slot) {
+    uint64_t good = context.constants.store_good;
+    if (context.mode.assembly ? bb_asm_zgc_has_colour(slot, good)
+                              : BB_LIKELY((uint16_t)bb_slot_load_bits(slot, false) == good)) {
+        bb_count_exit(context, "store-good");
+    } else {
+        bb_count_exit(context, "healed");
+        bb_zgc_heal_slow(context.thread, slot);
+    }
+}
+
+BB_INLINE bool compare_and_set(struct bb_context context, struct bb_write write,
+                               struct bb_object *expected) {
+    heal(context, write.slot);
+    uint64_t seen = coloured(context, expected);
+    return bb_compare_and_set_bits(context, write.slot, &seen, coloured(context, write.value));
+}
+
+BB_INLINE void exchange(struct bb_context context, struct bb_write write, struct bb_local *old) {
+    heal(context, write.slot);
+    uint64_t bits = bb_exchange_bits(context, write.slot, coloured(context, write.value));
+    old->object = bb_decode(bits >> BB_ZGC_COLOUR_BITS, false);
+}
+
+BB_INLINE void copy_element(struct bb_context context, struct bb_copy range, size_t index) {
+    uint64_t bits = bb_slot_load_bits(bb_slot_after(range.from, index, false), false);
+    store(context, (struct bb_write){.object = range.array,
+                                     .slot = bb_slot_after(range.to, index, false),
+                                     .value = bb_decode(bits >> BB_ZGC_COLOUR_BITS, false),
+                                     .element = true});
+}
+
 /* Every element is checked and recoloured: by vectors, until one holds a stale colour. */
 BB_INLINE void copy(struct bb_context context, struct bb_copy range) {
     size_t index = 0;
@@ -44,11 +82,17 @@ BB_INLINE void copy(struct bb_context context, struct bb_copy range) {
         bb_count_exit(context, "store-good");
     }
     for (; index < range.count; index++) {
-        uint64_t bits = bb_slot_load_bits(bb_slot_after(range.from, index, false), false);
-        store(context, (struct bb_write){.object = range.array,
-                                         .slot = bb_slot_after(range.to, index, false),
-                                         .value = bb_decode(bits >> BB_ZGC_COLOUR_BITS, false),
-                                         .element = true});
+        copy_element(context, range, index);
+    }
+}
+
+BB_INLINE void copy_overlapping(struct bb_context context, struct bb_copy range) {
+    if (!bb_must_copy_downward(range.to, range.from, range.count, false)) {
+        copy(context, range);
+        return;
+    }
+    for (size_t left = range.count; left > 0; left--) {
+        copy_element(context, range, left - 1);
     }
 }
 
@@ -56,7 +100,12 @@ BB_INLINE void acquire(struct bb_context context, struct bb_local *local, struct
     local->object = bb_decode((uintptr_t)bb_load(context, slot) >> BB_ZGC_COLOUR_BITS, false);
 }
 
-static const struct bb_fast_paths paths = {.store = store, .copy = copy, .acquire = acquire};
+static const struct bb_fast_paths paths = {.store = store,
+                                           .copy = copy,
+                                           .acquire = acquire,
+                                           .compare_and_set = compare_and_set,
+                                           .exchange = exchange,
+                                           .copy_overlapping = copy_overlapping};
 
 BB_DEFINE_BARRIER(zgc, paths, BB_SCANS_TABLE | BB_KEEPS_SNAPSHOT | BB_FINDS_OLD_TO_YOUNG,
                   .name = "zgc", .family = "logging",

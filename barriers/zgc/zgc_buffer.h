@@ -30,6 +30,10 @@ struct bb_thread;
 /* Flushes the full buffer, then records the slot. */
 BB_SLOW_PATH void bb_zgc_record_slow(struct bb_thread *thread, struct bb_slot *slot);
 
+/* For an atomic: marks and remembers at once, with no buffer, and gives the slot the good colour.
+ */
+BB_SLOW_PATH void bb_zgc_heal_slow(struct bb_thread *thread, struct bb_slot *slot);
+
 BB_INLINE bool bb_zgc_try_record(struct bb_zgc_buffer *buffer, struct bb_slot *slot) {
     size_t index_bytes = buffer->index_bytes;
     if (BB_UNLIKELY(index_bytes == 0)) {

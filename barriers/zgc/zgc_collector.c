@@ -58,6 +58,29 @@ void bb_zgc_record_slow(struct bb_thread *thread, struct bb_slot *slot) {
     bb_zgc_try_record(thread->own, slot);
 }
 
+void bb_zgc_heal_slow(struct bb_thread *thread, struct bb_slot *slot) {
+    struct bb_zgc_collector *collector = ((struct bb_zgc_buffer *)thread->own)->collector;
+    uint64_t good = thread->constants.store_good;
+    uint64_t bits = bb_slot_load_bits(slot, false);
+    void *old = (void *)(bits >> BB_ZGC_COLOUR_BITS);
+    bb_tally_event(&thread->tally, BB_SLOW_PATHS, 1);
+    bb_marker_shade_from_mutator(collector->marker, &old, 1, &thread->tally);
+    if (!bb_heap_is_young(&collector->runtime->heap, slot)) {
+        bb_tally_event(&thread->tally, BB_ATOMICS, 1);
+        bb_side_table_set(collector->written[collector->flip], slot, 1);
+    }
+    /* A failure means that a mutator has made the slot good, or that the collector changed only its
+     * colour. Either way no other value needs marking. */
+    while ((uint16_t)bits != good) {
+        uint64_t healed = (bits & ~(uint64_t)UINT16_MAX) | good;
+        bb_tally_event(&thread->tally, BB_ATOMICS, 1);
+        if (__atomic_compare_exchange_n((uint64_t *)slot, &bits, healed, false, __ATOMIC_RELAXED,
+                                        __ATOMIC_RELAXED)) {
+            return;
+        }
+    }
+}
+
 /* At a safepoint, for an object that has become old. Its raw nulls are coloured too. */
 static void forget_slots(struct bb_object *object) {
     for (size_t index = 0; index < bb_slot_count(object); index++) {

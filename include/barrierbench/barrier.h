@@ -12,12 +12,13 @@
 
 /* Which kernel is running. In a timed one each field is a constant, so testing it is free. */
 struct bb_mode {
-    bool assembly; /* --impl asm */
-    bool narrow;   /* slots have 32 bits */
-    bool lse;      /* AArch64's single-instruction atomics may be used */
-    bool trial;    /* a decrement that leaves a count above zero buffers a cycle candidate */
-    bool marking;  /* known only to a barrier with BB_HOISTS_MARKING_TEST */
-    bool counting; /* the untimed build that tallies exits and events; always C */
+    bool assembly;       /* --impl asm */
+    bool narrow;         /* slots have 32 bits */
+    bool lse;            /* AArch64's single-instruction atomics may be used */
+    bool trial;          /* a decrement that leaves a count above zero buffers a cycle candidate */
+    bool marking;        /* known only to a barrier with BB_HOISTS_MARKING_TEST */
+    bool counting;       /* the untimed build that tallies exits and events; always C */
+    bool keeps_snapshot; /* the barrier has BB_KEEPS_SNAPSHOT */
 };
 
 struct bb_context {
@@ -44,7 +45,7 @@ struct bb_write {
     bool initialising;       /* the slot is null, and its object is the thread's newest */
 };
 
-/* The ranges do not overlap, and `count` is at least one. */
+/* `count` is at least one. The ranges overlap only for the hook `copy_overlapping`. */
 struct bb_copy {
     struct bb_object *array;
     struct bb_slot *to;
@@ -86,6 +87,21 @@ struct bb_fast_paths {
     /* Side tables, which the runtime makes. Fast paths reach them with bb_table, and collector
      * halves in runtime->tables. */
     struct bb_table_shape tables[BB_TABLE_LIMIT];
+    /* The atomics, each sequentially consistent. The first returns whether it stored, and fails
+     * only if the slot held something other than `expected`, which may be null. The second gives a
+     * null local what the slot held. Unless a barrier has both, each is its `store` under a lock.
+     */
+    bool (*compare_and_set)(struct bb_context, struct bb_write, struct bb_object *expected);
+    void (*exchange)(struct bb_context, struct bb_write, struct bb_local *old);
+    /* A copy within one array, whose ranges overlap in either direction or are the same. Name
+     * `copy` here if it can take that. The default calls `copy` for pieces that do not overlap. */
+    void (*copy_overlapping)(struct bb_context, struct bb_copy);
+    /* Given what a weak reference was found to hold, which may be null. No snapshot leads to that
+     * object, so with BB_KEEPS_SNAPSHOT the default shades it while marking. */
+    void (*keep_alive)(struct bb_context, struct bb_object *);
+    /* As `acquire`, from a slot that holds a weak reference. The default is `acquire`, and then
+     * `keep_alive`. */
+    void (*acquire_weak)(struct bb_context, struct bb_local *, struct bb_slot *);
 };
 
 enum bb_trait {
@@ -111,6 +127,10 @@ enum bb_trait {
     BB_HOISTS_MARKING_TEST = 1 << 15, /* each loop is compiled for marking off and for on */
     BB_HAS_THREE_GENERATIONS = 1 << 16,
 };
+
+/* The general loop has atomics of its own, which must be alike under every barrier. A macro, for
+ * the kernel table's initialiser. */
+#define BB_HAS_ATOMICS(traits, loop) (((traits)&BB_USES_ATOMICS) || (loop) == BB_LOOP_ACCESSES)
 
 enum {
     BB_COLLECTOR_LIMIT = 3

@@ -8,12 +8,19 @@
 /* Whether `vector` may be true below: AVX2 or NEON. */
 bool bb_has_vectors(void);
 
-/* The ranges do not overlap. */
+/* Whether a copy from the first slot upward would overwrite slots that it has yet to read. */
+BB_INLINE bool bb_must_copy_downward(const struct bb_slot *to, const struct bb_slot *from,
+                                     size_t count, bool narrow) {
+    return BB_UNLIKELY((uintptr_t)to - (uintptr_t)from < count * bb_slot_bytes(narrow));
+}
+
+/* The ranges may overlap. */
 BB_SLOW_PATH void bb_copy_slots(struct bb_slot *to, struct bb_slot *from, size_t count, bool narrow,
                                 bool vector);
 
 /* Copies wide slots, with the `colour_mask` bits of each replaced by `colour`, up to the first
- * vector of `to` that has a `bad` bit. Returns how many it copied. Only if bb_has_vectors(). */
+ * vector of `to` that has a `bad` bit. Returns how many it copied. Only if bb_has_vectors(), and
+ * not bb_must_copy_downward. */
 struct bb_recolouring {
     uint64_t colour_mask;
     uint64_t colour;

@@ -57,6 +57,9 @@ struct bb_settings {
     unsigned satb_threshold_percent;
     size_t log_buffer_entries;         /* zero: what the scheme uses in production */
     uint64_t options[BB_OPTION_LIMIT]; /* the barrier's own */
+    /* The barrier lacks those hooks, so it and its baseline both use the kernels' default. */
+    bool locks_atomics;
+    bool splits_overlaps;
 };
 
 /* One barrier's model of a virtual machine. */

@@ -50,7 +50,8 @@ struct bb_thread {
     /* The locals, between kernel calls. Within one they are in registers. */
     struct bb_local locals[BB_LOCALS];
     struct bb_tally tally;
-    /* If set, the counting build notes here each object allocated and each answer of is_unique. */
+    /* If set, the counting build notes here each object allocated, each answer of is_unique, and
+     * the result of each load and atomic of the general loop. */
     uintptr_t *decisions;
     /* Apart, because the collector polls it. */
     _Alignas(BB_SEPARATE_BYTES) bool handshake_pending;

@@ -52,9 +52,54 @@ static BB_TARGET_VECTOR void copy_vector(void *to, void *from, size_t count, boo
     }
 }
 
+BB_INLINE void copy_singly_downward(struct bb_slot *to, struct bb_slot *from, size_t count,
+                                    bool narrow) {
+#pragma GCC unroll 4
+    for (size_t left = count; left > 0; left--) {
+        bb_slot_store_bits(bb_slot_after(to, left - 1, narrow),
+                           bb_slot_load_bits(bb_slot_after(from, left - 1, narrow), narrow),
+                           narrow);
+    }
+}
+
+BB_INLINE BB_TARGET_VECTOR void copy_by_vectors_downward(char *to, char *from, size_t count,
+                                                         bool narrow) {
+    size_t slot_bytes = bb_slot_bytes(narrow);
+    size_t left_bytes = count * slot_bytes;
+#pragma GCC unroll 8
+    while (left_bytes >= VECTOR_BYTES) {
+        left_bytes -= VECTOR_BYTES;
+        bb_vector_store(to + left_bytes, bb_vector_load(from + left_bytes, slot_bytes), slot_bytes);
+    }
+    copy_singly_downward((struct bb_slot *)to, (struct bb_slot *)from, left_bytes / slot_bytes,
+                         narrow);
+}
+
+static BB_TARGET_VECTOR void copy_vector_downward(void *to, void *from, size_t count, bool narrow) {
+    if (narrow) {
+        copy_by_vectors_downward(to, from, count, true);
+    } else {
+        copy_by_vectors_downward(to, from, count, false);
+    }
+}
+
+/* Out of line, so that a copy upward saves no registers for it. */
+static BB_SLOW_PATH void copy_downward(struct bb_slot *to, struct bb_slot *from, size_t count,
+                                       bool narrow, bool vector) {
+    if (vector && count * bb_slot_bytes(narrow) >= 2 * (size_t)VECTOR_BYTES) {
+        copy_vector_downward(to, from, count, narrow);
+    } else if (narrow) {
+        copy_singly_downward(to, from, count, true);
+    } else {
+        copy_singly_downward(to, from, count, false);
+    }
+}
+
 void bb_copy_slots(struct bb_slot *to, struct bb_slot *from, size_t count, bool narrow,
                    bool vector) {
-    if (vector && count * bb_slot_bytes(narrow) >= 2 * (size_t)VECTOR_BYTES) {
+    if (bb_must_copy_downward(to, from, count, narrow)) {
+        copy_downward(to, from, count, narrow, vector);
+    } else if (vector && count * bb_slot_bytes(narrow) >= 2 * (size_t)VECTOR_BYTES) {
         copy_vector(to, from, count, narrow);
     } else if (narrow) {
         copy_singly(to, from, count, true);

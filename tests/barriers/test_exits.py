@@ -11,6 +11,7 @@ NOT_CONFIGURED = {
     "boundary": {"buffer-filtered"},
     "object-log": {"buffer-filtered", "buffer-assisted"},
     "field-log": {"buffer-filtered", "buffer-assisted"},
+    "zgc": {"healed"},  # no workload has atomics
 }
 # `random` reaches this when a concurrent collector falls behind, which no test can rely on. With a
 # paused collector it would take eight million dirty cards.

@@ -19,6 +19,8 @@ struct script {
     size_t expected[OBJECTS + 1][SLOTS];
     struct bb_access accesses[2 * OPERATIONS];
     size_t count;
+    uintptr_t results[OPERATIONS]; /* of the loads and atomics */
+    size_t result_count;
 };
 
 enum {
@@ -40,13 +42,16 @@ static void append_any(struct script *script, struct bb_random *random) {
     size_t *slot = &script->expected[object][index];
     size_t choice = bb_random_below(random, 6);
     if (choice == 0) {
-        append(script, BB_ACCESS_LOAD, object, index, NONE);
+        append(script, value % 2 ? BB_ACCESS_LOAD : BB_ACCESS_WEAK_LOAD, object, index, NONE);
+        script->results[script->result_count++] = (uintptr_t)script->objects[*slot];
     } else if (choice == 1) {
-        size_t source = (object + 1) % OBJECTS;
+        size_t source = (object + value % 2) % OBJECTS;
+        size_t first = bb_random_below(random, SLOTS);
+        size_t count = 1 + bb_random_below(random, SLOTS - bb_max(index, first));
         append(script, BB_ACCESS_COPY, object, index, NONE);
-        script->accesses[script->count - 1].value = (uint32_t)(SLOTS - index);
-        append(script, BB_ACCESS_COPY, source, 0, NONE);
-        memcpy(slot, script->expected[source], (SLOTS - index) * sizeof *slot);
+        script->accesses[script->count - 1].value = (uint32_t)count;
+        append(script, BB_ACCESS_COPY, source, first, NONE);
+        memmove(slot, &script->expected[source][first], count * sizeof *slot);
     } else if (choice == 2) {
         append(script, BB_ACCESS_ELEMENT_STORE, object, index, value);
         *slot = value;
@@ -54,14 +59,18 @@ static void append_any(struct script *script, struct bb_random *random) {
         size_t compared = choice == 3 ? *slot : bb_random_below(random, NONE + 1);
         append(script, BB_ACCESS_ATOMIC, object, index, value);
         append(script, BB_ACCESS_ATOMIC, NONE, choice == 5, compared);
+        script->results[script->result_count++] =
+            choice == 5 ? (uintptr_t)script->objects[*slot] : compared == *slot;
         *slot = choice == 5 || compared == *slot ? value : *slot;
     }
 }
 
-static void check(const struct bb_barrier *barrier, struct bb_mode mode) {
+static void check(const struct bb_barrier *barrier, struct bb_mode mode, bool by_default) {
     static struct script script;
     struct bb_settings settings = bb_default_settings;
+    static uintptr_t results[OPERATIONS];
     settings.narrow = mode.narrow;
+    settings.locks_atomics = settings.splits_overlaps = by_default;
     settings.epoch_operations = (size_t)OPERATIONS * SLOTS;
     struct bb_runtime *runtime =
         bb_runtime_create(barrier, settings, (struct bb_pages){0}, 1 << 20);
@@ -84,9 +93,14 @@ static void check(const struct bb_barrier *barrier, struct bb_mode mode) {
     }
     struct bb_stream stream = bb_stream_over(script.accesses, false);
     stream.end = (char *)(script.accesses + script.count);
+    runtime->threads[0]->decisions = results;
     bb_barrier_kernel(barrier, mode, BB_LOOP_ACCESSES)
         ->run(runtime->threads[0], &stream, OPERATIONS);
     assert_ptr_equal(stream.cursor, stream.begin);
+    if (mode.counting) {
+        assert_ptr_equal(runtime->threads[0]->decisions, results + script.result_count);
+        assert_memory_equal(results, script.results, script.result_count * sizeof *results);
+    }
     bb_runtime_end_epoch(runtime, true);
     uint64_t references[NONE + 1] = {0};
     for (size_t number = 0; number <= FRESH; number++) {
@@ -108,10 +122,12 @@ static void check(const struct bb_barrier *barrier, struct bb_mode mode) {
 
 TEST(slots_and_counts_end_as_the_stream_says) {
     for (size_t index = 0; index < bb_barrier_count(); index++) {
-        for (unsigned form = 0; form < 4; form++) {
-            struct bb_mode mode = {.assembly = form & 1, .narrow = form & 2};
+        for (unsigned form = 0; form < 6; form++) {
+            struct bb_mode mode = {
+                .assembly = form / 2 == 1, .narrow = form % 2, .counting = form / 2 == 2};
             if (bb_barrier_kernel(bb_barrier_at(index), mode, BB_LOOP_ACCESSES)) {
-                check(bb_barrier_at(index), mode);
+                check(bb_barrier_at(index), mode, false);
+                check(bb_barrier_at(index), mode, true);
             }
         }
     }

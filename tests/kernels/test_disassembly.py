@@ -124,7 +124,8 @@ LAYOUTS = {
 SLOW_PATHS = set(
     """bb_queue_push_slow bb_copy_slots bb_satb_log_range bb_g1_dirty_range bb_log_once_slow
     bb_find_other_byte bb_zgc_record_slow free_dead bb_buffer_candidate bb_log_object log_slot
-    counted_free_dead merge queue_for_merging bb_cells_exhausted bb_copy_recolouring""".split()
+    counted_free_dead merge queue_for_merging bb_cells_exhausted bb_copy_recolouring
+    bb_zgc_heal_slow bb_marker_shade_from_mutator""".split()
 )
 
 # In the allocating workloads, only alignment and calls are checked.

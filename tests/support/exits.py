@@ -20,12 +20,14 @@ FUNCTION = re.compile(r"^(\w[^;{}=\n]*?)(\w+)\([^;{}]*\) \{$(.*?)^\}", re.MULTIL
 MACRO = re.compile(r"^#define (\w+)((?:.*\\\n)*.*)", re.MULTILINE)
 PATHS = re.compile(r"struct bb_fast_paths (\w+) =\s+\{(.*?)\};", re.DOTALL)
 STEPS = re.compile(r"struct bb_count_steps (\w+) =\s+\{(.*?)\};", re.DOTALL)
-# The macros that make or list a counting barrier's hooks. Each may use those after it.
+# The macros that make or list a barrier's hooks. Each may use those after it.
 HOOK_MACROS = (
     "BB_DEFINE_COUNTED_HOOKS",
     "BB_DEFINE_FREEING",
     "BB_COUNTED_HOOKS_WITH_MOVES",
     "BB_COUNTED_HOOKS",
+    "BB_DEFINE_POST_BARRIER",
+    "BB_WRITE_HOOKS",
 )
 BARRIER = re.compile(r'^BB_DEFINE_BARRIER\(\s*\w+,\s*(\w+),[^;]*?\.name = "(.+?)"', re.MULTILINE)
 # Not a member, a tag or a string. The second group says that it is called.
@@ -129,9 +131,9 @@ def with_macros_expanded(file, initialiser):
 
 def exits_of_paths(file, initialiser):
     sites = defaultdict(set)
-    for member, name in re.findall(r"\.(\w+) = (\w+)", with_macros_expanded(file, initialiser)):
+    for member, name in re.findall(r"\.(\w+) = \(?(\w+)", with_macros_expanded(file, initialiser)):
         for site in sites_from(Function(file, len(with_headers(file)), name)):
-            sites[site].add("copy" if member == "copy" else "store")
+            sites[site].add("copy" if member.startswith("copy") else "store")
     return {(name, kinds.pop() if len(kinds) == 1 else "any") for (_, name), kinds in sites.items()}
 
 

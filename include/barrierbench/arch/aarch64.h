@@ -89,6 +89,70 @@ BB_INLINE void bb_asm_store_bits(struct bb_slot *slot, uint64_t bits, bool narro
     }
 }
 
+/* A compiler may also emit an unused copy of a fast path, with both forms and no LSE target. */
+#define BB_ASM_LSE ".arch_extension lse\n\t"
+
+/* `size` is the registers' prefix, "w" or "x", and `type` is the slot's. */
+#define BB_ASM_COMPARE_AND_SET(size, type)                                                        \
+    if (lse) {                                                                                    \
+        __asm__ volatile(BB_ASM_LSE "casal %" size "[seen], %" size "[bits], %[slot]"             \
+                         : [seen] "+&r"(seen), [slot] "+Q"(*(type *)slot)                         \
+                         : [bits] "r"(bits)                                                       \
+                         : "memory");                                                             \
+    } else {                                                                                      \
+        __asm__ volatile("1: ldaxr %" size "[seen], %[slot]\n\t"                                  \
+                         "cmp %[seen], %[expected]\n\t"                                           \
+                         "b.ne 2f\n\t"                                                            \
+                         "stlxr %w[failed], %" size "[bits], %[slot]\n\t"                         \
+                         "cbnz %w[failed], 1b\n"                                                  \
+                         "2:"                                                                     \
+                         : [seen] "=&r"(seen), [failed] "=&r"(failed), [slot] "+Q"(*(type *)slot) \
+                         : [expected] "r"(*expected), [bits] "r"(bits)                            \
+                         : "cc", "memory");                                                       \
+    }
+
+#define BB_ASM_EXCHANGE(size, type)                                                             \
+    if (lse) {                                                                                  \
+        __asm__ volatile(BB_ASM_LSE "swpal %" size "[bits], %" size "[old], %[slot]"            \
+                         : [old] "=r"(old), [slot] "+Q"(*(type *)slot)                          \
+                         : [bits] "r"(bits)                                                     \
+                         : "memory");                                                           \
+    } else {                                                                                    \
+        __asm__ volatile("1: ldaxr %" size "[old], %[slot]\n\t"                                 \
+                         "stlxr %w[failed], %" size "[bits], %[slot]\n\t"                       \
+                         "cbnz %w[failed], 1b"                                                  \
+                         : [old] "=&r"(old), [failed] "=&r"(failed), [slot] "+Q"(*(type *)slot) \
+                         : [bits] "r"(bits)                                                     \
+                         : "memory");                                                           \
+    }
+
+/* Leaves what the slot held in `expected`. */
+BB_INLINE bool bb_asm_compare_and_set_bits(struct bb_slot *slot, uint64_t *expected, uint64_t bits,
+                                           bool narrow, bool lse) {
+    uint64_t seen = *expected;
+    uint32_t failed;
+    if (narrow) {
+        BB_ASM_COMPARE_AND_SET("w", uint32_t)
+    } else {
+        BB_ASM_COMPARE_AND_SET("x", uint64_t)
+    }
+    bool stored = seen == *expected;
+    *expected = seen;
+    return stored;
+}
+
+BB_INLINE uint64_t bb_asm_exchange_bits(struct bb_slot *slot, uint64_t bits, bool narrow,
+                                        bool lse) {
+    uint64_t old;
+    uint32_t failed;
+    if (narrow) {
+        BB_ASM_EXCHANGE("w", uint32_t)
+    } else {
+        BB_ASM_EXCHANGE("x", uint64_t)
+    }
+    return old;
+}
+
 BB_INLINE bool bb_asm_is_null(const struct bb_object *object) {
     __asm__ goto("cbz %[object], %l[null]" : : [object] "r"(object) : : null);
     return false;

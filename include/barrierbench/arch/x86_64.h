@@ -66,6 +66,42 @@ BB_INLINE void bb_asm_store_bits(struct bb_slot *slot, uint64_t bits, bool narro
     bb_slot_store_bits(slot, bits, narrow);
 }
 
+/* Leaves what the slot held in `expected`. */
+BB_INLINE bool bb_asm_compare_and_set_bits(struct bb_slot *slot, uint64_t *expected, uint64_t bits,
+                                           bool narrow, bool lse) {
+    (void)lse;
+    bool stored;
+    if (narrow) {
+        __asm__ volatile("lock cmpxchg %k[bits], %[slot]"
+                         : [slot] "+m"(*(uint32_t *)slot), "+&a"(*expected), "=@ccz"(stored)
+                         : [bits] "r"(bits)
+                         : "memory");
+    } else {
+        __asm__ volatile("lock cmpxchg %[bits], %[slot]"
+                         : [slot] "+m"(*(uint64_t *)slot), "+&a"(*expected), "=@ccz"(stored)
+                         : [bits] "r"(bits)
+                         : "memory");
+    }
+    return stored;
+}
+
+BB_INLINE uint64_t bb_asm_exchange_bits(struct bb_slot *slot, uint64_t bits, bool narrow,
+                                        bool lse) {
+    (void)lse;
+    if (narrow) {
+        __asm__ volatile("xchg %k[bits], %[slot]"
+                         : [bits] "+&r"(bits), [slot] "+m"(*(uint32_t *)slot)
+                         :
+                         : "memory");
+    } else {
+        __asm__ volatile("xchg %[bits], %[slot]"
+                         : [bits] "+&r"(bits), [slot] "+m"(*(uint64_t *)slot)
+                         :
+                         : "memory");
+    }
+    return bits;
+}
+
 BB_INLINE bool bb_asm_is_null(const struct bb_object *object) {
     __asm__ goto("test %[object], %[object]\n\t"
                  "jz %l[null]"
