@@ -42,6 +42,10 @@ barrierbench run --barrier rc-plain --workload tree --impl c --time 1ms | grep f
 barrierbench atomics --time 1ms --benchmark_filter=locked-add/latency/private
 barrierbench bulk --time 1ms --benchmark_filter=satb-range
 barrierbench explain --barrier card --workload field --time 1ms | grep '[*] .* bb_asm_card_mark '
+echo 'class Mine { public static void main(String[] words) { "a b".split(" "); } }' >Mine.java
+javac Mine.java
+barrierbench record --out mine.trace --once -- java -cp . Mine
+barrierbench profile mine.trace --csv - | grep '^stores,[1-9]'
 barrierbench sweep quick --dry-run
 barrierbench sweep small.toml --out out
 barrierbench report out --out report
