@@ -16,6 +16,13 @@ _barrierbench_values() {
         --working-set)
             echo L1 L2 LLC
             ;;
+        --part)
+            # Of the command that is being completed.
+            "$binary" "${COMP_WORDS[1]}" --help | sed -nE 's/^  --part [A-Z]+ +of ([^(]*).*/all \1/p' | tr -d ,
+            ;;
+        --turn)
+            echo off
+            ;;
         --by)
             echo barrier workload
             "$binary" list --csv - | awk -F, '$2 == "option" { print $3 }'

@@ -43,6 +43,7 @@ static const char overview[] =
     "  barrierbench rank INPUT...             which is the cheapest, in plain words\n"
     "  barrierbench compare OLD NEW           what changed between two results\n"
     "  barrierbench jvm [--java PATH]         the models beside a real HotSpot\n"
+    "  barrierbench jvm -- java ARGS...       a program's predicted slowdown beside its real one\n"
     "  barrierbench bulk [HOW]                vector copies and scans against plain loops\n"
     "  barrierbench tuning                    assembly against C, placement, and the variants\n"
     "  barrierbench complete                  compile the rarely used kernels now\n"

@@ -5,6 +5,7 @@
 #include "harness/cli/python_commands.h"
 #include "harness/cli/values.h"
 #include "harness/measure/fork_process.h"
+#include "harness/record/agent_files.h"
 #include "support/memory.h"
 
 struct command {
@@ -80,6 +81,18 @@ static char **copy_of(int count, char **arguments) {
     return copy;
 }
 
+/* `jvm -- java ...` starts its own JVMs, with the recorder's agent to time them. */
+static void name_agent_for_jvm(int count, char **arguments) {
+    for (int index = 0; index < count; index++) {
+        if (strcmp(arguments[index], "--") == 0) {
+            static struct bb_agent_files files;
+            bb_find_agent_files(&files);
+            setenv("BARRIERBENCH_AGENT", files.library, true);
+            return;
+        }
+    }
+}
+
 int main(int count, char **arguments) {
     static struct bb_options options;
     /* Reaching `ulimit -f` is then a failed write, which we report and clean up after, and not a
@@ -92,6 +105,9 @@ int main(int count, char **arguments) {
     bool is_named = count > 1 && arguments[1][0] != '-';
     const struct command *command = is_named ? command_named(arguments[1]) : &commands[0];
     int first = is_named ? 2 : 1;
+    if (strcmp(command->name, "jvm") == 0) {
+        name_agent_for_jvm(count, arguments);
+    }
     if (!command->run) {
         bb_run_python_command(command->name, count - first, arguments + first);
     }

@@ -41,6 +41,7 @@ struct bb_spool {
     _Atomic int jvm_count; /* the first is the one recorded */
     struct bb_text fault;
     bool is_warm;
+    _Atomic bool is_pausing; /* in a plain run */
     bool has_ended;
     bool is_last_window_full;
     struct bb_trace_summary summary;

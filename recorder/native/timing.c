@@ -58,6 +58,7 @@ void bb_timing_remove_thread(void) {
 
 void bb_timing_begin_pause(void) {
     pthread_mutex_lock(&lock);
+    bb_spool->is_pausing = true;
     pause_start_ns = bb_now_ns();
     pthread_mutex_unlock(&lock);
 }
@@ -66,6 +67,7 @@ void bb_timing_end_pause(void) {
     pthread_mutex_lock(&lock);
     pause_ns += bb_now_ns() - pause_start_ns;
     pause_start_ns = 0;
+    bb_spool->is_pausing = false;
     pthread_mutex_unlock(&lock);
 }
 

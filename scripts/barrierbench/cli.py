@@ -20,6 +20,7 @@ WIDTH_CHARACTERS = 100
 class Command(NamedTuple):
     module: str  # imported only when called, so that a missing library disables no other command
     examples: list[str]
+    program_module: str = ""  # takes over, with options of its own, given -- or --keep
 
 
 COMMANDS = {
@@ -43,7 +44,9 @@ COMMANDS = {
     ),
     "jvm": Command(
         "barrierbench.jvm.command",
-        ["--gc g1 --workload field,young --csv hotspot.csv", "--gc g1 --workload field --asm"],
+        ["--gc g1 --workload field,young --csv hotspot.csv", "--gc g1 --workload field --asm"]
+        + ["--warm-up app.Ready --keep app -- java -jar app.jar", "--keep app --csv app.csv"],
+        "barrierbench.jvm.program_command",
     ),
     "tuning": Command(
         "barrierbench.tuning.command",
@@ -70,6 +73,7 @@ class Parser(argparse.ArgumentParser):
         )
         self._executable = executable
         self._name = name
+        self._module = command.__name__
         self.passes_options_on = getattr(command, "PASSES_OPTIONS_ON", False)
         command.add_arguments(self)
 
@@ -81,6 +85,9 @@ class Parser(argparse.ArgumentParser):
 
     def format_help(self) -> str:
         parts = [super().format_help().rstrip()]
+        if (module := COMMANDS[self._name].program_module) not in ("", self._module):
+            other = Parser(self._executable, self._name, importlib.import_module(module))
+            parts.append(argparse.ArgumentParser.format_help(other).rstrip())
         if self.passes_options_on:
             page = subprocess.check_output([self._executable, "run", "--help"], text=True)
             parts += [part for part in page.split("\n\n") if part.startswith(("SELECT", "HOW"))]
@@ -88,18 +95,31 @@ class Parser(argparse.ArgumentParser):
         return "\n\n".join([*parts, "Examples:\n" + "".join(examples)])
 
 
-def dispatch(executable: str, name: str, arguments: list[str]) -> int:
-    if sys.hexversion < 0x030B0000:
-        raise Failure(f"'{name}' needs Python 3.11 or later; name one in BARRIERBENCH_PYTHON")
-    from barrierbench.binary import Binary
-
+def parse(
+    executable: str, name: str, arguments: list[str]
+) -> tuple[ModuleType, argparse.Namespace]:
+    words = {argument.partition("=")[0] for argument in arguments}
+    if COMMANDS[name].program_module and words & {"--", "--keep"}:
+        command = importlib.import_module(COMMANDS[name].program_module)
+        end = [*arguments, "--"].index("--")
+        parsed = Parser(executable, name, command).parse_args(arguments[:end])
+        parsed.program = arguments[end + 1 :] if "--" in arguments else None
+        return command, parsed
     command = importlib.import_module(COMMANDS[name].module)
     parser = Parser(executable, name, command)
     if parser.passes_options_on:
         parsed, passed_on = parser.parse_known_args(arguments)
         parsed.passed_on = passed_on
-    else:
-        parsed = parser.parse_intermixed_args(arguments)
+        return command, parsed
+    return command, parser.parse_intermixed_args(arguments)
+
+
+def dispatch(executable: str, name: str, arguments: list[str]) -> int:
+    if sys.hexversion < 0x030B0000:
+        raise Failure(f"'{name}' needs Python 3.11 or later; name one in BARRIERBENCH_PYTHON")
+    from barrierbench.binary import Binary
+
+    command, parsed = parse(executable, name, arguments)
     status: int = command.run(Binary(Path(executable)), parsed)
     sys.stdout.flush()
     return status

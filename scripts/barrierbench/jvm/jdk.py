@@ -91,7 +91,7 @@ def complaint(errors: str) -> str:
     return "; ".join(lines[:2])[:300]
 
 
-def find_java(chosen: str | None) -> str:
+def find_java(chosen: str | None, place: str) -> str:
     """Takes the launcher or its JDK's folder."""
     if chosen is None:
         home = os.environ.get("JAVA_HOME")
@@ -100,13 +100,13 @@ def find_java(chosen: str | None) -> str:
         raise Failure(f"'jvm' needs a JDK, and there is none in JAVA_HOME or PATH; {REMEDY}")
     if found := shutil.which(f"{chosen}/bin/java" if Path(chosen).is_dir() else chosen):
         return found
-    raise Refusal(f"--java: '{chosen}' is neither a program nor a folder with bin/java")
+    raise Refusal(f"{place}: '{chosen}' is neither a program nor a folder with bin/java")
 
 
 class Jdk:
-    def __init__(self, chosen: str | None) -> None:
+    def __init__(self, chosen: str | None, place: str = "--java") -> None:
         # The driver runs in another folder.
-        self.java = os.path.abspath(find_java(chosen))
+        self.java = os.path.abspath(find_java(chosen, place))
         done = self._run("-XshowSettings:properties", "-version")
         properties = dict(re.findall(r"^ +(\S+) = (.*)$", done.stderr, re.MULTILINE))
         name = properties.get("java.vm.name", "")
@@ -121,14 +121,18 @@ class Jdk:
         self.aligns_loops = self._run(*SHARED_FLAGS, *ALIGNING_FLAGS, "-version").returncode == 0
         self.flags = (*SHARED_FLAGS, *ALIGNING_FLAGS * self.aligns_loops)
 
-    def _run(self, *arguments: str) -> "subprocess.CompletedProcess[str]":
+    def run_as_user(self, *arguments: str) -> "subprocess.CompletedProcess[str]":
+        """With any options that the environment holds."""
+        return self._run(*arguments, is_users=True)
+
+    def _run(self, *arguments: str, is_users: bool = False) -> "subprocess.CompletedProcess[str]":
         try:
             return subprocess.run(
                 [self.java, *arguments],
                 stdin=subprocess.DEVNULL,
                 capture_output=True,
                 errors="replace",
-                env=environment(),
+                env=None if is_users else environment(),
                 timeout=LIMIT_SECONDS,
             )
         except (OSError, subprocess.TimeoutExpired) as error:
