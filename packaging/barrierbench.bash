@@ -18,7 +18,7 @@ _barrierbench_values() {
             ;;
         --part)
             # Of the command that is being completed.
-            "$binary" "${COMP_WORDS[1]}" --help | sed -nE 's/^  --part [A-Z]+ +of ([^(]*).*/all \1/p' | tr -d ,
+            "$binary" "${COMP_WORDS[1]}" --help | sed -nE 's/^  --part [A-Z]+ +of ([^(]*).*/all \1/p' | tr , ' '
             ;;
         --turn)
             echo off

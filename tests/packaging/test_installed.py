@@ -46,6 +46,7 @@ echo 'class Mine { public static void main(String[] words) { "a b".split(" "); }
 javac Mine.java
 barrierbench record --out mine.trace --once -- java -cp . Mine
 barrierbench profile mine.trace --csv - | grep '^stores,[1-9]'
+barrierbench jvm --part time --rounds 1 -- java -Xmx64m -cp . Mine | grep parallel-cond
 barrierbench sweep quick --dry-run
 barrierbench sweep small.toml --out out
 barrierbench report out --out report
@@ -164,6 +165,7 @@ def test_fetch_content_builds_a_plug_in(url, workplace):
         ("--table s", "summary"),
         ("--oops n", "narrow"),
         ("explain --bri", "--brief"),
+        ("jvm --part time,rec", "time,record"),
         ("sweep card-", "card-marks"),
         ("rank out --by satb-b", "satb-buffer"),
     ],
