@@ -7,6 +7,7 @@
 #include "kernels/accesses.h"
 #include "kernels/allocating.h"
 #include "kernels/commands.h"
+#include "kernels/hook_loops.h"
 #include "kernels/loops.h"
 #include "kernels/plug_in.h"
 
@@ -76,6 +77,10 @@ size_t bb_left_out_kernel(struct bb_thread *thread, struct bb_stream *stream, si
     each(field, BB_LOOP_FIELD, __VA_ARGS__) \
     each(array, BB_LOOP_ARRAY, __VA_ARGS__) \
     each(copy, BB_LOOP_COPY, __VA_ARGS__) \
+    each(overlap, BB_LOOP_OVERLAP, __VA_ARGS__) \
+    each(cas, BB_LOOP_CAS, __VA_ARGS__) \
+    each(load, BB_LOOP_LOAD, __VA_ARGS__) \
+    each(weak, BB_LOOP_WEAK, __VA_ARGS__) \
     each(accesses, BB_LOOP_ACCESSES, __VA_ARGS__) \
     each(list, BB_LOOP_LIST, __VA_ARGS__) \
     each(append, BB_LOOP_APPEND, __VA_ARGS__) \

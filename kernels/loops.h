@@ -93,6 +93,17 @@ BB_INLINE size_t bb_loop_array(struct bb_context context, struct bb_stream *stre
     return steps * BB_UNROLL;
 }
 
+BB_INLINE struct bb_copy bb_copy_of_step(const char *step, bool narrow) {
+    struct bb_object *array = bb_operand(step, 0, narrow);
+    struct bb_object *source = bb_operand(step, 2, narrow);
+    return (struct bb_copy){
+        .array = array,
+        .to = bb_slot_at(array, bb_operand_number(step, 1, narrow), narrow),
+        .from = bb_slot_at(source, bb_operand_number(step, 3, narrow), narrow),
+        .count = bb_operand_number(step, 4, narrow),
+    };
+}
+
 BB_INLINE size_t bb_loop_copy(struct bb_context context, struct bb_stream *stream,
                               size_t operations) {
     bool narrow = context.mode.narrow;
@@ -100,14 +111,7 @@ BB_INLINE size_t bb_loop_copy(struct bb_context context, struct bb_stream *strea
     char *step = bounds.cursor;
     size_t done = 0;
     while (done < operations) {
-        struct bb_object *array = bb_operand(step, 0, narrow);
-        struct bb_object *source = bb_operand(step, 2, narrow);
-        struct bb_copy copy = {
-            .array = array,
-            .to = bb_slot_at(array, bb_operand_number(step, 1, narrow), narrow),
-            .from = bb_slot_at(source, bb_operand_number(step, 3, narrow), narrow),
-            .count = bb_operand_number(step, 4, narrow),
-        };
+        struct bb_copy copy = bb_copy_of_step(step, narrow);
         context.paths->copy(bb_for_hook(context), copy);
         done += copy.count;
         step = bb_next_step(step, BB_COPY_STEP_WORDS, bounds, narrow);

@@ -109,6 +109,70 @@ BB_INLINE bool bb_asm_compare_and_swap(uint64_t *word, uint64_t *expected, uint6
     return swapped;
 }
 
+/* An atomic increment. True if the count was negative. */
+BB_INLINE bool bb_asm_increment_overflows(uint64_t *count, bool lse) {
+    uint64_t old;
+    uint64_t raised;
+    uint32_t failed;
+    if (lse) {
+        __asm__ volatile goto(BB_ASM_LSE "ldadd %[one], %[old], %[count]\n\t"
+                                         "tbnz %[old], #63, %l[overflow]"
+                              : [old] "=r"(old), [count] "+Q"(*count)
+                              : [one] "r"(UINT64_C(1))
+                              : "memory"
+                              : overflow);
+    } else {
+        __asm__ volatile goto(
+            "1: ldxr %[old], %[count]\n\t"
+            "add %[raised], %[old], #1\n\t"
+            "stxr %w[failed], %[raised], %[count]\n\t"
+            "cbnz %w[failed], 1b\n\t"
+            "tbnz %[old], #63, %l[overflow]"
+            : [old] "=&r"(old), [raised] "=&r"(raised), [failed] "=&r"(failed), [count] "+Q"(*count)
+            :
+            : "memory"
+            : overflow);
+    }
+    return false;
+overflow:
+    BB_COLD_LABEL
+    return true;
+}
+
+/* Signed counts. */
+
+BB_INLINE bool bb_asm_step_count_above(uint64_t *count, int64_t least, int64_t step) {
+    uint64_t value;
+    __asm__ volatile goto("ldr %[value], %[count]\n\t"
+                          "cmp %[value], %[least]\n\t"
+                          "b.le %l[other]\n\t"
+                          "add %[value], %[value], %[step]\n\t"
+                          "str %[value], %[count]"
+                          : [value] "=&r"(value), [count] "+o"(*count)
+                          : [least] "rI"(least), [step] "rI"(step)
+                          : "cc"
+                          : other);
+    return true;
+other:
+    BB_COLD_LABEL
+    return false;
+}
+
+BB_INLINE bool bb_asm_count_is_positive(const uint64_t *count) {
+    uint64_t value;
+    __asm__ volatile goto("ldr %[value], %[count]\n\t"
+                          "cmp %[value], #0\n\t"
+                          "b.le %l[other]"
+                          : [value] "=&r"(value)
+                          : [count] "m"(*count)
+                          : "cc"
+                          : other);
+    return true;
+other:
+    BB_COLD_LABEL
+    return false;
+}
+
 /* Biased counts. */
 
 BB_INLINE bool bb_asm_is_owner(const struct bb_object *object, uint16_t thread_index) {

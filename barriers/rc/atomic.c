@@ -12,7 +12,8 @@
 BB_DEFINE_COUNTED_HOOKS(counted, bb_atomic_count_steps)
 
 static const struct bb_fast_paths paths = {
-    BB_COUNTED_HOOKS_WITH_MOVES(counted), .allocate = bb_counted_allocate, .exchanges_slots = true};
+    BB_COUNTED_HOOKS_WITH_MOVES(counted), .allocate = bb_counted_allocate, .exchanges_slots = true,
+    .compare_and_set = counted_compare_and_set, .exchange = counted_exchange};
 
 BB_DEFINE_BARRIER(rc_atomic, paths, BB_USES_ATOMICS | BB_BUFFERS_CANDIDATES, .name = "rc-atomic",
                   .family = "counting",

@@ -33,7 +33,8 @@ static const struct bb_count_steps steps = {.increment = increment,
 BB_DEFINE_COUNTED_HOOKS(counted, steps)
 
 static const struct bb_fast_paths paths = {
-    BB_COUNTED_HOOKS_WITH_MOVES(counted), .allocate = bb_counted_allocate, .exchanges_slots = true};
+    BB_COUNTED_HOOKS_WITH_MOVES(counted), .allocate = bb_counted_allocate, .exchanges_slots = true,
+    .compare_and_set = counted_compare_and_set, .exchange = counted_exchange};
 
 BB_DEFINE_BARRIER(rc_cas, paths, BB_USES_ATOMICS | BB_BUFFERS_CANDIDATES, .name = "rc-cas",
                   .family = "counting",

@@ -71,8 +71,9 @@ BB_INLINE struct bb_object *bb_swap_slot(struct bb_context context, struct bb_wr
 #endif
 
 /* Makes the hooks of struct bb_fast_paths from `steps`: NAME_store, NAME_move, NAME_copy,
- * NAME_acquire, NAME_duplicate, NAME_revive, NAME_release and NAME_is_unique. A collector half may
- * also call NAME_free_dead(thread, object).
+ * NAME_acquire, NAME_duplicate, NAME_revive, NAME_release and NAME_is_unique. A barrier with
+ * exchanges_slots can add NAME_compare_and_set and NAME_exchange. A store of its own can call
+ * NAME_drop_old with what the slot held, and a collector half NAME_free_dead(thread, object).
  *
  * A macro, because each barrier needs functions of its own: GCC inlines a call through one constant
  * pointer (the hook), but not through a second one (the step) that it reaches by way of the first.
@@ -106,8 +107,7 @@ BB_INLINE struct bb_object *bb_swap_slot(struct bb_context context, struct bb_wr
             name##_at_zero(context, dropped.object);                                              \
         }                                                                                         \
     }                                                                                             \
-    BB_INLINE void name##_move(struct bb_context context, struct bb_write write) {                \
-        struct bb_object *old = bb_swap_slot(context, write);                                     \
+    BB_INLINE void name##_drop_old(struct bb_context context, struct bb_object *old) {            \
         if (bb_is_null(context, old)) {                                                           \
             bb_count_exit(context, "old-null");                                                   \
         } else if (name##_drop(context, old)) {                                                   \
@@ -117,12 +117,33 @@ BB_INLINE struct bb_object *bb_swap_slot(struct bb_context context, struct bb_wr
             bb_count_exit(context, "old-decremented");                                            \
         }                                                                                         \
     }                                                                                             \
+    BB_INLINE void name##_move(struct bb_context context, struct bb_write write) {                \
+        name##_drop_old(context, bb_swap_slot(context, write));                                   \
+    }                                                                                             \
     BB_INLINE void name##_store(struct bb_context context, struct bb_write write) {               \
         BB_USE_STEP(steps, increment);                                                            \
         if (!bb_is_null(context, write.value)) {                                                  \
             increment_step(context, write.value);                                                 \
         }                                                                                         \
         name##_move(context, write);                                                              \
+    }                                                                                             \
+    BB_INLINE bool name##_compare_and_set(struct bb_context context, struct bb_write write,       \
+                                          struct bb_object *expected) {                           \
+        BB_USE_STEP(steps, increment);                                                            \
+        if (!bb_is_null(context, write.value)) {                                                  \
+            increment_step(context, write.value);                                                 \
+        }                                                                                         \
+        bool stored = bb_compare_and_set(context, write, expected);                               \
+        name##_drop_old(context, stored ? expected : write.value);                                \
+        return stored;                                                                            \
+    }                                                                                             \
+    BB_INLINE void name##_exchange(struct bb_context context, struct bb_write write,              \
+                                   struct bb_local *old) {                                        \
+        BB_USE_STEP(steps, increment);                                                            \
+        if (!bb_is_null(context, write.value)) {                                                  \
+            increment_step(context, write.value);                                                 \
+        }                                                                                         \
+        bb_exchange_slot(context, write, old);                                                    \
     }                                                                                             \
     BB_INLINE void name##_copy(struct bb_context context, struct bb_copy range) {                 \
         bb_copy_by_stores(context, range, name##_store);                                          \
@@ -149,11 +170,15 @@ BB_INLINE struct bb_object *bb_swap_slot(struct bb_context context, struct bb_wr
         return is_only_reference_step(context, local->object);                                    \
     }
 
+/* For a struct bb_fast_paths whose stores are its own. */
+#define BB_COUNTED_LOCAL_HOOKS(name)                                                   \
+    .acquire = name##_acquire, .duplicate = name##_duplicate, .revive = name##_revive, \
+    .release = name##_release, .is_unique = name##_is_unique
+
 /* For a struct bb_fast_paths, which must also name `allocate`. Every reference is counted. */
-#define BB_COUNTED_HOOKS(name)                                                         \
-    .store = name##_store, .copy = name##_copy, .acquire = name##_acquire,             \
-    .duplicate = name##_duplicate, .revive = name##_revive, .release = name##_release, \
-    .is_unique = name##_is_unique, .copy_overlapping = name##_copy
+#define BB_COUNTED_HOOKS(name)                                                   \
+    .store = name##_store, .copy = name##_copy, .copy_overlapping = name##_copy, \
+    BB_COUNTED_LOCAL_HOOKS(name)
 
 /* The same, and a store that is a local's last use hands the local's count to the slot. Every load
  * is still counted. */

@@ -57,6 +57,53 @@ BB_INLINE bool bb_asm_compare_and_swap(uint64_t *word, uint64_t *expected, uint6
     return swapped;
 }
 
+/* An atomic increment. True if the count is then no longer positive. */
+BB_INLINE bool bb_asm_increment_overflows(uint64_t *count, bool lse) {
+    (void)lse;
+    __asm__ volatile goto("lock incq %[count]\n\t"
+                          "jle %l[overflow]"
+                          : [count] "+m"(*count)
+                          :
+                          : "cc", "memory"
+                          : overflow);
+    return false;
+overflow:
+    BB_COLD_LABEL
+    return true;
+}
+
+/* Signed counts. */
+
+BB_INLINE bool bb_asm_step_count_above(uint64_t *count, int64_t least, int64_t step) {
+    uint64_t value;
+    __asm__ volatile goto("mov %[count], %[value]\n\t"
+                          "cmp %[least], %[value]\n\t"
+                          "jle %l[other]\n\t"
+                          "add %[step], %[value]\n\t"
+                          "mov %[value], %[count]"
+                          : [value] "=&r"(value), [count] "+m"(*count)
+                          : [least] "er"(least), [step] "er"(step)
+                          : "cc"
+                          : other);
+    return true;
+other:
+    BB_COLD_LABEL
+    return false;
+}
+
+BB_INLINE bool bb_asm_count_is_positive(const uint64_t *count) {
+    __asm__ goto("cmpq $0, %[count]\n\t"
+                 "jle %l[other]"
+                 :
+                 : [count] "m"(*count)
+                 : "cc"
+                 : other);
+    return true;
+other:
+    BB_COLD_LABEL
+    return false;
+}
+
 /* Biased counts. */
 
 BB_INLINE bool bb_asm_is_owner(const struct bb_object *object, uint16_t thread_index) {

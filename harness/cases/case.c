@@ -178,8 +178,8 @@ struct bb_text bb_case_obstacle(const struct bb_case *item, const struct bb_topo
 
 struct bb_slicing bb_case_slicing(const struct bb_case *item) {
     size_t epoch = (size_t)item->values[BB_AXIS_EPOCH];
-    size_t step = item->workload->loop == BB_LOOP_COPY ? (size_t)item->values[BB_AXIS_COPY_LENGTH]
-                                                       : BB_UNROLL;
+    size_t step =
+        bb_workload_copies(item->workload) ? (size_t)item->values[BB_AXIS_COPY_LENGTH] : BB_UNROLL;
     size_t steps = bb_divide_up(epoch, step);
     size_t slices = bb_divide_up(steps, bb_divide_up(SLICE_OPERATIONS, step));
     return (struct bb_slicing){bb_divide_up(steps, slices) * step, slices, step};

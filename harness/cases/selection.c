@@ -86,6 +86,9 @@ static bool is_paired(const struct bb_selection *selection, const struct bb_case
     if (selection->workloads.count > 0) {
         return true;
     }
+    if (workload->traits & BB_RUNS_ONLY_BY_NAME) {
+        return false;
+    }
     if (workload->loop == BB_LOOP_COPY) {
         return is_named(workload, "arraycopy") && selection->axes[BB_AXIS_COPY_LENGTH].count > 0;
     }
@@ -111,13 +114,13 @@ static bool applies(const struct bb_case *item, enum bb_axis axis) {
     case BB_AXIS_COLLECTOR:
         return bb_barrier_can_be_concurrent(item->barrier);
     case BB_AXIS_COPY_LENGTH:
-        return item->workload->loop == BB_LOOP_COPY;
+        return bb_workload_copies(item->workload);
     case BB_AXIS_CYCLE_COLLECTOR:
         return item->barrier->counting;
     case BB_AXIS_BACK_REFERENCES:
         return item->workload->loop == BB_LOOP_CYCLES;
     case BB_AXIS_BULK:
-        return item->workload->loop == BB_LOOP_COPY || item->workload->plan_cells ||
+        return bb_workload_copies(item->workload) || item->workload->plan_cells ||
                (item->barrier->traits & BB_SCANS_TABLE) ||
                ((item->barrier->traits & BB_USES_SATB_BUFFERS) && marking);
     case BB_AXIS_SHARED_PERCENT:

@@ -68,7 +68,9 @@ static void write_side(struct bb_csv *csv, const struct bb_case *item,
     enum bb_loop loop = item->workload->loop;
     const struct bb_kernel *kernel = bb_case_kernel(item, barrier);
     /* How many barriers one iteration of the loop has. In an allocating workload that varies. */
-    int64_t sites = loop < BB_LOOP_COPY ? BB_UNROLL : loop == BB_LOOP_COPY ? 1 : BB_NOT_APPLICABLE;
+    int64_t sites = loop >= BB_LOOP_ACCESSES                      ? BB_NOT_APPLICABLE
+                    : loop >= BB_LOOP_COPY && loop <= BB_LOOP_CAS ? 1
+                                                                  : BB_UNROLL;
     do {
         bb_csv_integer(csv, "schema_version", BB_SCHEMA_VERSION);
         write_location(csv, kernel);

@@ -15,7 +15,7 @@
     each(boundary) each(object_log) each(field_log) each(zgc) \
     each(rc_plain) each(rc_atomic) each(rc_cas) each(rc_biased) each(rc_elided) \
     each(rc_deferred) each(rc_baker) each(rc_coalescing) each(rc_lxr) each(rc_ulterior) \
-    each(rc_weighted) each(rc_buffered)
+    each(rc_weighted) each(rc_buffered) each(rc_rust) each(rc_swift) each(rc_lean)
 // clang-format on
 
 static const struct bb_variant variants[] = {

@@ -59,7 +59,7 @@ bool bb_build_array(struct bb_build *build, struct bb_script *script) {
 
 size_t bb_workload_smallest_bytes(const struct bb_workload *workload, size_t copy_length) {
     size_t one_copy_bytes = copy_length * BYTES_PER_COPIED_ELEMENT + BYTES_PER_COPY;
-    return bb_max(BB_SMALLEST_SHARE_BYTES, workload->loop == BB_LOOP_COPY ? one_copy_bytes : 0);
+    return bb_max(BB_SMALLEST_SHARE_BYTES, bb_workload_copies(workload) ? one_copy_bytes : 0);
 }
 
 static bool build_copies(struct bb_build *build, struct bb_script *script,

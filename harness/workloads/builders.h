@@ -13,9 +13,11 @@ bb_builder bb_build_field, bb_build_null, bb_build_same_region, bb_build_young,
 bb_builder bb_build_list, bb_build_append, bb_build_tree, bb_build_lru, bb_build_cycles,
     bb_build_passed_table;
 
+bb_builder bb_build_cas, bb_build_overlapping_copy, bb_build_loads;
+
 typedef void bb_populator(struct bb_thread *, const struct bb_script *, struct bb_mode);
 
-bb_populator bb_populate_arrays, bb_populate_append, bb_populate_lru;
+bb_populator bb_populate_arrays, bb_populate_holders, bb_populate_append, bb_populate_lru;
 
 typedef struct bb_cell_plan bb_cell_planner(const struct bb_build *);
 

@@ -18,7 +18,7 @@ struct bb_script {
     /* As they were when the epoch began, for written_slots.c. */
     char *epoch_cursor;
     struct bb_object *epoch_local;
-    /* For `populate`: arrays to fill, and what with. */
+    /* For `populate`: arrays or other objects to fill, and what with. */
     struct bb_block arrays;
     struct bb_block values;
 };
@@ -38,9 +38,10 @@ struct bb_build {
 
 enum bb_workload_trait {
     BB_SHARES_OBJECTS = 1 << 0,
-    BB_IS_ABOUT_SHARING = 1 << 1, /* two threads, unless told otherwise */
-    BB_OUTGROWS_CACHES = 1 << 2,  /* a large working set, unless told otherwise */
-    BB_HAS_LONG_STREAM = 1 << 3,  /* whatever the working set, it streams through more than L1 */
+    BB_IS_ABOUT_SHARING = 1 << 1,  /* two threads, unless told otherwise */
+    BB_OUTGROWS_CACHES = 1 << 2,   /* a large working set, unless told otherwise */
+    BB_HAS_LONG_STREAM = 1 << 3,   /* whatever the working set, it streams through more than L1 */
+    BB_RUNS_ONLY_BY_NAME = 1 << 4, /* only --workload selects it */
 };
 
 struct bb_workload {
@@ -56,6 +57,11 @@ struct bb_workload {
     /* For an allocating workload: what each thread allocates. The build has no runtime yet. */
     struct bb_cell_plan (*plan_cells)(const struct bb_build *);
 };
+
+/* Whether its operation is an element copied, in runs of --copy-length. */
+static inline bool bb_workload_copies(const struct bb_workload *workload) {
+    return workload->loop == BB_LOOP_COPY || workload->loop == BB_LOOP_OVERLAP;
+}
 
 enum {
     BB_SMALLEST_SHARE_BYTES = 2048

@@ -128,9 +128,10 @@ enum bb_trait {
     BB_HAS_THREE_GENERATIONS = 1 << 16,
 };
 
-/* The general loop has atomics of its own, which must be alike under every barrier. A macro, for
+/* Two loops have atomics of their own, which must be alike under every barrier. A macro, for
  * the kernel table's initialiser. */
-#define BB_HAS_ATOMICS(traits, loop) (((traits)&BB_USES_ATOMICS) || (loop) == BB_LOOP_ACCESSES)
+#define BB_HAS_ATOMICS(traits, loop) \
+    (((traits)&BB_USES_ATOMICS) || (loop) == BB_LOOP_CAS || (loop) == BB_LOOP_ACCESSES)
 
 enum {
     BB_COLLECTOR_LIMIT = 3

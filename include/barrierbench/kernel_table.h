@@ -8,6 +8,10 @@ enum bb_loop {
     BB_LOOP_FIELD,
     BB_LOOP_ARRAY,
     BB_LOOP_COPY,
+    BB_LOOP_OVERLAP,
+    BB_LOOP_CAS,
+    BB_LOOP_LOAD,
+    BB_LOOP_WEAK,
     BB_LOOP_ACCESSES,
     /* The allocating workloads, which have locals. They have no narrow form. */
     BB_LOOP_LIST,

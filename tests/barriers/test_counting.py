@@ -4,7 +4,7 @@ import pytest
 from exits import exits, unreached_exits
 
 SCHEMES = """plain atomic cas biased elided deferred baker coalescing lxr ulterior weighted
-buffered""".split()
+buffered rust swift lean""".split()
 
 
 def by_scheme(rows, column):
@@ -44,9 +44,10 @@ def test_only_schemes_that_count_locals_write_while_walking_a_list(barrierbench)
     updates = by_scheme(rows, "count_updates_per_op")
     assert list(updates) == SCHEMES
     assert [updates[name] for name in ("deferred", "coalescing", "lxr", "ulterior")] == [0] * 4
-    assert [updates[name] for name in ("plain", "atomic", "cas", "biased")] == [2] * 4
+    assert [updates[name] for name in ("plain", "atomic", "cas", "biased", "swift")] == [2] * 5
     # A borrowed cursor is counted once for each kernel call, of 8,192 nodes.
-    assert [updates["elided"], updates["baker"]] == pytest.approx([2 / 8192] * 2, rel=1e-4)
+    borrowing = [updates[name] for name in ("elided", "baker", "rust", "lean")]
+    assert borrowing == pytest.approx([2 / 8192] * 4, rel=1e-4)
 
 
 def test_coalescing_removes_over_99_percent_of_a_hot_slots_updates(barrierbench):
@@ -60,6 +61,7 @@ def test_moves_borrows_and_anchors_each_save_their_own_updates(barrierbench):
     # siblings, and has 9 locals that an anchor keeps: the old path, and a copy of the new root.
     pairs = {name: 15 * rate / 2 for name, rate in by_scheme(rows, "count_updates_per_op").items()}
     expected = {"atomic": 1, "cas": 1, "biased": 1, "elided": 1 + 7, "baker": 1 + 7 + 9}
+    expected |= {"swift": 1, "rust": 1 + 7, "lean": 1 + 7}
     saved = {name: pairs["plain"] - pairs[name] for name in expected}
     assert saved == pytest.approx(expected, abs=0.01)
 
@@ -75,6 +77,22 @@ def test_the_atomic_barriers_are_credited_to_no_runtime(barrierbench):
     summaries = {row["name"]: row["summary"] for row in barrierbench.table("list")}
     for name in ("rc-atomic", "rc-cas"):
         assert "Swift" not in summaries[name] and "Rust" not in summaries[name]
+
+
+def test_rust_and_swift_need_two_atomics_for_a_copied_reference(barrierbench):
+    rows = barrierbench.rows("--barrier rc-rust,rc-swift,rc-lean --workload field")
+    assert by_scheme(rows, "count_updates_per_op") == {"rust": 2, "swift": 2, "lean": 2}
+    assert by_scheme(rows, "atomics_per_op") == {"rust": 2, "swift": 2, "lean": 0}
+
+
+def test_lean_shares_an_object_when_a_shared_one_comes_to_hold_it(barrierbench, two_cpus):
+    alone, together = barrierbench.rows(
+        f"--barrier rc-lean --workload tree --threads 1,2 --epoch 4096 {two_cpus}"
+    )
+    assert alone["atomics_per_op"] == "0" and "object-shared" not in alone["exits"]
+    # Of an update's 15 stores, one goes to the global. Its walk stops after the 8 new nodes.
+    assert exits(together)["shared-holder"] == pytest.approx(1 / 15, abs=1e-3)
+    assert exits(together)["object-shared"] == pytest.approx(8 / 15, abs=1e-3)
 
 
 def test_lxr_records_nothing_for_an_object_that_dies_young(barrierbench):
@@ -97,6 +115,9 @@ def test_only_exact_counts_append_in_place(barrierbench):
         "baker",
         "weighted",
         "buffered",
+        "rust",
+        "swift",
+        "lean",
     }
 
 
@@ -165,7 +186,7 @@ def test_some_workload_reaches_each_exit(barrierbench, two_cpus):
     selections = [
         "--barrier rc-* --workload mixed,arraycopy,list-walk,tree --copy-length 64",
         "--barrier rc-* --workload cycles --back-references strong --cycles trial",
-        f"--barrier rc-biased --workload passed-table {two_cpus}",
+        f"--barrier rc-biased,rc-lean --workload passed-table {two_cpus}",
         f"--barrier rc-coalescing --workload cycles --cycles concurrent {two_cpus}",
         # Enough first writes to fill a buffer.
         "--barrier rc-lxr --workload field --working-set 1M",

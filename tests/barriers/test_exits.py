@@ -11,7 +11,6 @@ NOT_CONFIGURED = {
     "boundary": {"buffer-filtered"},
     "object-log": {"buffer-filtered", "buffer-assisted"},
     "field-log": {"buffer-filtered", "buffer-assisted"},
-    "zgc": {"healed"},  # no workload has atomics
 }
 # `random` reaches this when a concurrent collector falls behind, which no test can rely on. With a
 # paused collector it would take eight million dirty cards.
@@ -23,6 +22,7 @@ def tracing_rows(barrierbench):
     satb = "--barrier satb*,g1,g1-jep522 --marking on"
     selections = [
         f"--barrier {','.join(TRACING)} --workload mixed,arraycopy,young-copy --copy-length 64",
+        "--barrier zgc --workload cas",
         # Enough first writes to fill a buffer.
         "--barrier g1-post,*-log --workload field --working-set 1M",
         # The filter drops young objects.
@@ -155,3 +155,29 @@ def test_a_logged_range_is_passed_over_whatever_its_neighbours_bits(barrierbench
         assert "logged-or-young" not in exits(row)
         copied = exits(row)["all-logged"] * int(row["copy_length"]) + exits(row)["first-write"]
         assert copied == pytest.approx(1, rel=1e-4)
+
+
+def test_only_g1_runs_its_post_barrier_after_a_failed_compare_and_set(barrierbench):
+    rows = barrierbench.rows("--barrier none,card,g1-post,rc-atomic,rc-plain --workload cas")
+    for row in rows:
+        assert exits(row)["comparison-failed"] == pytest.approx(0.25)
+        assert ("default-lock" in exits(row)) == (row["barrier"] == "rc-plain")
+    _, card, g1, atomic, plain = rows
+    assert exits(card)["card-marked"] == pytest.approx(0.75)
+    assert float(g1["fences_per_op"]) == pytest.approx(1, abs=1e-4)
+    assert (atomic["atomics_per_op"], plain["count_updates_per_op"]) == ("3", "1.5")
+
+
+def test_satb_logs_a_weak_load_and_an_expected_value_but_no_other_load(barrierbench):
+    cas, load, weak = barrierbench.rows("--barrier satb --marking on --workload cas,load,weak-get")
+    assert exits(cas)["old-logged"] == exits(weak)["old-logged"] == 1
+    assert "old-logged" not in load["exits"]
+
+
+def test_an_overlapping_copy_is_one_copy_unless_the_barrier_lacks_the_hook(barrierbench):
+    g1, weighted = barrierbench.rows(
+        "--barrier g1-post,rc-weighted --workload overlapping-copy --copy-length 64"
+    )
+    assert float(g1["fences_per_op"]) == pytest.approx(1 / 64, rel=1e-3)
+    assert "default-split" not in g1["exits"]
+    assert exits(weighted)["default-split"] == pytest.approx(1 / 64)

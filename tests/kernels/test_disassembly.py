@@ -90,6 +90,11 @@ EXPECTED = {
     "rc_lxr": (STORE + LOG_BIT, [*MOVE, *LOG_BIT, "log_slot"]),
     # The top-up, the exchange and the subtraction.
     "rc_weighted": (Counter(atomic=3), ["atomic"]),
+    "rc_rust": (STORE + Counter(atomic=2), ["atomic"]),
+    # Its fast path is two calls, which swift_faults looks for.
+    "rc_swift": (STORE, ["swift_retain"]),
+    # Two counts and the slot, all stored plainly.
+    "rc_lean": (Counter(store=3), ["atomic", "share", "decrement_shared"]),
 }
 
 # What is in line in a lane of the assembly, what is in a stub, and where a taken branch goes, in
@@ -125,17 +130,21 @@ SLOW_PATHS = set(
     """bb_queue_push_slow bb_copy_slots bb_satb_log_range bb_g1_dirty_range bb_log_once_slow
     bb_find_other_byte bb_zgc_record_slow free_dead bb_buffer_candidate bb_log_object log_slot
     counted_free_dead merge queue_for_merging bb_cells_exhausted bb_copy_recolouring
-    bb_zgc_heal_slow bb_marker_shade_from_mutator""".split()
+    bb_zgc_heal_slow bb_marker_shade_from_mutator swift_retain swift_release
+    swift_release_for_trial share decrement_shared""".split()
 )
 
 # In the allocating workloads, only alignment and calls are checked.
 LOOPS = ("field", "array", "copy")
+HOOK_LOOPS = ("overlap", "cas", "load", "weak")
 if b"-DBB_SHARE_MOST_PROGRAMS" in Path(os.environ["BARRIERBENCH"]).read_bytes():
     KERNELS = {name: k for name, k in KERNELS.items() if k.loop in LOOPS or k.variant == "asm"}
 
 # Moves, address arithmetic and padding; then what ends a turn.
 PLAIN = re.compile(r"(mov|lea|add|shl|lsl|ubfiz|ldu?r|ldp|stu?r|stp) |.*nop|xchg ax,ax")
 LOOP_CONTROL = re.compile(r"(cmp|cmove|csel|subs?|dec|jne|b\.ne|cbnz) ")
+COMPARE_AND_SET = re.compile(r"lock cmpxchg|casal |ldaxr ")
+LOADED = re.compile(r"^mov \w+,\w+ PTR|^ldu?r |(?<=^ld)p |^ld(?=p )")  # a pair counts twice
 STACK_STORE = re.compile(r"mov\w* \w+ PTR \[rsp|push |st\w+ .*\[sp")
 VECTOR = re.compile(r".*\b([xyz]mm\d+|[qv]\d+[,.])")
 
@@ -188,6 +197,40 @@ def copy_faults(kernel):
             yield f"no {part}"
 
 
+def swift_faults(kernel):
+    steps = [
+        found[1] if (found := re.search("<swift_(retain|release)", text)) else "store"
+        for text in kernel.code.values()
+        if "<swift_" in text or is_step(kernel, "store", text)
+    ]
+    if " ".join(["retain store release"] * LANES) not in " ".join(steps):
+        yield "not a retain, a store and a release in each lane"
+
+
+def hook_faults(kernel):
+    """What the loops of loads, atomics and overlaps must hold."""
+    code, callees = kernel.code.values(), callees_of(kernel)
+    lane = EXPECTED[kernel.barrier][0]
+    is_satb = "bb_satb_log_range" in EXPECTED[kernel.barrier][1]
+    if kernel.loop == "overlap":
+        yield from copy_faults(kernel)
+    elif kernel.loop == "cas":
+        wanted = [step for step in ("card_shift", "region_shift", "fence") if lane[step]]
+        yield from (f"no {step}" for step in wanted if not count(kernel, step, code))
+        has_hook = not kernel.barrier.startswith("rc_") or kernel.barrier in ("rc_atomic", "rc_cas")
+        if has_hook and not any(COMPARE_AND_SET.match(text) for text in code):
+            yield "no compare-and-set"
+    elif is_satb and kernel.loop == "weak":
+        if count(kernel, "byte_load", code) < LANES or "bb_queue_push_slow" not in callees:
+            yield "no pre barrier"
+    elif not kernel.barrier.startswith("rc_") and kernel.barrier != "zgc":
+        turn = kernel.shortest_turn()
+        if callees or any(not (PLAIN.match(text) or LOOP_CONTROL.match(text)) for text in turn):
+            yield "more than loads and loop control"
+        if sum(len(LOADED.findall(text)) for text in turn) < 2 * LANES:
+            yield "not two loads a lane"
+
+
 def faults(kernel):
     if min(kernel.code) % 64:
         yield "not aligned to 64 bytes"
@@ -195,12 +238,16 @@ def faults(kernel):
         yield "an indirect call"
     if kernel.loop != "commands" and (others := callees_of(kernel) - SLOW_PATHS):
         yield f"calls {sorted(others)}"
+    if kernel.loop in HOOK_LOOPS and kernel.barrier in EXPECTED:
+        yield from hook_faults(kernel)
     if kernel.loop not in LOOPS:
         return
     if kernel.barrier not in EXPECTED:
         yield "its barrier is not in the table"
     elif kernel.loop == "copy":
         yield from copy_faults(kernel)
+    elif kernel.barrier == "rc_swift":
+        yield from swift_faults(kernel)
     else:
         yield from lane_faults(kernel)
         if kernel.barrier == "none":
@@ -286,6 +333,19 @@ def test_damage_to_one_lane_is_noticed(damage, fault):
 @pytest.mark.parametrize("loop", LOOPS)
 def test_the_baseline_does_not_pass_for_a_barrier(barrier, loop):
     assert list(faults(replace(KERNELS[f"bb_kernel_none_{loop}_c"], barrier=barrier)))
+
+
+@pytest.mark.parametrize(
+    "loop, barrier, other",
+    [
+        ("weak", "satb", "none"),
+        ("weak", "none", "satb"),
+        ("cas", "card", "none"),
+        ("overlap", "g1", "none"),
+    ],
+)
+def test_a_hook_of_another_barrier_is_noticed(loop, barrier, other):
+    assert list(faults(replace(KERNELS[f"bb_kernel_{other}_{loop}_asm"], barrier=barrier)))
 
 
 def test_a_misplaced_kernel_is_noticed():
