@@ -65,6 +65,7 @@ BB_INLINE void bb_g1_after_store(struct bb_context context, struct bb_write writ
     bb_enqueue(context, &context.thread->log_queue, card);
 }
 
+/* bb_g1_store, bb_g1_compare_and_set and bb_g1_exchange. */
 BB_DEFINE_POST_BARRIER(bb_g1, bb_g1_after_store, true)
 
 BB_SLOW_PATH void bb_g1_dirty_range(struct bb_thread *thread, struct bb_card_range cards);
@@ -106,6 +107,7 @@ BB_INLINE void bb_jep522_after_store(struct bb_context context, struct bb_write 
                                 : bb_card_for(bb_jep522_card_base(context), write.slot));
 }
 
+/* bb_jep522_store, bb_jep522_compare_and_set and bb_jep522_exchange. */
 BB_DEFINE_POST_BARRIER(bb_jep522, bb_jep522_after_store, true)
 
 BB_INLINE void bb_jep522_copy(struct bb_context context, struct bb_copy copy) {
