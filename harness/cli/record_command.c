@@ -118,6 +118,7 @@ static const char *time_plain_run(const struct bb_jvm_run *plain,
     }
     summary->mutator_ns = timed->mutator_ns;
     summary->mutator_cpu_ns = timed->mutator_cpu_ns;
+    summary->mutator_wait_ns = timed->mutator_wait_ns;
     summary->pause_ns = timed->pause_ns;
     return NULL;
 }
@@ -142,6 +143,10 @@ static void report(const char *path, const struct bb_trace_summary *summary, con
     }
     if (untimed) {
         warnx("the trace has no store rate: %s", untimed);
+    } else if (bb_trace_was_starved(summary)) {
+        warnx("the timed run waited %.2g s for a CPU, which lowers its store rate; record again "
+              "on a quieter or larger machine",
+              (double)summary->mutator_wait_ns / 1e9);
     }
 }
 

@@ -74,6 +74,7 @@ static void put_whole_run(struct bb_csv *csv, const struct bb_trace_summary *sum
     put_count(csv, "pauses", summary->pauses);
     put_count(csv, "mutator_ns", summary->mutator_ns);
     put_count(csv, "mutator_cpu_ns", summary->mutator_cpu_ns);
+    put_count(csv, "mutator_wait_ns", summary->mutator_wait_ns);
     put_count(csv, "pause_ns", summary->pause_ns);
     put_count(csv, "stores",
               bb_trace_sum(summary->totals, BB_TRACE_FIELD_STORE, BB_TRACE_EXCHANGE));

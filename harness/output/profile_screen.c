@@ -76,6 +76,10 @@ static void print_totals(FILE *stream, const struct bb_trace_summary *summary) {
     if (summary->mutator_cpu_ns > 0) {
         bb_append(&text, "; its threads ran for %.3g s", (double)summary->mutator_cpu_ns / 1e9);
     }
+    if (bb_trace_was_starved(summary)) {
+        bb_append(&text, ", and waited %.2g s for a CPU, so these rates are too low",
+                  (double)summary->mutator_wait_ns / 1e9);
+    }
     print_line(stream, "", text);
 }
 

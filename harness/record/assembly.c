@@ -9,7 +9,9 @@
 
 struct bb_trace_summary bb_summarise_spool(struct bb_spool *spool) {
     struct bb_trace_summary summary = spool->summary;
-    bb_spool_totals(spool, summary.totals);
+    if (!spool->has_ended) {
+        bb_spool_totals(spool, summary.totals);
+    }
     for (size_t total = 0; total < BB_TRACE_TOTALS; total++) {
         /* Threads that share a stripe can set a count back. */
         if (summary.totals[total] < summary.warm_up_totals[total]) {

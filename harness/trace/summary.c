@@ -17,11 +17,11 @@ static const struct {
     const char *name;
     size_t offset;
 } plain_keys[] = {
-    KEY(windows),          KEY(window_bytes),       KEY(heap_start),         KEY(heap_bytes),
-    KEY(region_bytes),     KEY(slot_bytes),         KEY(array_header_bytes), KEY(pauses),
-    KEY(is_complete),      KEY(mutator_ns),         KEY(mutator_cpu_ns),     KEY(pause_ns),
-    KEY(recorded_methods), KEY(unrecorded_methods), KEY(unrecorded_classes), KEY(native_stores),
-    KEY(dropped_events),
+    KEY(windows),       KEY(window_bytes),     KEY(heap_start),         KEY(heap_bytes),
+    KEY(region_bytes),  KEY(slot_bytes),       KEY(array_header_bytes), KEY(pauses),
+    KEY(is_complete),   KEY(mutator_ns),       KEY(mutator_cpu_ns),     KEY(mutator_wait_ns),
+    KEY(pause_ns),      KEY(recorded_methods), KEY(unrecorded_methods), KEY(unrecorded_classes),
+    KEY(native_stores), KEY(dropped_events),
 };
 
 enum {
@@ -148,4 +148,10 @@ double bb_trace_stores_per_us(const struct bb_trace_summary *summary) {
 
 double bb_trace_stores_per_cpu_us(const struct bb_trace_summary *summary) {
     return per_us(bb_trace_stores_after_warm_up(summary), summary->mutator_cpu_ns);
+}
+
+bool bb_trace_was_starved(const struct bb_trace_summary *summary) {
+    static const int64_t negligible_ns = 20000000;
+    return summary->mutator_wait_ns > negligible_ns &&
+           summary->mutator_wait_ns > summary->mutator_cpu_ns / 10;
 }

@@ -33,4 +33,7 @@ double bb_trace_stores_per_us(const struct bb_trace_summary *summary);
 /* The same for each microsecond of `mutator_cpu_ns`: the rate of one running thread. */
 double bb_trace_stores_per_cpu_us(const struct bb_trace_summary *summary);
 
+/* Whether the timed threads waited so long for a CPU that `mutator_ns` is too high. */
+bool bb_trace_was_starved(const struct bb_trace_summary *summary);
+
 #endif

@@ -152,6 +152,7 @@ struct bb_trace_summary {
     /* Of a run with no recorder, from the end of warm-up. */
     int64_t mutator_ns; /* elapsed, less the pauses */
     int64_t mutator_cpu_ns;
+    int64_t mutator_wait_ns; /* for a CPU, summed over threads */
     int64_t pause_ns;
 
     /* What the recorder knows that it missed. */

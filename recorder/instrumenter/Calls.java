@@ -56,7 +56,7 @@ final class Calls implements Opcodes {
         } else if (call.owner.equals("java/lang/invoke/VarHandle")) {
             patchVarHandle(rewriter, call);
         } else if (name.equals("java/lang/System.arraycopy")) {
-            int site = rewriter.site(Site.Kind.COPY, rewriter.holderTraits(2));
+            int site = rewriter.site(Site.Kind.COPY, 0, rewriter.operand(2), null);
             List<Patch.Local> arguments = rewriter.saveArguments(call);
             rewriter.before.load(arguments).hook("copyRange",
                                                  Patch.OBJECT + "I" + Patch.OBJECT + "II", site);
@@ -127,7 +127,7 @@ final class Calls implements Opcodes {
         }
         if (MethodRewriter.isReference(value.getDescriptor())) {
             int traits = kind == Site.Kind.UNSAFE_STORE ? rewriter.valueTraits() : 0;
-            rewriter.before.hook("tell", "", rewriter.site(kind, traits));
+            rewriter.before.hook("pass", "", rewriter.site(kind, traits));
         }
     }
 }

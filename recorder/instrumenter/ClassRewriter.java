@@ -14,11 +14,11 @@ import org.objectweb.asm.tree.MethodNode;
 import org.objectweb.asm.tree.analysis.AnalyzerException;
 
 /** A class with hooks in all of its methods that have room for them. */
-record ClassRewriter(String name, byte[] bytes, List<Site> sites, int recordedMethods,
-                     int unrecordedMethods) {
+record ClassRewriter(String name, byte[] bytes, List<Site> sites, List<Long> leaves,
+                     int recordedMethods, int unrecordedMethods) {
     private static final int MAJOR_VERSION_OFFSET = 6;
 
-    static ClassRewriter rewrite(byte[] original, int firstSite, Callees callees) {
+    static ClassRewriter rewrite(byte[] original, int firstSite) {
         // ASM refuses versions that are newer than itself, though their bytecode is the same.
         ByteBuffer header = ByteBuffer.wrap(original);
         short version = header.getShort(MAJOR_VERSION_OFFSET);
@@ -27,7 +27,7 @@ record ClassRewriter(String name, byte[] bytes, List<Site> sites, int recordedMe
         Set<String> leftOut = new HashSet<>();
         while (true) {
             try {
-                ClassRewriter result = attempt(reader, firstSite, callees, leftOut);
+                ClassRewriter result = attempt(reader, firstSite, leftOut);
                 // Hooks of static fields load a class as a constant, which Java 5 introduced.
                 ByteBuffer.wrap(result.bytes)
                     .putShort(MAJOR_VERSION_OFFSET, (short)Math.max(version, Opcodes.V1_5));
@@ -40,11 +40,10 @@ record ClassRewriter(String name, byte[] bytes, List<Site> sites, int recordedMe
         }
     }
 
-    private static ClassRewriter attempt(ClassReader reader, int firstSite, Callees callees,
-                                         Set<String> leftOut) {
+    private static ClassRewriter attempt(ClassReader reader, int firstSite, Set<String> leftOut) {
         var node = new ClassNode();
         reader.accept(node, 0);
-        callees.learn(node);
+        List<Long> leaves = Safepoints.leavesOf(node);
         List<Site> sites = new ArrayList<>();
         int recordedMethods = 0;
         for (MethodNode method : node.methods) {
@@ -53,7 +52,7 @@ record ClassRewriter(String name, byte[] bytes, List<Site> sites, int recordedMe
                 continue;
             }
             try {
-                new MethodRewriter(node.name, method, firstSite, sites).rewrite(callees);
+                new MethodRewriter(node.name, method, firstSite, sites).rewrite();
                 recordedMethods++;
             } catch (AnalyzerException notUnderstood) {
                 leftOut.add(method.name + method.desc);
@@ -62,13 +61,14 @@ record ClassRewriter(String name, byte[] bytes, List<Site> sites, int recordedMe
         // No hook adds a branch, so the frames stay true, and ASM need compute nothing.
         var writer = new ClassWriter(reader, 0);
         node.accept(writer);
-        return new ClassRewriter(node.name, writer.toByteArray(), sites, recordedMethods,
+        return new ClassRewriter(node.name, writer.toByteArray(), sites, leaves, recordedMethods,
                                  leftOut.size());
     }
 
     void write(DataOutputStream out) throws IOException {
         out.writeInt(recordedMethods);
         out.writeInt(unrecordedMethods);
+        Site.write(out, leaves);
         out.writeUTF(name.replace('/', '.'));
         out.writeInt(sites.size());
         for (Site site : sites) {

@@ -25,14 +25,14 @@ public final class Instrumenter {
         var out = new DataOutputStream(
             new BufferedOutputStream(new FileOutputStream(FileDescriptor.out), 1 << 16));
         // Before the first answer, so that the agent hears nothing if ASM is missing.
-        var callees = new Callees();
+        Origin.fresh(Origin.Source.NULL);
         try (InputStream hooks = Instrumenter.class.getResourceAsStream("BarrierbenchHooks.bin")) {
             send(out, hooks.readAllBytes());
         }
         try {
             while (true) {
                 int firstSite = in.readInt();
-                send(out, answer(in.readNBytes(in.readInt()), firstSite, callees));
+                send(out, answer(in.readNBytes(in.readInt()), firstSite));
             }
         } catch (EOFException programHasEnded) {
             return;
@@ -46,12 +46,10 @@ public final class Instrumenter {
     }
 
     /** Empty if the class could not be rewritten. */
-    private static byte[] answer(byte[] original, int firstSite, Callees callees)
-        throws IOException {
+    private static byte[] answer(byte[] original, int firstSite) throws IOException {
         var message = new ByteArrayOutputStream();
         try {
-            ClassRewriter.rewrite(original, firstSite, callees)
-                .write(new DataOutputStream(message));
+            ClassRewriter.rewrite(original, firstSite).write(new DataOutputStream(message));
             return message.toByteArray();
         } catch (RuntimeException | StackOverflowError notRewritten) {
             return new byte[0];

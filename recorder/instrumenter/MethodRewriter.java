@@ -1,5 +1,6 @@
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Set;
 import org.objectweb.asm.Opcodes;
 import org.objectweb.asm.Type;
 import org.objectweb.asm.tree.AbstractInsnNode;
@@ -20,9 +21,6 @@ import org.objectweb.asm.tree.analysis.Frame;
  */
 final class MethodRewriter implements Opcodes {
     private static final int HOOK_STACK_WORDS = 8;
-    // enum note of hooks.c
-    private static final int SAFEPOINT_BEFORE_CONSTRUCTOR = -1;
-    private static final int SAFEPOINT_IN_CONSTRUCTOR = -2;
 
     private final String owner;
     private final MethodNode method;
@@ -45,8 +43,8 @@ final class MethodRewriter implements Opcodes {
         firstFreeLocal = method.maxLocals;
     }
 
-    void rewrite(Callees callees) throws AnalyzerException {
-        Frame<BasicValue>[] frames = Origins.analyse(owner, method, callees);
+    void rewrite() throws AnalyzerException {
+        Frame<BasicValue>[] frames = Origins.analyse(owner, method);
         AbstractInsnNode[] instructions = method.instructions.toArray();
         for (int index = 0; index < instructions.length; index++) {
             AbstractInsnNode instruction = instructions[index];
@@ -65,15 +63,19 @@ final class MethodRewriter implements Opcodes {
     }
 
     int site(Site.Kind kind, int traits) {
-        return add(new Site(kind, traits, method.name, line, "", "", ""));
+        return site(kind, traits, Origin.of(null), null);
     }
 
     private int site(Site.Kind kind, int traits, FieldInsnNode field) {
-        return add(new Site(kind, traits, method.name, line, field.owner, field.name, field.desc));
+        return site(kind, traits, Origin.of(null), field);
     }
 
-    private int add(Site site) {
-        sites.add(site);
+    /** `field` may be null. */
+    int site(Site.Kind kind, int traits, Origin holder, FieldInsnNode field) {
+        FieldInsnNode named = field != null ? field : new FieldInsnNode(GETFIELD, "", "", "");
+        sites.add(new Site(kind, traits | holder.traits(),
+                           holder.callees != null ? holder.callees : Set.of(), method.name, line,
+                           named.owner, named.name, named.desc));
         return firstSite + sites.size() - 1;
     }
 
@@ -90,23 +92,13 @@ final class MethodRewriter implements Opcodes {
         return locals;
     }
 
-    /** What is known of a holder that lies so deep in the stack. */
-    int holderTraits(int depth) {
-        BasicValue holder = Origins.peek(frame, depth);
-        if (holder == Origins.FRESH_THIS || holder == Origins.FRESH_UNBORN_THIS) {
-            return Site.CONSTRUCTOR | Site.FRESH;
-        }
-        if (holder == Origins.THIS || holder == Origins.UNBORN_THIS) {
-            return Site.CONSTRUCTOR;
-        }
-        if (holder == Origins.FRESH_IF_INLINED) {
-            return Site.FRESH_IF_INLINED;
-        }
-        return holder == Origins.FRESH_ALLOCATION ? Site.FRESH : 0;
+    /** The instruction's operand that lies so deep in the stack. */
+    Origin operand(int depth) {
+        return Origins.peek(frame, depth);
     }
 
     int valueTraits() {
-        return Origins.peek(frame, 0) == Origins.NULL ? Site.CONSTANT_NULL : 0;
+        return operand(0).source == Origin.Source.NULL ? Site.CONSTANT_NULL : 0;
     }
 
     static boolean isReference(String descriptor) {
@@ -137,9 +129,9 @@ final class MethodRewriter implements Opcodes {
         } else if (opcode == AASTORE) {
             // array, index, value -> array, index, value, array, index
             before.plain(DUP_X2, POP, DUP2_X1)
-                .number(site(Site.Kind.ELEMENT_STORE, holderTraits(2) | valueTraits()))
+                .number(site(Site.Kind.ELEMENT_STORE, valueTraits(), operand(2), null))
                 .call("storeElement", "(" + Patch.OBJECT + Patch.OBJECTS + "II)" + Patch.OBJECT);
-        } else if (opcode != NEW && Origins.isAllocation(opcode)) {
+        } else if (opcode != NEW && Safepoints.isAllocation(opcode)) {
             reportAllocation();
         } else if (opcode == RETURN && method.name.equals("<init>")) {
             patchConstructorReturn();
@@ -164,22 +156,19 @@ final class MethodRewriter implements Opcodes {
                 .add(ownerClass)
                 .hook("storeStatic", Patch.OBJECT + Patch.OBJECT,
                       site(Site.Kind.STATIC_STORE, valueTraits(), field));
-        } else if (Origins.isUnborn(Origins.peek(frame, 1))) {
-            int traits = holderTraits(1) | valueTraits() | Site.REPORTED_LATE;
-            unbornStores.add(site(Site.Kind.FIELD_STORE, traits, field));
+        } else if (operand(1).source == Origin.Source.UNBORN_THIS) {
+            int traits = valueTraits() | Site.REPORTED_LATE;
+            unbornStores.add(site(Site.Kind.FIELD_STORE, traits, operand(1), field));
         } else {
-            before.plain(DUP2).hook(
-                "storeField", Patch.OBJECT + Patch.OBJECT,
-                site(Site.Kind.FIELD_STORE, holderTraits(1) | valueTraits(), field));
+            before.plain(DUP2).hook("storeField", Patch.OBJECT + Patch.OBJECT,
+                                    site(Site.Kind.FIELD_STORE, valueTraits(), operand(1), field));
         }
     }
 
     private void patchConstructorCall(MethodInsnNode call) {
-        BasicValue receiver = Origins.receiver(frame, call);
-        if (receiver != Origins.FRESH_ALLOCATION && receiver != Origins.FRESH_UNBORN_THIS) {
-            before.hook("tell", "", SAFEPOINT_BEFORE_CONSTRUCTOR);
-        }
-        if (Origins.isUnborn(receiver) && Origins.isUnborn(frame.getLocal(0))) {
+        Origin receiver = Origins.receiver(frame, call);
+        reportSafepoints(receiver, Site.BEFORE_CONSTRUCTOR);
+        if (receiver.source == Origin.Source.UNBORN_THIS && receiver.equals(frame.getLocal(0))) {
             for (int site : unbornStores) {
                 after.add(new VarInsnNode(ALOAD, 0))
                     .plain(ACONST_NULL)
@@ -193,8 +182,15 @@ final class MethodRewriter implements Opcodes {
         if (owner.equals("java/lang/Object")) {
             before.add(new VarInsnNode(ALOAD, 0))
                 .hook("allocated", Patch.OBJECT, site(Site.Kind.ALLOCATION, Site.CONSTRUCTOR));
-        } else if (frame.getLocal(0) != Origins.FRESH_THIS) {
-            before.hook("tell", "", SAFEPOINT_IN_CONSTRUCTOR);
+        } else {
+            reportSafepoints(Origin.of(frame.getLocal(0)), Site.AFTER_CONSTRUCTOR);
+        }
+    }
+
+    /** An object's freshness passes into a constructor, and out of it, through the agent. */
+    private void reportSafepoints(Origin object, int when) {
+        if (!object.isSurelyFresh()) {
+            before.hook("pass", "", site(Site.Kind.ALLOCATION, when, object, null));
         }
     }
 

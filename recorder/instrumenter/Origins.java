@@ -1,6 +1,6 @@
 import java.util.List;
+import java.util.Set;
 import java.util.function.UnaryOperator;
-import org.objectweb.asm.Opcodes;
 import org.objectweb.asm.Type;
 import org.objectweb.asm.tree.AbstractInsnNode;
 import org.objectweb.asm.tree.MethodInsnNode;
@@ -12,109 +12,75 @@ import org.objectweb.asm.tree.analysis.BasicValue;
 import org.objectweb.asm.tree.analysis.Frame;
 import org.objectweb.asm.tree.analysis.Interpreter;
 
-/**
- * A data-flow analysis of where each reference in a method came from. A reference is fresh while no
- * path from its origin has passed a safepoint: only then can C2 know that its object is young.
- */
+/** The data-flow analysis that finds the Origin of each reference in a method. */
 final class Origins extends BasicInterpreter {
-    static final BasicValue NULL = origin("null");
-    static final BasicValue FRESH_ALLOCATION = origin("fresh allocation");
-    /** An argument or a result, which is fresh only if the call was inlined. */
-    static final BasicValue FRESH_IF_INLINED = origin("fresh if inlined");
-    static final BasicValue FRESH_THIS = origin("fresh this");
-    static final BasicValue THIS = origin("this");
-    /** Before the call of super(), when the verifier lets nothing take `this` as an argument. */
-    static final BasicValue FRESH_UNBORN_THIS = origin("fresh unborn this");
-    static final BasicValue UNBORN_THIS = origin("unborn this");
-
     private final MethodNode method;
-    private final boolean isInlinable;
+    private final boolean isInlined;
 
     private Origins(MethodNode method) {
-        super(Opcodes.ASM9);
+        super(ASM9);
         this.method = method;
-        isInlinable = Callees.size(method) <= Callees.HOT_INSTRUCTIONS;
-    }
-
-    private static BasicValue origin(String name) {
-        return new BasicValue(Type.getObjectType(name));
+        isInlined = Safepoints.isInlinedWhenHot(method);
     }
 
     /** The state before each instruction; null where it cannot be reached. */
-    static Frame<BasicValue>[] analyse(String owner, MethodNode method, Callees callees)
-        throws AnalyzerException {
-        return new Analyzer<>(new Origins(method)) {
+    static Frame<BasicValue>[] analyse(String owner, MethodNode method) throws AnalyzerException {
+        var analyzer = new Analyzer<>(new Origins(method)) {
             @Override
             protected Frame<BasicValue> newFrame(int locals, int stack) {
-                return new State(locals, stack, method, callees);
+                return new State(locals, stack, method);
             }
 
             @Override
             protected Frame<BasicValue> newFrame(Frame<? extends BasicValue> frame) {
                 return newFrame(frame.getLocals(), frame.getMaxStackSize()).init(frame);
             }
-        }.analyze(owner, method);
+        };
+        return analyzer.analyze(owner, method);
     }
 
-    static boolean isAllocation(int opcode) {
-        return opcode == NEW || opcode == NEWARRAY || opcode == ANEWARRAY ||
-            opcode == MULTIANEWARRAY;
+    static Origin peek(Frame<BasicValue> frame, int depth) {
+        return Origin.of(frame.getStack(frame.getStackSize() - 1 - depth));
     }
 
-    static boolean isUnborn(BasicValue value) {
-        return value == FRESH_UNBORN_THIS || value == UNBORN_THIS;
-    }
-
-    static BasicValue peek(Frame<BasicValue> frame, int depth) {
-        return frame.getStack(frame.getStackSize() - 1 - depth);
-    }
-
-    static BasicValue receiver(Frame<BasicValue> frame, MethodInsnNode call) {
+    static Origin receiver(Frame<BasicValue> frame, MethodInsnNode call) {
         return peek(frame, Type.getArgumentTypes(call.desc).length);
-    }
-
-    private static BasicValue stale(BasicValue value) {
-        if (value == FRESH_ALLOCATION || value == FRESH_IF_INLINED) {
-            return BasicValue.REFERENCE_VALUE;
-        }
-        return value == FRESH_THIS ? THIS : value == FRESH_UNBORN_THIS ? UNBORN_THIS : value;
-    }
-
-    private static BasicValue born(BasicValue value) {
-        return value == FRESH_UNBORN_THIS ? FRESH_THIS : value == UNBORN_THIS ? THIS : value;
     }
 
     @Override
     public BasicValue newParameterValue(boolean isInstanceMethod, int local, Type type) {
         if (local == 0 && method.name.equals("<init>")) {
-            return isInlinable ? FRESH_UNBORN_THIS : UNBORN_THIS;
+            Origin self = Origin.fresh(Origin.Source.UNBORN_THIS);
+            return isInlined ? self : self.stale();
         }
         BasicValue value = newValue(type);
-        return value.isReference() && isInlinable ? FRESH_IF_INLINED : value;
+        return value.isReference() && isInlined ? Origin.fresh(Origin.Source.PASSED) : value;
     }
 
     @Override
     public BasicValue newOperation(AbstractInsnNode instruction) throws AnalyzerException {
-        int opcode = instruction.getOpcode();
-        return opcode == ACONST_NULL ? NULL
-        : opcode == NEW              ? FRESH_ALLOCATION
-                                     : super.newOperation(instruction);
+        if (instruction.getOpcode() == ACONST_NULL) {
+            return Origin.fresh(Origin.Source.NULL).stale();
+        }
+        return instruction.getOpcode() == NEW ? Origin.fresh(Origin.Source.ALLOCATION)
+                                              : super.newOperation(instruction);
     }
 
     @Override
     public BasicValue unaryOperation(AbstractInsnNode instruction, BasicValue value)
         throws AnalyzerException {
-        int opcode = instruction.getOpcode();
-        return opcode == CHECKCAST ? value
-        : opcode == ANEWARRAY      ? FRESH_ALLOCATION
-                                   : super.unaryOperation(instruction, value);
+        if (instruction.getOpcode() == CHECKCAST) {
+            return value;
+        }
+        return instruction.getOpcode() == ANEWARRAY ? Origin.fresh(Origin.Source.ALLOCATION)
+                                                    : super.unaryOperation(instruction, value);
     }
 
     @Override
     public BasicValue naryOperation(AbstractInsnNode instruction, List<? extends BasicValue> values)
         throws AnalyzerException {
         BasicValue result = super.naryOperation(instruction, values);
-        return result != null && result.isReference() ? FRESH_IF_INLINED : result;
+        return result != null && result.isReference() ? Origin.fresh(Origin.Source.PASSED) : result;
     }
 
     @Override
@@ -122,8 +88,9 @@ final class Origins extends BasicInterpreter {
         if (left.equals(right)) {
             return left;
         }
-        if (stale(left).equals(stale(right))) {
-            return stale(left);
+        if (left instanceof Origin one && right instanceof Origin other &&
+            one.source == other.source) {
+            return one.after(other.callees);
         }
         return left.isReference() && right.isReference() ? BasicValue.REFERENCE_VALUE
                                                          : BasicValue.UNINITIALIZED_VALUE;
@@ -132,32 +99,37 @@ final class Origins extends BasicInterpreter {
     /** Adds what an instruction does to the references that it does not name. */
     private static final class State extends Frame<BasicValue> {
         private final MethodNode method;
-        private final Callees callees;
 
-        State(int locals, int stack, MethodNode method, Callees callees) {
+        State(int locals, int stack, MethodNode method) {
             super(locals, stack);
             this.method = method;
-            this.callees = callees;
         }
 
         @Override
         public void execute(AbstractInsnNode instruction, Interpreter<BasicValue> interpreter)
             throws AnalyzerException {
-            if (callees.maySafepoint(method, instruction)) {
-                replaceAll(Origins::stale);
+            if (Safepoints.isCertain(method, instruction)) {
+                replaceAll(Origin::stale);
+            } else if (Safepoints.dependsOnCallee(instruction)) {
+                Set<Long> callee = Set.of(Safepoints.key((MethodInsnNode)instruction));
+                replaceAll(origin -> origin.after(callee));
             } else if (instruction instanceof MethodInsnNode call && call.name.equals("<init>") &&
-                       isUnborn(receiver(this, call))) {
-                replaceAll(Origins::born);
+                       receiver(this, call).source == Origin.Source.UNBORN_THIS) {
+                replaceAll(Origin::born);
             }
             super.execute(instruction, interpreter);
         }
 
-        private void replaceAll(UnaryOperator<BasicValue> change) {
+        private void replaceAll(UnaryOperator<Origin> change) {
             for (int local = 0; local < getLocals(); local++) {
-                setLocal(local, change.apply(getLocal(local)));
+                if (getLocal(local) instanceof Origin origin) {
+                    setLocal(local, change.apply(origin));
+                }
             }
             for (int place = 0; place < getStackSize(); place++) {
-                setStack(place, change.apply(getStack(place)));
+                if (getStack(place) instanceof Origin origin) {
+                    setStack(place, change.apply(origin));
+                }
             }
         }
     }

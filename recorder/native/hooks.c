@@ -3,12 +3,6 @@
 #include "recorder/native/sites.h"
 #include "recorder/native/threads.h"
 
-/* MethodRewriter.java has the same. */
-enum note {
-    SAFEPOINT_BEFORE_CONSTRUCTOR = -1,
-    SAFEPOINT_IN_CONSTRUCTOR = -2,
-};
-
 static uint64_t slot_bytes(void) {
     return (uint64_t)bb_spool->summary.slot_bytes;
 }
@@ -47,7 +41,7 @@ static void credit_caller(struct bb_thread_context *context, struct bb_raw_event
 /* The event has its kind, site, holder and offset. */
 static void add_store(struct bb_recorded_thread *thread, struct bb_raw_event *event,
                       uintptr_t value) {
-    unsigned traits = bb_site_at(event->site)->traits;
+    unsigned traits = bb_site_traits(event->site);
     uintptr_t in_slot = bb_value_at(event->holder + event->offset_bytes);
     event->value = traits & BB_SITE_REPORTED_LATE ? in_slot : value;
     event->old_value = traits & BB_SITE_REPORTED_LATE ? 0 : in_slot;
@@ -145,7 +139,7 @@ static void on_copy(JNIEnv *jni, jclass hooks, jint id, jobject source, jint fro
             event.copy.overwritten_values += bb_value_at(event.holder + element_offset(index)) != 0;
         }
         /* C2 joins a copy only to an allocation that it sees just before. */
-        unsigned traits = bb_site_at(event.site)->traits & BB_SITE_FRESH;
+        unsigned traits = bb_site_traits(event.site) & BB_SITE_FRESH;
         event.flags = holder_flags(&thread->context, traits, event.holder,
                                    event.copy.overwritten_values == 0);
     }
@@ -182,7 +176,7 @@ static void on_allocation(JNIEnv *jni, jclass hooks, jint id, jobject object) {
     }
     struct bb_raw_event event = {
         .kind = BB_TRACE_ALLOCATION, .site = (uint32_t)id, .holder = bb_address_of(object)};
-    bool is_instance = bb_site_at(event.site)->traits & BB_SITE_CONSTRUCTOR;
+    bool is_instance = bb_site_traits(event.site) & BB_SITE_CONSTRUCTOR;
     thread->context = (struct bb_thread_context){
         .newest_object = event.holder,
         .is_newest_fresh = !is_instance || !thread->context.has_safepoint_before_constructor};
@@ -210,18 +204,19 @@ static void on_capture(JNIEnv *jni, jclass hooks, jint id, jobject lambda) {
     bb_leave_thread(thread);
 }
 
-static void on_note(JNIEnv *jni, jclass hooks, jint what) {
+static void on_passage(JNIEnv *jni, jclass hooks, jint id) {
     (void)jni, (void)hooks;
     struct bb_recorded_thread *thread = bb_enter_thread();
     if (!thread) {
         return;
     }
-    if (what == SAFEPOINT_BEFORE_CONSTRUCTOR) {
-        thread->context.has_safepoint_before_constructor = true;
-    } else if (what == SAFEPOINT_IN_CONSTRUCTOR) {
-        thread->context.is_newest_fresh = false;
+    unsigned traits = bb_site_traits((uint32_t)id);
+    if (traits & BB_SITE_BEFORE_CONSTRUCTOR) {
+        thread->context.has_safepoint_before_constructor |= !(traits & BB_SITE_FRESH);
+    } else if (traits & BB_SITE_AFTER_CONSTRUCTOR) {
+        thread->context.is_newest_fresh &= (traits & BB_SITE_FRESH) != 0;
     } else {
-        thread->context.calling_site = (uint32_t)what + 1;
+        thread->context.calling_site = (uint32_t)id + 1;
     }
     bb_leave_thread(thread);
 }
@@ -246,7 +241,7 @@ JNIEXPORT void JNICALL Java_java_lang_BarrierbenchHooks_link(JNIEnv *jni, jclass
         {"allocation", "(I" OBJECT ")V", (void *)on_allocation},
         {"capture", "(I" OBJECT ")V", (void *)on_capture},
         {"cloning", "(I" OBJECT OBJECT ")V", (void *)on_cloning},
-        {"note", "(I)V", (void *)on_note},
+        {"passage", "(I)V", (void *)on_passage},
     };
     if ((*jni)->RegisterNatives(jni, hooks, methods, BB_LENGTH(methods)) != JNI_OK) {
         bb_refuse_jvm("the recorder's hooks do not match its library; rebuild barrierbench");

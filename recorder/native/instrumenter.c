@@ -128,6 +128,11 @@ static uint32_t take_number(struct message *message, size_t size_bytes) {
     return number;
 }
 
+static uint64_t take_method(struct message *message) {
+    uint64_t high = take_number(message, 4);
+    return high << 32 | take_number(message, 4);
+}
+
 static const char *take_text(struct message *message) {
     size_t length = take_number(message, 2);
     message->position += length;
@@ -145,6 +150,10 @@ static bool take_sites(struct message *message) {
         site->description.class_name = class_name;
         site->description.kind = take_number(message, 4);
         site->traits = take_number(message, 4);
+        site->unchecked_callees = take_number(message, 4);
+        for (size_t index = 0; index < site->unchecked_callees; index++) {
+            site->callees[index] = take_method(message);
+        }
         site->description.line = take_number(message, 4);
         site->description.method = take_text(message);
         site->owner = take_text(message);
@@ -157,6 +166,9 @@ static bool take_sites(struct message *message) {
 static bool take_class(struct message *message, unsigned char **rewritten, jint *rewritten_bytes) {
     uint32_t recorded_methods = take_number(message, 4);
     uint32_t unrecorded_methods = take_number(message, 4);
+    for (uint32_t left = take_number(message, 4); left > 0; left--) {
+        bb_add_leaf(take_method(message));
+    }
     if (!take_sites(message)) {
         return false;
     }

@@ -2,6 +2,7 @@
 
 #include "harness/trace/format.h"
 #include "recorder/native/heap.h"
+#include "support/number_map.h"
 
 #include <classfile_constants.h>
 #include <pthread.h>
@@ -13,6 +14,10 @@ enum {
 /* In blocks, so that a site never moves while hooks use it. */
 static struct bb_site *blocks[BB_TRACE_ID_LIMIT / SITES_IN_BLOCK];
 static uint32_t site_count;
+
+/* Never held during a call of the JVM. */
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct bb_number_map leaves;
 
 uint32_t bb_site_count(void) {
     return site_count;
@@ -30,6 +35,26 @@ struct bb_site *bb_add_site(void) {
         blocks[site_count / SITES_IN_BLOCK] = bb_allocate(SITES_IN_BLOCK, sizeof(struct bb_site));
     }
     return bb_site_at(site_count++);
+}
+
+void bb_add_leaf(uint64_t method) {
+    pthread_mutex_lock(&lock);
+    *bb_number_map_at(&leaves, method) = true;
+    pthread_mutex_unlock(&lock);
+}
+
+unsigned bb_site_traits(uint32_t id) {
+    struct bb_site *site = bb_site_at(id);
+    if (site->unchecked_callees > 0) {
+        pthread_mutex_lock(&lock);
+        for (; site->unchecked_callees > 0; site->unchecked_callees--) {
+            if (!*bb_number_map_at(&leaves, site->callees[site->unchecked_callees - 1])) {
+                site->traits &= ~(unsigned)(BB_SITE_FRESH | BB_SITE_FRESH_IF_INLINED);
+            }
+        }
+        pthread_mutex_unlock(&lock);
+    }
+    return site->traits;
 }
 
 static void release(void *memory) {
@@ -71,6 +96,21 @@ static jfieldID declared_field(jclass type, const struct bb_site *site) {
     return found;
 }
 
+static bool is_static_site(const struct bb_site *site) {
+    enum bb_trace_kind kind = site->description.kind;
+    return kind == BB_TRACE_STATIC_STORE || kind == BB_TRACE_STATIC_LOAD;
+}
+
+/* JVMTI does not tell them for a class that was named but never linked. This method is native, so
+ * no hook runs. */
+static jobjectArray interfaces_of(JNIEnv *jni, jclass type) {
+    jmethodID method = (*jni)->GetMethodID(jni, (*jni)->GetObjectClass(jni, type), "getInterfaces0",
+                                           "()[Ljava/lang/Class;");
+    jobjectArray interfaces = method ? (*jni)->CallObjectMethod(jni, type, method) : NULL;
+    (*jni)->ExceptionClear(jni);
+    return interfaces;
+}
+
 /* As the JVM specification's 5.4.3.2 has it. JNI's own lookup would initialise the class. */
 // NOLINTNEXTLINE(misc-no-recursion): as deep as the hierarchy of classes
 static struct field find_field(JNIEnv *jni, jclass type, const struct bb_site *site) {
@@ -78,21 +118,18 @@ static struct field find_field(JNIEnv *jni, jclass type, const struct bb_site *s
     if (!type || field.id) {
         return field;
     }
-    jint count = 0;
-    jclass *interfaces = NULL;
-    (*bb_jvmti)->GetImplementedInterfaces(bb_jvmti, type, &count, &interfaces);
-    for (jint index = 0; index < count && !field.id; index++) {
-        field = find_field(jni, interfaces[index], site);
+    jobjectArray interfaces = is_static_site(site) ? interfaces_of(jni, type) : NULL;
+    jsize count = interfaces ? (*jni)->GetArrayLength(jni, interfaces) : 0;
+    for (jsize index = 0; index < count && !field.id; index++) {
+        field = find_field(jni, (*jni)->GetObjectArrayElement(jni, interfaces, index), site);
     }
-    release(interfaces);
     return field.id ? field : find_field(jni, (*jni)->GetSuperclass(jni, type), site);
 }
 
 void bb_resolve_site(JNIEnv *jni, struct bb_site *site, jobject holder) {
-    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-    enum bb_trace_kind kind = site->description.kind;
-    bool is_static = kind == BB_TRACE_STATIC_STORE || kind == BB_TRACE_STATIC_LOAD;
+    bool is_static = is_static_site(site);
     if ((*jni)->PushLocalFrame(jni, 256) != JNI_OK) {
+        (*jni)->ExceptionClear(jni);
         return;
     }
     jclass type = is_static ? holder : (*jni)->GetObjectClass(jni, holder);
@@ -110,7 +147,8 @@ void bb_resolve_site(JNIEnv *jni, struct bb_site *site, jobject holder) {
 
     pthread_mutex_lock(&lock);
     if (field.id && !site->is_resolved) {
-        bool is_constant = kind == BB_TRACE_STATIC_LOAD && modifiers & JVM_ACC_FINAL;
+        bool is_constant =
+            site->description.kind == BB_TRACE_STATIC_LOAD && modifiers & JVM_ACC_FINAL;
         site->offset_bytes = bb_field_offset(field.id, is_static);
         site->declaring_class = declaring_class;
         site->field_flags = (is_constant ? BB_TRACE_CONSTANT : 0) |

@@ -131,6 +131,7 @@ void bb_windows_start(void) {
 void bb_windows_finish(void) {
     bb_stop_threads();
     has_finished = true;
+    bb_spool_totals(bb_spool, bb_spool->summary.totals);
     if (bb_spool->is_window_open) {
         close_window();
     }

@@ -70,7 +70,7 @@ public final class BarrierbenchHooks {
 
     private static native void cloning(int site, Object source, Object clone);
 
-    private static native void note(int what);
+    private static native void passage(int site);
 
     @ForceInline
     private static void add(int total, long amount) {
@@ -242,11 +242,11 @@ public final class BarrierbenchHooks {
         }
     }
 
-    /** `what` is the site of a call of a VarHandle, or a negative enum note of hooks.c. */
+    /** Marks a call of a VarHandle, or a safepoint around a constructor, for the next event. */
     @DontInline
-    public static void tell(int what) {
+    public static void pass(int site) {
         if (isWindowOpen()) {
-            note(what);
+            passage(site);
         }
     }
 
