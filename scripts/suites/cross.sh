@@ -17,6 +17,22 @@ export QEMU_CPU=${cpus[$other]}
 run_tests "$other" --label-regex 'unit|verify'
 quietly "qemu-$other" -L "$sysroot" "$program" atomics --time 1ms
 
+# The recorder, in that architecture's own JVM. qemu-user cannot start a foreign child, so the JVM
+# that rewrites classes is the host's.
+jvm_root=$root/build-test/jvm-$other
+unpack_packages "$other" "$jvm_root" libc6 libgcc-s1 libstdc++6 libzstd1 zlib1g openjdk-17-jre-headless
+jvm_programs=$(echo "$jvm_root"/usr/lib/jvm/java-17-openjdk-*/bin)
+[[ -e $jvm_programs/launcher ]] || mv "$jvm_programs/java" "$jvm_programs/launcher"
+ln -sf "$(command -v java)" "$jvm_programs/java"
+emulated() {
+    printf '#!/bin/bash\nexec qemu-%s -L %q %q "$@"\n' "$other" "$2" "$3" >"$jvm_root/$1"
+    chmod +x "$jvm_root/$1"
+}
+emulated java "$jvm_root" "$jvm_programs/launcher"
+emulated barrierbench "$sysroot" "$program"
+JAVA_17=$jvm_root/java BARRIERBENCH=$jvm_root/barrierbench \
+    /usr/bin/python3 -B -m pytest tests/recording/test_events.py -k 17-checked
+
 # A core with no LSE takes other kernels, for the barriers that have both.
 if [[ $other == aarch64 ]]; then
     export QEMU_CPU=cortex-a57
