@@ -2,6 +2,7 @@
 
 #include "harness/trace/format.h"
 #include "harness/trace/frames.h"
+#include "support/number_map.h"
 
 struct window_site {
     uint32_t index;
@@ -22,9 +23,9 @@ struct bb_trace_decoder {
     int thread; /* negative until the epoch names one */
 
     /* For each id, 1 more than its index in the trace; 0 until it appears. */
-    uint32_t *site_indices;
-    uint32_t *class_indices;
-    uint32_t *thread_indices;
+    struct bb_number_map site_indices;
+    struct bb_number_map class_indices;
+    struct bb_number_map thread_indices;
 
     /* The window's. */
     uint64_t stores_before;
@@ -91,9 +92,10 @@ BB_INLINE uint32_t take_below(struct bb_trace *trace, uint64_t bound, const char
     return require(trace, number < bound, otherwise) ? (uint32_t)number : 0;
 }
 
-static uint32_t take_id(struct bb_trace *trace) {
+static uint64_t *take_id(struct bb_trace *trace, struct bb_number_map *indices) {
     uint64_t id = take(trace);
-    return is_within(trace, id, BB_TRACE_ID_LIMIT - 1, "as an id") ? (uint32_t)id : 0;
+    return bb_number_map_at(indices,
+                            is_within(trace, id, BB_TRACE_ID_LIMIT - 1, "as an id") ? id + 1 : 1);
 }
 
 /* Null unless it is to be kept. */
@@ -163,23 +165,23 @@ static void read_regions(struct bb_trace *trace) {
 
 static void read_class(struct bb_trace *trace) {
     struct bb_trace_decoder *decoder = trace->decoder;
-    uint32_t *index = &decoder->class_indices[take_id(trace)];
+    uint64_t *index = take_id(trace, &decoder->class_indices);
     struct bb_trace_class description;
     description.shape = take_below(trace, BB_TRACE_SHAPES, "a class is of an unknown shape");
     description.name = take_name(trace, *index == 0);
     if (*index == 0) {
         trace->classes = bb_grow(trace->classes, trace->class_count, sizeof description);
         trace->classes[trace->class_count++] = description;
-        *index = (uint32_t)trace->class_count;
+        *index = trace->class_count;
     }
     is_within(trace, decoder->class_count + 1, BB_TRACE_ID_LIMIT, "classes in a window");
     decoder->classes = bb_grow(decoder->classes, decoder->class_count, sizeof *decoder->classes);
-    decoder->classes[decoder->class_count++] = *index - 1;
+    decoder->classes[decoder->class_count++] = (uint32_t)*index - 1;
 }
 
 static void read_site(struct bb_trace *trace) {
     struct bb_trace_decoder *decoder = trace->decoder;
-    uint32_t *index = &decoder->site_indices[take_id(trace)];
+    uint64_t *index = take_id(trace, &decoder->site_indices);
     struct bb_trace_site site;
     site.kind = take_below(trace, BB_TRACE_KINDS, "a site is of an unknown kind");
     site.line = take_below(trace, UINT32_MAX, "a line's number is too large");
@@ -189,17 +191,17 @@ static void read_site(struct bb_trace *trace) {
     if (*index == 0) {
         trace->sites = bb_grow(trace->sites, trace->site_count, sizeof site);
         trace->sites[trace->site_count++] = site;
-        *index = (uint32_t)trace->site_count;
+        *index = trace->site_count;
     }
     is_within(trace, decoder->site_count + 1, BB_TRACE_ID_LIMIT, "sites in a window");
     decoder->sites = bb_grow(decoder->sites, decoder->site_count, sizeof *decoder->sites);
-    decoder->sites[decoder->site_count++] = (struct window_site){.index = *index - 1};
+    decoder->sites[decoder->site_count++] = (struct window_site){.index = (uint32_t)*index - 1};
 }
 
 static void read_thread(struct bb_trace *trace) {
-    uint32_t *index = &trace->decoder->thread_indices[take_id(trace)];
+    uint64_t *index = take_id(trace, &trace->decoder->thread_indices);
     if (*index == 0) {
-        *index = (uint32_t)++trace->thread_count;
+        *index = ++trace->thread_count;
         is_within(trace, trace->thread_count, BB_TRACE_THREAD_LIMIT, "threads");
     }
     trace->decoder->thread = (int)*index - 1;
@@ -427,14 +429,10 @@ const struct bb_trace_epoch *bb_trace_next_epoch(struct bb_trace *trace) {
 }
 
 bool bb_trace_open(struct bb_trace *trace, const char *path) {
-    /* calloc, so that the pages of these tables cost nothing until they are used. */
     struct bb_trace_decoder *decoder = bb_checked(calloc(1, sizeof *decoder));
     *trace = (struct bb_trace){.decoder = decoder};
     trace->fault = bb_trace_frames_open(&decoder->frames, path, &trace->summary);
     if (is_sound(trace)) {
-        decoder->site_indices = bb_checked(calloc(BB_TRACE_ID_LIMIT, sizeof(uint32_t)));
-        decoder->class_indices = bb_checked(calloc(BB_TRACE_ID_LIMIT, sizeof(uint32_t)));
-        decoder->thread_indices = bb_checked(calloc(BB_TRACE_ID_LIMIT, sizeof(uint32_t)));
         decoder->epoch.region_count =
             (size_t)(trace->summary.heap_bytes / trace->summary.region_bytes);
         decoder->epoch.regions = bb_allocate(decoder->epoch.region_count, 1);
@@ -453,10 +451,12 @@ void bb_trace_close(struct bb_trace *trace) {
         free((char *)trace->classes[index].name);
     }
     bb_trace_frames_close(&decoder->frames);
-    void *arrays[] = {trace->sites,           trace->classes,         decoder->epoch.events,
-                      decoder->epoch.objects, decoder->epoch.copies,  decoder->epoch.regions,
-                      decoder->site_indices,  decoder->class_indices, decoder->thread_indices,
-                      decoder->sites,         decoder->classes,       decoder};
+    bb_number_map_clear(&decoder->site_indices);
+    bb_number_map_clear(&decoder->class_indices);
+    bb_number_map_clear(&decoder->thread_indices);
+    void *arrays[] = {trace->sites,           trace->classes,        decoder->epoch.events,
+                      decoder->epoch.objects, decoder->epoch.copies, decoder->epoch.regions,
+                      decoder->sites,         decoder->classes,      decoder};
     for (size_t index = 0; index < BB_LENGTH(arrays); index++) {
         free(arrays[index]);
     }
