@@ -52,6 +52,9 @@ barrierbench sweep small.toml --out out
 barrierbench report out --out report
 barrierbench rank out
 barrierbench compare out out/results.csv --csv changes.csv || test -s changes.csv
+echo "class Empty {}" >Empty.java
+barrierbench record --out javac.trace --once --size 100K -- javac -J-XX:+UseG1GC Empty.java
+barrierbench profile javac.trace | grep "young to young"
 barrierbench jvm --gc parallel --workload field --rounds 1 --time 1ms | grep agrees
 barrierbench tuning --part placement --barrier card --time 1ms
 """
@@ -159,6 +162,8 @@ def test_fetch_content_builds_a_plug_in(url, workplace):
         ("ver", "verify"),
         ("--barrier card,g1-j", "card,g1-jep522"),
         ("verify --barr", "--barrier"),
+        ("record --window-", "--window-stores"),
+        ("record --out t -- barrierbenc", "barrierbench"),
         ("help doc", "doctor"),
         ("explain --working", "--working-set"),
         ("--working-set LL", "LLC"),

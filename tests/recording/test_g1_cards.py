@@ -60,7 +60,7 @@ def test_the_model_dirties_the_cards_that_g1_logs(
     else:
         command = briefly(subjects("command", name, *options, version=version), 1, 1)
         marker = "WarmedUp"
-    one_window = f"--once --warm-up {marker} --windows 1 --window-stores 3M"
+    one_window = f"--once --warm-up {marker} --windows 1 --window-stores 100M"
     figures = profile(barrierbench, recorder.trace(tmp_path, one_window, command))
 
     # The window opens just after the driver's full collection.

@@ -1,6 +1,8 @@
 """What `record` does with the program: its output, its status, its second run and its death."""
 
+import json
 import os
+import shlex
 import shutil
 import signal
 import subprocess
@@ -170,3 +172,22 @@ def test_a_binary_without_its_agent_says_so(barrierbench, tmp_path):
     command = [alone, "record", "--out", tmp_path / "t", "--", "java"]
     done = subprocess.run(command, capture_output=True, text=True)
     assert done.returncode == 1 and "cmake --install" in done.stderr
+
+
+def test_a_build_with_no_jdk_configures_and_says_what_is_missing(tmp_path):
+    root = Path(__file__).parents[2]
+    options = ["-DCMAKE_DISABLE_FIND_PACKAGE_Java=ON", "-S", root, "-B", tmp_path]
+    assert "`record` is left out" in subprocess.check_output(["cmake", *options], text=True)
+    steps = json.loads((tmp_path / "compile_commands.json").read_text())
+    assert not any(step["file"].startswith(f"{root}/recorder/") for step in steps)
+
+    # The one file that differs in such a build, with its own flags, saves building the rest.
+    [step] = (step for step in steps if step["file"].endswith("agent_files.c"))
+    flags = [word for word in shlex.split(step["command"]) if word.startswith(("-D", "-I"))]
+    (tmp_path / "main.c").write_text(
+        '#include "harness/record/agent_files.h"\n'
+        "int main(void) { struct bb_agent_files files; bb_find_agent_files(&files); }"
+    )
+    subprocess.run(["cc", *flags, "main.c", step["file"]], cwd=tmp_path, check=True)
+    done = subprocess.run([tmp_path / "a.out"], capture_output=True, text=True)
+    assert done.returncode == 1 and "found no JDK" in done.stderr
