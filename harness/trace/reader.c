@@ -30,7 +30,7 @@ struct bb_trace_decoder {
     /* The window's. */
     uint64_t stores_before;
     bool has_epoch;
-    struct bb_trace_history history;
+    struct bb_trace_history *history;
     struct window_site *sites;
     size_t site_count;
     uint32_t *classes;
@@ -126,7 +126,9 @@ static void read_window(struct bb_trace *trace) {
     decoder->has_epoch = false;
     decoder->site_count = 0;
     decoder->class_count = 0;
-    memset(&decoder->history, 0, sizeof decoder->history);
+    /* A short window touches few of its pages, which calloc leaves unmapped. */
+    free(decoder->history);
+    decoder->history = bb_checked(calloc(1, sizeof *decoder->history));
 }
 
 static void read_epoch(struct bb_trace *trace) {
@@ -217,8 +219,8 @@ static void read_object(struct bb_trace *trace, uint64_t base) {
     struct bb_trace_object object = {.size_bytes = size * BB_TRACE_ADDRESS_UNIT_BYTES};
     object.slots = take_below(trace, object.size_bytes / (uint64_t)summary->slot_bytes + 1,
                               "an object has more slots than fit in it");
-    uint64_t start = decoder->history.object_ends[base] + bb_unzigzag(take(trace));
-    decoder->history.object_ends[base] = start + size;
+    uint64_t start = decoder->history->object_ends[base] + bb_unzigzag(take(trace));
+    decoder->history->object_ends[base] = start + size;
     object.address = start * BB_TRACE_ADDRESS_UNIT_BYTES;
 
     uint64_t offset = object.address - (uint64_t)summary->heap_start;
@@ -235,7 +237,7 @@ static void read_object(struct bb_trace *trace, uint64_t base) {
     object.shape = (uint8_t)trace->classes[object.class_index].shape;
     require(trace, object.region != BB_TRACE_FREE, "an object lies in a free region");
     epoch->objects = bb_grow(epoch->objects, epoch->object_count, sizeof object);
-    bb_trace_make_recent(&decoder->history, (uint32_t)epoch->object_count);
+    bb_trace_make_recent(decoder->history, (uint32_t)epoch->object_count);
     epoch->objects[epoch->object_count++] = object;
 }
 
@@ -249,13 +251,13 @@ static uint32_t take_reference(struct bb_trace *trace, uint32_t remembered, uint
     if (code >= BB_REFERENCE_FIRST_DIFFERENCE) {
         object = *last + bb_unzigzag(code - BB_REFERENCE_FIRST_DIFFERENCE);
     } else if (code >= BB_REFERENCE_FIRST_RECENT) {
-        object = decoder->history.recent[code - BB_REFERENCE_FIRST_RECENT];
+        object = decoder->history->recent[code - BB_REFERENCE_FIRST_RECENT];
     }
     if (!require(trace, object > 0 && object < decoder->epoch.object_count,
                  "an event names an object that was not declared")) {
         return 0;
     }
-    bb_trace_make_recent(&decoder->history, (uint32_t)object);
+    bb_trace_make_recent(decoder->history, (uint32_t)object);
     return *last = (uint32_t)object;
 }
 
@@ -294,7 +296,7 @@ static void read_access(struct bb_trace *trace, struct bb_trace_event *event,
     struct bb_trace_decoder *decoder = trace->decoder;
     require_slots(trace, event->holder, event->offset_bytes, 1);
     uint32_t *slot = bb_trace_remembered(
-        &decoder->history, decoder->epoch.objects[event->holder].address + event->offset_bytes);
+        decoder->history, decoder->epoch.objects[event->holder].address + event->offset_bytes);
     if (bb_trace_is_store(event->kind)) {
         event->value = take_reference(trace, last->value, &last->value);
         event->old_value = take_reference(trace, *slot, &last->old_value);
@@ -454,9 +456,11 @@ void bb_trace_close(struct bb_trace *trace) {
     bb_number_map_clear(&decoder->site_indices);
     bb_number_map_clear(&decoder->class_indices);
     bb_number_map_clear(&decoder->thread_indices);
-    void *arrays[] = {trace->sites,           trace->classes,        decoder->epoch.events,
-                      decoder->epoch.objects, decoder->epoch.copies, decoder->epoch.regions,
-                      decoder->sites,         decoder->classes,      decoder};
+    void *arrays[] = {decoder->history,       trace->sites,
+                      trace->classes,         decoder->epoch.events,
+                      decoder->epoch.objects, decoder->epoch.copies,
+                      decoder->epoch.regions, decoder->sites,
+                      decoder->classes,       decoder};
     for (size_t index = 0; index < BB_LENGTH(arrays); index++) {
         free(arrays[index]);
     }

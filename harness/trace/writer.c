@@ -25,7 +25,7 @@ struct bb_trace_writer {
 };
 
 struct bb_trace_writer *bb_trace_writer_create(void) {
-    struct bb_trace_writer *writer = bb_allocate(1, sizeof *writer);
+    struct bb_trace_writer *writer = bb_checked(calloc(1, sizeof *writer));
     writer->compressor = bb_checked(ZSTD_createCCtx());
     return writer;
 }
