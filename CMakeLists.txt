@@ -34,6 +34,10 @@ foreach(layer support queues runtime kernels barriers harness)
 endforeach()
 target_link_libraries(barrierbench_harness
   PUBLIC benchmark::benchmark barrierbench::papi barrierbench::numa ${CMAKE_DL_LIBS})
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+  barrierbench_find_library(Zydis Zydis/Zydis.h libzydis-dev)
+  target_link_libraries(barrierbench_harness PUBLIC barrierbench::Zydis)
+endif()
 set_source_files_properties(harness/output/provenance.c PROPERTIES COMPILE_DEFINITIONS
   "BB_VERSION=\"${PROJECT_VERSION}\";BB_BUILD_FLAGS=\"${BARRIERBENCH_RECORDED_FLAGS}\"")
 

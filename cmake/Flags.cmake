@@ -44,9 +44,12 @@ endif()
 add_library(barrierbench_flags INTERFACE)
 if(BARRIERBENCH_SANITIZE)
   list(APPEND code_flags -fsanitize=${BARRIERBENCH_SANITIZE} -fno-sanitize-recover=all
-    -DBB_SHARE_ALL_KERNELS)
+    -DBB_SHARE_ALL_KERNELS -DBB_SANITIZED)
   target_link_options(barrierbench_flags INTERFACE -fsanitize=${BARRIERBENCH_SANITIZE})
 endif()
+
+# Or the first call of a library function would give `verify` other accesses to schedule than later ones.
+target_link_options(barrierbench_flags INTERFACE LINKER:-z,now)
 
 # For --code-offset.
 target_link_options(barrierbench_flags INTERFACE LINKER:--emit-relocs)

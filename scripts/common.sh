@@ -5,7 +5,7 @@
 root=$(cd "$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")/.." && pwd)
 
 build_packages=(cmake make gcc g++ libbenchmark-dev libpapi-dev libnuma-dev libzstd-dev
-    python3-scipy python3-matplotlib python3-jinja2 python3-tqdm)
+    libzydis-dev python3-scipy python3-matplotlib python3-jinja2 python3-tqdm)
 # The build makes the recorder only if it finds these.
 recorder_packages=(default-jdk-headless libasm-java)
 

@@ -6,7 +6,7 @@ declare -A debian_architectures=([aarch64]=arm64 [x86_64]=amd64)
 
 sysroot_packages=(libc6 libgcc-s1 libstdc++6 libpapi-dev libpapi7.0 libsde1 libpfm4 libpfm4-dev
     libnuma-dev libnuma1 libbenchmark-dev libbenchmark1debian libcmocka-dev libcmocka0
-    libzstd-dev libzstd1)
+    libzstd-dev libzstd1 libzydis-dev libzydis4.0 libzycore-dev libzycore1.4)
 
 # foreign_apt ARCHITECTURE PROGRAM ARGUMENT... runs apt on the machine's sources with private state.
 foreign_apt() {

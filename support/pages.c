@@ -3,6 +3,7 @@
 #include <barrierbench/object.h>
 
 #include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -14,7 +15,8 @@ struct bb_mapping {
 };
 
 enum {
-    SMALL_PARTS_OF_A_HUGE_PAGE = 64
+    SMALL_PARTS_OF_A_HUGE_PAGE = 64,
+    LARGEST_ZEROED_BYTES = 512 << 10 /* more is quicker mapped afresh, as little of it is used */
 };
 
 static const uintptr_t narrow_search_step_bytes = (uintptr_t)64 << 20;
@@ -69,7 +71,33 @@ static void *adopt(struct bb_pages *pages, void *address, size_t bytes, size_t p
     return (void *)bb_round_up((uintptr_t)address, alignment_bytes);
 }
 
+static void *cut_from_arena(struct bb_pages *pages, size_t bytes, size_t alignment_bytes) {
+    bool is_large = bytes > LARGEST_ZEROED_BYTES;
+    size_t unit_bytes = is_large ? (size_t)getpagesize() : BB_SEPARATE_BYTES;
+    char *address =
+        (char *)bb_round_up((uintptr_t)pages->arena, bb_max(alignment_bytes, unit_bytes));
+    bytes = bb_round_up(bytes, unit_bytes);
+    size_t taken_bytes = (size_t)(address - pages->arena) + bytes;
+    if (taken_bytes > pages->arena_bytes) {
+        return bb_pages_fail(pages, "out of memory");
+    }
+    pages->arena += taken_bytes;
+    pages->arena_bytes -= taken_bytes;
+    if (!is_large) {
+        return memset(address, 0, bytes);
+    }
+    if (mmap(address, bytes, PROT_READ | PROT_WRITE,
+             MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED, -1, 0) == MAP_FAILED) {
+        return bb_pages_fail(pages, "the system refused to map more memory");
+    }
+    madvise(address, bytes, MADV_NOHUGEPAGE);
+    return address;
+}
+
 void *bb_pages_reserve(struct bb_pages *pages, size_t bytes, size_t alignment_bytes) {
+    if (pages->arena) {
+        return cut_from_arena(pages, bytes, alignment_bytes);
+    }
     size_t page_bytes = page_bytes_for(pages, bytes);
     alignment_bytes = bb_max(alignment_bytes, page_bytes);
     bytes = bb_round_up(bytes, alignment_bytes) + alignment_bytes;
@@ -77,11 +105,15 @@ void *bb_pages_reserve(struct bb_pages *pages, size_t bytes, size_t alignment_by
 }
 
 void *bb_pages_reserve_low(struct bb_pages *pages, size_t bytes, size_t alignment_bytes) {
+    if (pages->arena) {
+        return cut_from_arena(pages, bytes, alignment_bytes);
+    }
     size_t page_bytes = page_bytes_for(pages, bytes);
     alignment_bytes = bb_max(alignment_bytes, page_bytes);
     bytes = bb_round_up(bytes, alignment_bytes);
     uintptr_t step_bytes = bb_max(narrow_search_step_bytes, alignment_bytes);
-    for (uintptr_t hint = step_bytes; hint + bytes <= narrow_limit; hint += step_bytes) {
+    for (uintptr_t hint = bb_max(step_bytes, pages->lowest_address); hint + bytes <= narrow_limit;
+         hint += step_bytes) {
         void *address = map((void *)hint, bytes);
         if (address == (void *)hint || address == MAP_FAILED) {
             return adopt(pages, address, bytes, page_bytes, alignment_bytes);
@@ -104,6 +136,9 @@ static bool is_backed(uintptr_t page) {
 }
 
 void bb_pages_commit(struct bb_pages *pages, void *address, size_t bytes, unsigned thread_index) {
+    if (pages->arena) {
+        return;
+    }
     size_t page_bytes = page_bytes_at(pages, address);
     uintptr_t start = (uintptr_t)address / page_bytes * page_bytes;
     uintptr_t end = bb_round_up((uintptr_t)address + bytes, page_bytes);

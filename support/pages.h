@@ -16,6 +16,12 @@ struct bb_pages {
     void *context;
     const char *error; /* the first failure; memory that could not be placed is still usable */
     struct bb_mapping *mappings;
+    uintptr_t lowest_address; /* optional: where bb_pages_reserve_low begins to look */
+    /* Optional: the caller's own mapping, which narrow references can reach. Memory is then cut
+     * from it and zeroed, and is neither placed nor unmapped. That suits a runtime which lives
+     * briefly. */
+    char *arena;
+    size_t arena_bytes;
 };
 
 size_t bb_pages_page_bytes(const struct bb_pages *pages);

@@ -121,9 +121,11 @@ static const struct page pages[] = {
      .rewordings = {{"csv", "write every figure as key,value; - is standard output"}}},
     {.command = "verify",
      .usage = "verify [SELECT] [HOW]",
-     .purpose = "Runs barriers under their collectors on random heaps, and checks each against an "
-                "oracle. It covers every form of a barrier unless an option narrows it. A failure "
-                "prints the command that repeats it.",
+     .purpose =
+         "Runs barriers and their collectors under a scheduler with store buffers, then on "
+         "real threads, and checks each against an oracle. It covers every form of a barrier "
+         "unless an option narrows it. A failure prints the few steps that cause it, and the "
+         "command that repeats it.",
      .examples = {"verify", "verify --barrier zgc --time 2s",
                   "verify --barrier 'rc-*' --threads 4 --seed 7"},
      .exit_status = "0; 1 if a barrier failed; 2 for a wrong call; 130 on Ctrl-C.",
@@ -138,8 +140,8 @@ static const struct page pages[] = {
           {"satb-threshold",
            "hand over a full buffer if filtering leaves more than this % of it (likewise)"},
           {"cycles", "how a counting barrier collects garbage cycles (default: each way it can)"},
-          {"seed", "of the first heap; the next take the numbers after it (default 1)"},
-          {"time", "for each barrier (default 0.7s)"}}},
+          {"seed", "fixes every heap and schedule (default 1)"},
+          {"time", "for each barrier (default: a fixed amount of work, of two to four seconds)"}}},
 };
 
 static const char *const group_headings[BB_GROUP_UNLISTED] = {

@@ -71,12 +71,26 @@ static void check_file(const char *path) {
     close(file);
 }
 
+static const char *path_being_loaded;
+
+/* Or a constructor's exit(0) would pass for the command's own success. */
+static void refuse_exit_while_loading(void) {
+    if (path_being_loaded) {
+        warnx("--load: '%s' called exit while it was being loaded", path_being_loaded);
+        _exit(BB_EXIT_USAGE);
+    }
+}
+
 void bb_load_plug_in(const char *path) {
     check_file(path);
     /* dlopen would search the library path for a name that has no slash. */
     char *whole_path = bb_checked(realpath(path, NULL));
     offer_count = 0;
-    if (!dlopen(whole_path, RTLD_NOW | RTLD_LOCAL)) {
+    atexit(refuse_exit_while_loading);
+    path_being_loaded = path;
+    void *library = dlopen(whole_path, RTLD_NOW | RTLD_LOCAL);
+    path_being_loaded = NULL;
+    if (!library) {
         const char *error = dlerror();
         /* That is how glibc reports a file for another processor. */
         bb_refuse("--load: '%s' cannot be loaded: %s", path,

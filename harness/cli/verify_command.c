@@ -3,8 +3,8 @@
 #include "harness/cli/values.h"
 #include "harness/output/terminal.h"
 #include "harness/plug_ins/registry.h"
-#include "harness/verify/verify.h"
-#include "support/clock.h"
+#include "harness/verify/checks.h"
+#include "harness/verify/watch.h"
 #include "support/memory.h"
 
 #include <inttypes.h>
@@ -12,14 +12,13 @@
 enum {
     DEFAULT_THREADS = 3,
     THREAD_LIMIT = 64,
-    LONG_CHAIN_OBJECTS = 10000000
+    INDENT = 7,
+    STORY_INDENT = 20,
+    COVERAGE_INDENT = 26
 };
 
-/* A counting barrier's long chain takes about as long again. It shrinks with a shorter --time. */
-static const double default_barrier_seconds = 0.7;
-
 struct defaults {
-    bool varies_threads; /* one mutator alone may do what several must not */
+    bool varies_threads;
     bool varies_satb_buffer;
     bool varies_satb_threshold;
 };
@@ -55,17 +54,6 @@ static struct defaults complete_selection(struct bb_selection *selection) {
     return defaults;
 }
 
-static struct bb_scenario_plan plan_for(const struct bb_case *item, struct defaults defaults,
-                                        uint64_t seed) {
-    struct bb_scenario_plan plan = {item->barrier, bb_case_mode(item), bb_case_settings(item),
-                                    defaults.varies_satb_buffer, defaults.varies_satb_threshold};
-    if ((item->barrier->traits & BB_THREAD_CONFINED) ||
-        (defaults.varies_threads && item->barrier->counting && seed % 2 == 0)) {
-        plan.settings.threads = 1;
-    }
-    return plan;
-}
-
 static void print_shell_word(const char *before, const char *word) {
     printf("%s'", before);
     for (; *word; word++) {
@@ -77,11 +65,61 @@ static void print_shell_word(const char *before, const char *word) {
     putchar('\'');
 }
 
-static void print_failure(const struct bb_case *item, struct defaults defaults, uint64_t seed,
-                          struct bb_text complaint) {
-    printf("FAILED %s, seed %" PRIu64 "\n", item->barrier->name, seed);
-    bb_print_wrapped(stdout, "       ", 7, complaint.chars);
+static void print_indented(const char *text) {
+    bb_print_wrapped(stdout, "       ", INDENT, text);
+}
+
+static void print_story(const struct bb_story *story, size_t first_line) {
+    for (size_t index = first_line; index < story->line_count; index++) {
+        const struct bb_story_line *line = &story->lines[index];
+        int indent = STORY_INDENT + (line->who[0] ? 0 : 2);
+        bb_print_wrapped(stdout, bb_format("         %-*s", indent - 9, line->who).chars, indent,
+                         line->what.chars);
+    }
+}
+
+static void print_finding(const struct bb_verdict *verdict) {
+    static const char *const places[] = {
+        [BB_CHECK_SCHEDULES] = "under the scheduler",
+        [BB_CHECK_COPIES] = "by the sweep of copies",
+        [BB_CHECK_LITMUS] = "in a race of two operations on the hardware",
+        [BB_CHECK_MUTATION] = "in random mutation on the hardware",
+        [BB_CHECK_WORKLOADS] = "in an allocating workload",
+        [BB_CHECK_CHAIN] = "in building and dropping a long chain",
+    };
+    const struct bb_failure *failure = &verdict->failure;
+    const char *place = places[verdict->check];
+    if (failure->complaint.chars[0]) {
+        print_indented(failure->complaint.chars);
+        print_indented(bb_format("Found %s, and shrunk to these steps:", place).chars);
+        print_story(&failure->story, 0);
+        return;
+    }
+    print_indented(verdict->complaint.chars);
+    if (verdict->check == BB_CHECK_LITMUS) {
+        print_indented(bb_format("Found %s, so a replay may take several tries. Its last steps, as "
+                                 "they go when taken one at a time:",
+                                 place)
+                           .chars);
+        print_story(&failure->story, failure->story.last_epoch_line);
+    } else {
+        print_indented(
+            bb_format("Found %s%s.", place,
+                      verdict->check == BB_CHECK_MUTATION ? ", so a replay may take several tries"
+                      : verdict->check < BB_CHECK_LITMUS
+                          ? ", but not again in a new process. Does the barrier keep state in "
+                            "static variables from one heap to the next?"
+                          : "")
+                .chars);
+    }
+}
+
+static void print_replay(const struct bb_options *options, const struct bb_case *item,
+                         struct defaults defaults, uint64_t seed) {
     printf("       barrierbench verify --barrier %s --seed %" PRIu64, item->barrier->name, seed);
+    if (options->seconds > 0) {
+        printf(" --time %.9gs", options->seconds);
+    }
     if (item->barrier->plug_in_path) {
         print_shell_word(" --load ", item->barrier->plug_in_path);
     }
@@ -107,34 +145,45 @@ static void append_count(struct bb_text *text, uint64_t count, const char *what)
     }
 }
 
-static void print_success(const struct bb_barrier *barrier, size_t forms,
-                          const struct bb_coverage *coverage) {
+static void print_part(const char *name, struct bb_text text) {
+    if (text.chars[0]) {
+        bb_print_wrapped(stdout, bb_format("         %-*s", COVERAGE_INDENT - 9, name).chars,
+                         COVERAGE_INDENT, text.chars);
+    }
+}
+
+static void print_success(const struct bb_checks *checks, const struct bb_coverage *coverage) {
+    bool has_form[2] = {false, false};
+    for (size_t form = 0; form < checks->form_count; form++) {
+        has_form[checks->forms[form].mode.assembly] = true;
+    }
     struct bb_text text = {""};
-    append_count(&text, forms, forms == 1 ? "form" : "forms");
-    append_count(&text, coverage->scenarios, coverage->scenarios == 1 ? "heap" : "heaps");
+    append_count(&text, checks->form_count, checks->form_count == 1 ? "form" : "forms");
+    bb_append(&text, " in %s", !has_form[1] ? "C" : has_form[0] ? "C and assembly" : "assembly");
     append_count(&text, coverage->stores, "stores");
     append_count(&text, coverage->marked_objects, "marks");
     append_count(&text, coverage->remembered_slots, "remembered slots");
     append_count(&text, coverage->counted_objects, "counts");
     append_count(&text, coverage->weak_references, "weak references");
+    bb_print_wrapped(stdout, bb_format("ok     %-18s ", checks->forms->barrier->name).chars,
+                     COVERAGE_INDENT, text.chars);
+    const char *limitation = bb_scheduler_limitation();
+    text = bb_format("%" PRIu64 " schedules", coverage->schedules);
+    if (limitation) {
+        bb_append(&text, " of whole operations, with no store buffers: %s", limitation);
+    } else {
+        bb_append(&text, " of the machine code, with store buffers");
+        append_count(&text, coverage->exhausted_races, "races searched to the bound");
+    }
+    print_part("scheduler", text);
+    print_part("one thread", bb_format("%" PRIu64 " copies of up to %" PRIu64 " elements",
+                                       coverage->copies, coverage->longest_copy));
+    text = bb_format("%" PRIu64 " tight races", coverage->hardware_races);
+    append_count(&text, coverage->scenarios, coverage->scenarios == 1 ? "heap" : "heaps");
     append_count(&text, coverage->queue_entries, "queue entries");
     append_count(&text, coverage->workload_operations, "program operations");
     append_count(&text, coverage->chain_length, "objects dropped at once");
-    bb_print_wrapped(stdout, bb_format("ok     %-18s ", barrier->name).chars, 26, text.chars);
-}
-
-/* The first seed of a run also has the checks that do not depend on luck. */
-static struct bb_text check_form(const struct bb_scenario_plan *plan, uint64_t seed,
-                                 bool is_first_seed, size_t chain_length,
-                                 struct bb_coverage *coverage) {
-    struct bb_text complaint = bb_run_scenario(plan, seed, coverage);
-    if (!complaint.chars[0] && is_first_seed) {
-        complaint = bb_check_workloads(plan, seed, coverage);
-    }
-    if (!complaint.chars[0] && is_first_seed && chain_length > 0) {
-        complaint = bb_check_long_chain(plan, chain_length, coverage);
-    }
-    return complaint;
+    print_part("hardware", text);
 }
 
 /* Scenarios that had nothing to check are no evidence. */
@@ -155,38 +204,43 @@ static const char *unchecked_promise(const struct bb_case *cases, size_t count,
     return NULL;
 }
 
-/* `cases` are the forms of one barrier. Each gets the same seeds, and at least two. */
-static bool verify_barrier(const struct bb_options *options, struct defaults defaults,
-                           const struct bb_case *cases, size_t count) {
-    double seconds = options->seconds > 0 ? options->seconds : default_barrier_seconds;
-    double chain_share = seconds < default_barrier_seconds ? seconds * seconds / 10 : 1;
-    size_t chain_length =
-        cases->barrier->counting ? bb_max((size_t)(LONG_CHAIN_OBJECTS * chain_share), 1) : 0;
-    int64_t end_ns = INT64_MAX;
-    struct bb_coverage coverage = {0};
-    for (uint64_t seed = options->seed; bb_now_ns() < end_ns && !bb_interrupted; seed++) {
-        for (size_t index = 0; index < count && !bb_interrupted; index++) {
-            struct bb_scenario_plan plan = plan_for(&cases[index], defaults, seed);
-            struct bb_text complaint = check_form(&plan, seed, seed == options->seed,
-                                                  index + 1 == count ? chain_length : 0, &coverage);
-            if (complaint.chars[0]) {
-                print_failure(&cases[index], defaults, seed, complaint);
-                return false;
-            }
-        }
-        end_ns = seed == options->seed ? bb_now_ns() + (int64_t)(seconds * 1e9) : end_ns;
+static bool print_verdict(const struct bb_options *options, struct defaults defaults,
+                          const struct bb_case *cases, const struct bb_checks *checks,
+                          const struct bb_verdict *verdict) {
+    if (verdict->complaint.chars[0]) {
+        printf("FAILED %s, seed %" PRIu64 "\n", cases->barrier->name, verdict->seed);
+        print_finding(verdict);
+        print_replay(options, &cases[verdict->form], defaults, verdict->seed);
+        return false;
     }
-    if (bb_interrupted) {
-        return true;
-    }
-    const char *gap = unchecked_promise(cases, count, &coverage);
+    const char *gap = unchecked_promise(cases, checks->form_count, &verdict->coverage);
     if (gap) {
         printf("FAILED %s\n", cases->barrier->name);
-        bb_print_wrapped(stdout, "       ", 7, gap);
+        print_indented(gap);
     } else {
-        print_success(cases->barrier, count, &coverage);
+        print_success(checks, &verdict->coverage);
     }
     return !gap;
+}
+
+/* `cases` are the forms of one barrier. */
+static bool verify_barrier(const struct bb_options *options, struct defaults defaults,
+                           const struct bb_case *cases, size_t count) {
+    struct bb_scenario_plan *forms = bb_allocate(count, sizeof *forms);
+    for (size_t index = 0; index < count; index++) {
+        const struct bb_case *item = &cases[index];
+        forms[index] =
+            (struct bb_scenario_plan){item->barrier, bb_case_mode(item), bb_case_settings(item),
+                                      defaults.varies_satb_buffer, defaults.varies_satb_threshold};
+    }
+    struct bb_checks checks = {
+        forms, count, defaults.varies_threads, options->seed, options->seconds, &bb_interrupted};
+    struct bb_verdict *verdict = bb_shared_allocate(sizeof *verdict);
+    bb_run_checks(&checks, verdict);
+    bool passed = bb_interrupted || print_verdict(options, defaults, cases, &checks, verdict);
+    bb_shared_free(verdict, sizeof *verdict);
+    free(forms);
+    return passed;
 }
 
 int bb_command_verify(struct bb_options *options) {

@@ -1,6 +1,7 @@
 #include "harness/verify/audit.h"
 
 #include "harness/verify/census.h"
+#include "harness/verify/story.h"
 #include "support/memory.h"
 
 struct entry {
@@ -38,8 +39,7 @@ static bool is_in_use(const struct auditor *auditor, struct bb_object *object) {
 static void complain(struct auditor *auditor, const struct bb_object *object, struct bb_text what) {
     if (!auditor->result.complaint.chars[0]) {
         auditor->result.complaint =
-            bb_format("the object at heap offset 0x%tx: %s",
-                      (const char *)object - auditor->runtime->heap.base, what.chars);
+            bb_format("%s: %s", bb_object_name(&auditor->runtime->heap, object).chars, what.chars);
     }
 }
 

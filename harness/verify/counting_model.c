@@ -2,9 +2,14 @@
  *
  * No counting barrier lets one thread load a slot while another stores to it. So with several
  * threads, the shared objects are only read in some epochs and only written in the others. A
- * thread's hand is always its own. */
+ * thread's hand is always its own.
+ *
+ * A script's steps are these same ones, on a smaller heap. */
 #include "harness/verify/audit.h"
 #include "harness/verify/model.h"
+#include "harness/verify/script.h"
+#include "harness/verify/story.h"
+#include "kernels/accesses.h"
 #include "kernels/commands.h"
 #include "support/memory.h"
 
@@ -14,6 +19,11 @@ enum {
     NODE_SLOTS = 3,
     STEPS_PER_ACTION = 6,
     CELLS_PER_EPOCH = 200,
+    SCRIPT_HAND_SLOTS = BB_UNROLL,
+    SCRIPT_CELLS_PER_EPOCH = 12,
+    SCRIPT_LOCALS = 2,
+    SET_UP_OBJECTS = 4,
+    FILLING_CELLS = 3,
 };
 
 struct mutator {
@@ -25,6 +35,7 @@ struct mutator {
     uint64_t serials[BB_LOCALS];
     size_t cells_left; /* for this epoch */
     uint64_t stores;
+    enum bb_aim aim;
     struct bb_text complaint;
 };
 
@@ -33,7 +44,11 @@ struct model {
     struct bb_runtime *runtime;
     struct bb_coverage *coverage;
     struct bb_random random;
-    struct bb_object *board; /* how objects pass from thread to thread */
+    struct bb_object *board;                 /* how objects pass from thread to thread */
+    const struct bb_scenario_script *script; /* null on real threads */
+    struct bb_object *source;                /* of a script's long copy */
+    struct bb_object *destination;
+    size_t cells_per_epoch;
     bool may_read;
     bool may_write;
     bool has_weak_references;
@@ -48,8 +63,9 @@ static struct bb_object *claim_pinned(struct bb_runtime *runtime, size_t slots, 
                : NULL;
 }
 
-static void *open_model(const struct bb_scenario_plan *plan, struct bb_runtime *runtime,
-                        uint64_t seed, struct bb_coverage *coverage) {
+static struct model *create_model(const struct bb_scenario_plan *plan, struct bb_runtime *runtime,
+                                  uint64_t seed, struct bb_coverage *coverage, size_t hand_slots,
+                                  size_t cells_per_epoch) {
     unsigned threads = runtime->settings.threads;
     struct model *model = bb_allocate(1, sizeof *model + threads * sizeof(struct mutator));
     *model = (struct model){
@@ -58,23 +74,29 @@ static void *open_model(const struct bb_scenario_plan *plan, struct bb_runtime *
         .coverage = coverage,
         .random = bb_random_for(seed, threads),
         .board = claim_pinned(runtime, (size_t)BOARD_SLOTS_PER_THREAD * threads, 0),
+        .cells_per_epoch = cells_per_epoch,
         .has_weak_references = !runtime->settings.concurrent,
     };
     struct bb_cell_plan cells = {
         .shape = {NODE_SLOTS, 0, sizeof(struct bb_cell_data) / sizeof(uint64_t)},
-        .live = CELLS_PER_EPOCH,
-        .per_epoch = CELLS_PER_EPOCH,
+        .live = cells_per_epoch,
+        .per_epoch = cells_per_epoch,
         .stores_per_operation = 1,
         .has_weak_references = model->has_weak_references,
     };
     for (unsigned index = 0; index < threads && !bb_runtime_error(runtime); index++) {
         model->mutators[index] =
             (struct mutator){.model = model, .random = bb_random_for(seed, index)};
-        model->mutators[index].hand = claim_pinned(runtime, HAND_SLOTS, index);
+        model->mutators[index].hand = claim_pinned(runtime, hand_slots, index);
         model->mutators[index].scratch = claim_pinned(runtime, 1, index);
         bb_cells_claim(runtime, cells, index);
     }
     return model;
+}
+
+static void *open_model(const struct bb_scenario_plan *plan, struct bb_runtime *runtime,
+                        uint64_t seed, struct bb_coverage *coverage) {
+    return create_model(plan, runtime, seed, coverage, HAND_SLOTS, CELLS_PER_EPOCH);
 }
 
 static size_t below(struct mutator *mutator, size_t bound) {
@@ -89,21 +111,76 @@ static uint64_t serial_of(struct bb_object *cell) {
     return cell ? bb_cell_data(cell)->serial : 0;
 }
 
+static struct bb_text name_of(const struct mutator *mutator, const struct bb_object *object) {
+    return bb_object_name(&mutator->model->runtime->heap, object);
+}
+
 static void expect(struct mutator *mutator, bool holds, const struct bb_object *object,
                    const char *what) {
     if (!holds && !mutator->complaint.chars[0]) {
-        mutator->complaint =
-            bb_format("the object at heap offset 0x%tx: %s",
-                      (const char *)object - mutator->model->runtime->heap.base, what);
+        mutator->complaint = bb_format("%s: %s", name_of(mutator, object).chars, what);
     }
+}
+
+static void tell_command(const struct mutator *mutator, struct bb_local_command order) {
+    static const char *const verbs[] = {
+        [BB_DO_ALLOCATE] = "allocates into",
+        [BB_DO_ACQUIRE] = "loads into",
+        [BB_DO_ACQUIRE_WEAK] = "reads a weak reference into",
+        [BB_DO_DUPLICATE] = "duplicates into",
+        [BB_DO_RELEASE] = "releases",
+        [BB_DO_STORE] = "stores",
+        [BB_DO_STORE_AND_RELEASE] = "moves",
+        [BB_DO_TEST_UNIQUE] = "asks whether no other reference equals",
+        [BB_DO_BORROW] = "borrows into",
+        [BB_DO_END_BORROW] = "ends the borrow in",
+        [BB_DO_KEEP_BORROWED] = "keeps what is borrowed in",
+        [BB_DO_ACQUIRE_ANCHORED] = "loads, under an anchor, into",
+        [BB_DO_DUPLICATE_ANCHORED] = "duplicates an anchor into",
+    };
+    const struct bb_object *object = held(mutator, order.local);
+    bool stores = order.kind == BB_DO_STORE || order.kind == BB_DO_STORE_AND_RELEASE;
+    struct bb_text text = bb_format("%s local %zu", verbs[order.kind], order.local);
+    if (object || stores) {
+        bb_append(&text, " (%s)", name_of(mutator, object).chars);
+    }
+    if (order.kind == BB_DO_ACQUIRE_WEAK) {
+        bb_append(&text, " from %s", name_of(mutator, order.holder).chars);
+    } else if (order.holder) {
+        const struct bb_heap *heap = &mutator->model->runtime->heap;
+        bb_append(&text, " %s slot %zu of %s", stores ? "to" : "from", order.index,
+                  name_of(mutator, order.holder).chars);
+        bb_append(&text, ", which holds %s",
+                  name_of(mutator, bb_heap_load(heap, bb_slot_at(order.holder, order.index, false)))
+                      .chars);
+    } else if (order.kind == BB_DO_DUPLICATE || order.kind == BB_DO_DUPLICATE_ANCHORED) {
+        bb_append(&text, " from local %zu (%s)", order.index,
+                  name_of(mutator, held(mutator, order.index)).chars);
+    }
+    if (object || order.kind != BB_DO_RELEASE) {
+        bb_tell(mutator->thread->index, "%s", text.chars);
+    }
+}
+
+static size_t run_words(struct mutator *mutator, enum bb_loop loop, void *words, size_t bytes) {
+    struct bb_stream stream = bb_stream_over(words, false);
+    stream.end += bytes;
+    return bb_run_kernel(mutator->thread, mutator->model->plan->mode, loop, &stream, 1);
+}
+
+static size_t run_command(struct mutator *mutator, struct bb_local_command order) {
+    size_t answer = run_words(mutator, BB_LOOP_COMMANDS, &order, sizeof order);
+    mutator->serials[order.local] = serial_of(held(mutator, order.local));
+    return answer;
 }
 
 static size_t command(struct mutator *mutator, enum bb_command_kind kind, size_t local,
                       struct bb_object *holder, size_t index) {
-    size_t answer = bb_run_command(mutator->thread, mutator->model->plan->mode,
-                                   (struct bb_local_command){kind, local, holder, index});
-    mutator->serials[local] = serial_of(held(mutator, local));
-    return answer;
+    struct bb_local_command order = {kind, local, holder, index};
+    if (bb_story_is_told()) {
+        tell_command(mutator, order);
+    }
+    return run_command(mutator, order);
 }
 
 struct place {
@@ -120,13 +197,21 @@ static bool forbids_races(const struct model *model) {
     return model->runtime->barrier->traits & BB_FORBIDS_SLOT_RACES;
 }
 
+static size_t pick_in_hand(struct mutator *mutator) {
+    return below(mutator, mutator->model->script ? 3 : mutator->hand->slot_count);
+}
+
 /* A slot that this thread may use now, and that local `other` is not the only way to. */
 static struct place pick_place(struct mutator *mutator, size_t other, bool writing) {
     const struct model *model = mutator->model;
     unsigned threads = model->runtime->settings.threads;
     size_t local = (other + 1 + below(mutator, BB_LOCALS - 1)) % BB_LOCALS;
     bool own_only = writing && forbids_races(model);
-    size_t choice = (writing ? model->may_write : model->may_read) ? below(mutator, 8) : 0;
+    bool may_share = writing ? model->may_write : model->may_read;
+    size_t choice = may_share ? below(mutator, 8) : 0;
+    if (mutator->aim && may_share && !own_only) {
+        return (struct place){model->board, mutator->aim == BB_AIM_BESIDE_SLOT};
+    }
     if (choice == 1) {
         size_t first = own_only ? mutator->thread->index * BOARD_SLOTS_PER_THREAD : 0;
         /* Half of these fall on one slot, for the threads to race on. */
@@ -139,7 +224,7 @@ static struct place pick_place(struct mutator *mutator, size_t other, bool writi
         (!own_only || mutator->serials[local] % threads == mutator->thread->index)) {
         return (struct place){held(mutator, local), below(mutator, NODE_SLOTS)};
     }
-    return (struct place){mutator->hand, below(mutator, HAND_SLOTS)};
+    return (struct place){mutator->hand, pick_in_hand(mutator)};
 }
 
 /* A free cell's link lies where its count was, so a late count update would misdirect the
@@ -227,8 +312,7 @@ static void borrow(struct mutator *mutator, size_t local) {
     load(mutator, BB_DO_BORROW, local, place);
     if (bb_random_one_in(&mutator->random, 2)) {
         bool goes_back = place.holder == mutator->hand && bb_random_one_in(&mutator->random, 2);
-        store_in_hand(mutator, BB_DO_STORE, local,
-                      goes_back ? place.index : below(mutator, HAND_SLOTS));
+        store_in_hand(mutator, BB_DO_STORE, local, goes_back ? place.index : pick_in_hand(mutator));
     }
     bool is_kept = bb_random_one_in(&mutator->random, 2) && !mutator->complaint.chars[0];
     command(mutator, is_kept ? BB_DO_KEEP_BORROWED : BB_DO_END_BORROW, local, NULL, 0);
@@ -252,7 +336,7 @@ static void use_anchor(struct mutator *mutator, size_t local) {
                "an anchor leads to it, but it was taken to be unique");
     }
     if (bb_random_one_in(&mutator->random, 2)) {
-        store_in_hand(mutator, pick_store(mutator), local, below(mutator, HAND_SLOTS));
+        store_in_hand(mutator, pick_store(mutator), local, pick_in_hand(mutator));
     }
     release(mutator, local);
 }
@@ -265,8 +349,8 @@ static void store_by_kernel(struct mutator *mutator, size_t local) {
     bool is_field = place.holder != mutator->hand || !bb_random_one_in(&mutator->random, 3);
     bool weighted = plan->barrier->counting->weighted;
     size_t lane = below(mutator, BB_UNROLL);
-    uint64_t words[BB_FIELD_STEP_WORDS] = {(uintptr_t)mutator->hand,
-                                           below(mutator, HAND_SLOTS - BB_UNROLL + 1)};
+    uint64_t words[BB_FIELD_STEP_WORDS] = {
+        (uintptr_t)mutator->hand, below(mutator, mutator->hand->slot_count - BB_UNROLL + 1U)};
     if (is_field && place.holder == mutator->model->board && forbids_races(mutator->model)) {
         place.holder = mutator->hand;
     }
@@ -276,32 +360,116 @@ static void store_by_kernel(struct mutator *mutator, size_t local) {
     }
     uint64_t *word = &words[is_field ? 2 * lane + 1 : 2 + lane];
     *word = weighted ? bb_pack(*value) : (uintptr_t)value->object;
-    struct bb_stream stream = bb_stream_over(words, false);
-    bb_barrier_kernel(plan->barrier, plan->mode, is_field ? BB_LOOP_FIELD : BB_LOOP_ARRAY)
-        ->run(mutator->thread, &stream, 1);
+    if (bb_story_is_told()) {
+        struct bb_text what = name_of(mutator, value->object);
+        bb_tell(mutator->thread->index,
+                "stores local %zu (%s) to slot %zu of %s, and null to seven %s", local, what.chars,
+                is_field ? 0 : (size_t)words[1] + lane, name_of(mutator, place.holder).chars,
+                is_field ? "spare slots" : "slots beside it");
+    }
+    run_words(mutator, is_field ? BB_LOOP_FIELD : BB_LOOP_ARRAY, words, sizeof words);
     *value = weighted ? bb_unpack(*word) : *value;
     mutator->stores += BB_UNROLL;
 }
 
-static void copy(struct mutator *mutator, size_t local) {
-    (void)local;
-    const struct bb_scenario_plan *plan = mutator->model->plan;
-    size_t half = HAND_SLOTS / 2;
-    size_t count = 1 + below(mutator, 1 + below(mutator, BB_UNROLL));
-    size_t to_half = below(mutator, 2);
-    size_t to = to_half * half + below(mutator, half - count + 1);
-    size_t from = (to_half ^ 1) * half + below(mutator, half - count + 1);
-    uint64_t words[BB_COPY_STEP_WORDS] = {(uintptr_t)mutator->hand, to, (uintptr_t)mutator->hand,
-                                          from, count};
-    struct bb_stream stream = bb_stream_over(words, false);
-    bb_barrier_kernel(plan->barrier, plan->mode, BB_LOOP_COPY)->run(mutator->thread, &stream, 1);
+static struct bb_access access_to(const struct mutator *mutator, enum bb_access_kind kind,
+                                  struct place place, const struct bb_object *value) {
+    const struct bb_heap *heap = &mutator->model->runtime->heap;
+    return (struct bb_access){kind, bb_access_operand(heap, place.holder), (uint32_t)place.index,
+                              bb_access_operand(heap, value)};
+}
+
+/* No other thread uses either range. */
+static void copy_range(struct mutator *mutator, struct place to, struct place from, size_t count) {
+    bool overlaps =
+        to.holder == from.holder && to.index < from.index + count && from.index < to.index + count;
+    struct bb_object **values = bb_allocate(count, sizeof(struct bb_object *));
+    for (size_t index = 0; index < count; index++) {
+        values[index] = content(mutator, (struct place){from.holder, from.index + index});
+    }
+    if (bb_story_is_told()) {
+        struct bb_text destination = name_of(mutator, to.holder);
+        bb_tell(mutator->thread->index,
+                "copies %zu element%s to element %zu of %s, from element %zu of %s%s", count,
+                &"s"[count == 1], to.index, destination.chars, from.index,
+                name_of(mutator, from.holder).chars, overlaps ? ", so the ranges overlap" : "");
+    }
+    if (overlaps) {
+        struct bb_access accesses[] = {access_to(mutator, BB_ACCESS_COPY, to, NULL),
+                                       access_to(mutator, BB_ACCESS_COPY, from, NULL)};
+        accesses[0].value = (uint32_t)count;
+        run_words(mutator, BB_LOOP_ACCESSES, accesses, sizeof accesses);
+    } else {
+        uint64_t words[BB_COPY_STEP_WORDS] = {(uintptr_t)to.holder, to.index,
+                                              (uintptr_t)from.holder, from.index, count};
+        run_words(mutator, BB_LOOP_COPY, words, sizeof words);
+    }
     for (size_t index = 0; index < count; index++) {
         expect(mutator,
-               content(mutator, (struct place){mutator->hand, to + index}) ==
-                   content(mutator, (struct place){mutator->hand, from + index}),
-               mutator->hand, "a slot does not hold what was last stored in it");
+               content(mutator, (struct place){to.holder, to.index + index}) == values[index],
+               to.holder, "a slot does not hold what was last stored in it");
     }
     mutator->stores += count;
+    free(values);
+}
+
+static void copy(struct mutator *mutator, size_t local) {
+    (void)local;
+    size_t count = 1 + below(mutator, 1 + below(mutator, BB_UNROLL));
+    struct place to = {mutator->hand, below(mutator, mutator->hand->slot_count - count + 1)};
+    struct place from = {mutator->hand, below(mutator, mutator->hand->slot_count - count + 1)};
+    copy_range(mutator, to, from, count);
+}
+
+/* `x.f = x.f`, with no local in between: the slot may hold the value's only counted reference. */
+static void assign_to_itself(struct mutator *mutator, size_t local) {
+    (void)local;
+    struct place place = {mutator->hand, pick_in_hand(mutator)};
+    struct bb_object *value = content(mutator, place);
+    uint64_t serial = serial_of(value);
+    struct bb_access access = access_to(mutator, BB_ACCESS_ELEMENT_STORE, place, value);
+    if (bb_story_is_told()) {
+        struct bb_text where = name_of(mutator, place.holder);
+        bb_tell(mutator->thread->index,
+                "assigns slot %zu of %s to itself; the value, %s, is only borrowed", place.index,
+                where.chars, name_of(mutator, value).chars);
+    }
+    run_words(mutator, BB_LOOP_ACCESSES, &access, sizeof access);
+    mutator->stores++;
+    expect(mutator, serial_of(value) == serial, value, "it was freed as it was being stored");
+}
+
+/* The default atomics load a slot, so only a barrier's own may race with other threads' stores. */
+static void store_atomically(struct mutator *mutator, size_t local) {
+    const struct model *model = mutator->model;
+    struct place place = pick_place(mutator, local, true);
+    if (!model->may_read && model->runtime->settings.locks_atomics) {
+        place = (struct place){mutator->hand, pick_in_hand(mutator)};
+    }
+    struct bb_object *value = held(mutator, local);
+    struct bb_object *before = content(mutator, place);
+    bool exchanges = bb_random_one_in(&mutator->random, 3);
+    struct bb_object *expected = bb_random_one_in(&mutator->random, 3) ? value : before;
+    struct bb_access accesses[] = {
+        access_to(mutator, BB_ACCESS_ATOMIC, place, value),
+        access_to(mutator, BB_ACCESS_ATOMIC, (struct place){NULL, exchanges}, expected)};
+    if (bb_story_is_told()) {
+        struct bb_text what = name_of(mutator, value);
+        struct bb_text where = name_of(mutator, place.holder);
+        bb_tell(mutator->thread->index,
+                "by %s, stores local %zu (%s) to slot %zu of %s, which holds %s",
+                exchanges            ? "an exchange"
+                : expected == before ? "compare-and-set"
+                                     : "a compare-and-set that must fail",
+                local, what.chars, place.index, where.chars, name_of(mutator, before).chars);
+    }
+    run_words(mutator, BB_LOOP_ACCESSES, accesses, sizeof accesses);
+    mutator->stores++;
+    if (place.holder == mutator->hand || model->may_read) {
+        expect(mutator,
+               content(mutator, place) == (exchanges || expected == before ? value : before),
+               place.holder, "a slot does not hold what an atomic should have left in it");
+    }
 }
 
 /* On one thread only, since no other may free a weak reference's target meanwhile. */
@@ -322,47 +490,39 @@ static void use_weak_reference(struct mutator *mutator, size_t local) {
            holder, "its weak reference outlives its target");
 }
 
-static void act(void *state, unsigned thread) {
-    static void (*const steps[])(struct mutator *, size_t local) = {
-        allocate,
-        allocate,
-        allocate,
-        allocate,
-        acquire,
-        acquire,
-        acquire,
-        acquire,
-        acquire,
-        duplicate,
-        duplicate,
-        release,
-        store,
-        store,
-        store,
-        store,
-        store,
-        store,
-        store,
-        store,
-        borrow,
-        borrow,
-        use_anchor,
-        store_by_kernel,
-        copy,
-        use_weak_reference,
-        use_weak_reference,
+static bool has_sound_locals(struct mutator *mutator) {
+    for (size_t local = 0; local < BB_LOCALS; local++) {
+        expect(mutator, serial_of(held(mutator, local)) == mutator->serials[local],
+               held(mutator, local), "a local holds it, but it was freed");
+    }
+    return !mutator->complaint.chars[0];
+}
+
+/* `allowed` has a bit for each kind of step. */
+static void take_step(struct mutator *mutator, uint64_t allowed) {
+    static const struct {
+        void (*take)(struct mutator *, size_t local);
+        unsigned weight;
+    } steps[] = {
+        {allocate, 4},        {acquire, 5}, {duplicate, 2},        {release, 1},
+        {store, 8},           {borrow, 2},  {use_anchor, 1},       {use_weak_reference, 2},
+        {store_by_kernel, 1}, {copy, 1},    {assign_to_itself, 1}, {store_atomically, 2},
     };
+    void (*chosen)(struct mutator *, size_t local) = release;
+    unsigned total = 0;
+    for (size_t index = 0; index < BB_LENGTH(steps); index++) {
+        unsigned weight = steps[index].weight * (allowed >> index & 1);
+        total += weight;
+        chosen = below(mutator, total) < weight ? steps[index].take : chosen;
+    }
+    /* A script uses few locals, so that its few steps build on each other. */
+    chosen(mutator, below(mutator, mutator->model->script ? SCRIPT_LOCALS : BB_LOCALS));
+}
+
+static void act(void *state, unsigned thread) {
     struct mutator *mutator = &((struct model *)state)->mutators[thread];
-    for (size_t step = 0; step < STEPS_PER_ACTION; step++) {
-        for (size_t local = 0; local < BB_LOCALS; local++) {
-            expect(mutator, serial_of(held(mutator, local)) == mutator->serials[local],
-                   held(mutator, local), "a local holds it, but it was freed");
-        }
-        if (mutator->complaint.chars[0]) {
-            return;
-        }
-        size_t local = below(mutator, BB_LOCALS);
-        steps[below(mutator, BB_LENGTH(steps))](mutator, local);
+    for (size_t step = 0; step < STEPS_PER_ACTION && has_sound_locals(mutator); step++) {
+        take_step(mutator, UINT64_MAX);
     }
 }
 
@@ -374,7 +534,7 @@ static void plan_epoch(void *state) {
     for (unsigned index = 0; index < model->runtime->settings.threads; index++) {
         struct mutator *mutator = &model->mutators[index];
         mutator->thread = model->runtime->threads[index];
-        mutator->cells_left = bb_min(CELLS_PER_EPOCH, mutator->thread->free_cell_count);
+        mutator->cells_left = bb_min(model->cells_per_epoch, mutator->thread->free_cell_count);
     }
 }
 
@@ -410,4 +570,97 @@ const struct bb_model bb_counting_model = {
     .begin = plan_epoch,
     .check_and_collect = check_and_collect,
     .act = act,
+};
+
+static void *open_for_script(const struct bb_scenario_plan *plan,
+                             const struct bb_scenario_script *script, struct bb_runtime *runtime,
+                             struct bb_coverage *coverage) {
+    struct bb_random random = bb_random_for(script->seed, 0);
+    struct bb_shape array = {bb_script_array_slots(script), BB_OBJECT_ARRAY, 0};
+    struct bb_shape shapes[] = {{1, 0, 0}, array, array};
+    struct bb_object *objects[3];
+    bb_place_across_boundary(&runtime->heap, &random, shapes, objects);
+    struct model *model = create_model(plan, runtime, script->seed, coverage, SCRIPT_HAND_SLOTS,
+                                       SCRIPT_CELLS_PER_EPOCH);
+    model->script = script;
+    model->destination = objects[1];
+    model->source = objects[2];
+    return model;
+}
+
+/* A new object, which stays in a local or a hand, or which other threads take from the board. */
+static void set_up(struct mutator *mutator) {
+    struct model *model = mutator->model;
+    size_t local = below(mutator, SCRIPT_LOCALS);
+    size_t choice = below(mutator, 4);
+    size_t owner = forbids_races(model) ? mutator->thread->index : 0;
+    struct place board = {model->board, owner * BOARD_SLOTS_PER_THREAD};
+    struct place place = choice == 0 ? (struct place){mutator->hand, pick_in_hand(mutator)} : board;
+    allocate(mutator, local);
+    if (choice == 1) {
+        return;
+    }
+    command(mutator, pick_store(mutator), local, place.holder, place.index);
+    for (unsigned index = 0; choice > 1 && index < model->runtime->settings.threads; index++) {
+        struct mutator *other = &model->mutators[index];
+        size_t others_local = below(mutator, SCRIPT_LOCALS);
+        if (other != mutator && other->thread->attached) {
+            release(other, others_local);
+            load(other, BB_DO_ACQUIRE, others_local, board);
+        }
+    }
+}
+
+/* The counts are exact, so a few objects are enough to show a slot that was missed. */
+static void fill(struct mutator *mutator, struct bb_object *array) {
+    for (size_t local = 0; local < BB_LOCALS; local++) {
+        (local < FILLING_CELLS ? allocate : release)(mutator, local);
+    }
+    if (bb_story_is_told()) {
+        bb_tell(mutator->thread->index, "fills %s from its locals", name_of(mutator, array).chars);
+    }
+    for (size_t index = 0; index < bb_slot_count(array); index++) {
+        size_t local = below(mutator, 16) ? below(mutator, FILLING_CELLS) : FILLING_CELLS;
+        run_command(mutator, (struct bb_local_command){BB_DO_STORE, local, array, index});
+    }
+    for (size_t local = 0; local < FILLING_CELLS; local++) {
+        release(mutator, local);
+    }
+}
+
+static void perform(void *state, const struct bb_step *step) {
+    struct model *model = state;
+    struct mutator *mutator = &model->mutators[step->turn.thread];
+    mutator->random.state = step->seed;
+    mutator->aim = step->aim;
+    if (!has_sound_locals(mutator)) {
+        return;
+    }
+    if (step->kind == BB_STEP_MUTATE) {
+        take_step(mutator, bb_random_for(model->script->seed, 1).state);
+    } else if (step->kind == BB_STEP_SET_UP && step->seed % BB_SET_UP_STEPS < SET_UP_OBJECTS) {
+        set_up(mutator);
+    } else if (step->kind == BB_STEP_COPY) {
+        bool overlaps;
+        struct bb_copy_offsets offsets = bb_script_copy_offsets(model->script, &overlaps);
+        copy_range(mutator, (struct place){model->destination, offsets.to},
+                   (struct place){overlaps ? model->destination : model->source, offsets.from},
+                   model->script->copy_length);
+    } else if (step->kind != BB_STEP_SET_UP) {
+        fill(mutator, step->kind == BB_STEP_FILL_SOURCE ? model->source : model->destination);
+    }
+}
+
+static struct bb_text pause_script(void *state, const struct bb_step *step) {
+    struct model *model = state;
+    model->random.state = step->seed;
+    return check_and_collect(model, step->kind == BB_STEP_THOROUGH_PAUSE);
+}
+
+const struct bb_script_model bb_counting_script_model = {
+    .open = open_for_script,
+    .close = free,
+    .begin = plan_epoch,
+    .perform = perform,
+    .pause = pause_script,
 };

@@ -56,9 +56,8 @@ static size_t below(struct bb_mutator *mutator, size_t bound) {
 
 static void record(struct bb_mutator *mutator, struct bb_object *object, size_t index,
                    struct bb_object *value) {
-    struct bb_journal *journal = mutator->journal;
-    journal->stores = bb_grow(journal->stores, journal->count, sizeof *journal->stores);
-    journal->stores[journal->count++] = (struct bb_recorded_store){object, index, value};
+    bb_journal_add(mutator->journal,
+                   (struct bb_recorded_store){.object = object, .index = index, .value = value});
 }
 
 struct step {

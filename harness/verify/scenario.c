@@ -2,6 +2,7 @@
  */
 #include "harness/verify/model.h"
 #include "harness/verify/queue_check.h"
+#include "harness/verify/watch.h"
 #include "support/thread.h"
 
 #include <unistd.h>
@@ -10,6 +11,9 @@ enum {
     EPOCHS = 24,
     STARVED_EPOCH_OPERATIONS = 8
 };
+
+/* Long, since threads that wait for one which has no processor spin meanwhile. */
+static const double epoch_patience_seconds = 20;
 
 enum collector_style {
     NO_CONCURRENT_COLLECTOR,
@@ -162,6 +166,7 @@ static struct bb_text run_epochs(struct scenario *scenario) {
     scenario->model->begin(scenario->state);
     bb_runtime_resume(scenario->runtime);
     for (size_t epoch = 0; epoch < EPOCHS && !complaint.chars[0]; epoch++) {
+        bb_expect_progress(epoch_patience_seconds);
         /* In a short epoch, no other store dirties a card that the barrier missed. */
         bool is_short = epoch > 1 && bb_random_one_in(&scenario->random, 2);
         bool thorough = bb_random_one_in(&scenario->random, 2) || epoch + 1 == EPOCHS;

@@ -1,6 +1,5 @@
 #include "harness/verify/model.h"
 #include "harness/verify/mutator.h"
-#include "runtime/gc/marker.h"
 #include "support/memory.h"
 
 struct model {
@@ -45,19 +44,12 @@ static void close_model(void *state) {
     free(model);
 }
 
-static bool is_marking(const struct model *model) {
-    return model->runtime->marker && model->runtime->marker->marking;
-}
-
 static void begin(void *state) {
     struct model *model = state;
     for (unsigned index = 0; index < model->runtime->settings.threads; index++) {
         model->mutators[index].thread = model->runtime->threads[index];
     }
     model->oracle = bb_oracle_create(model->runtime, model->coverage);
-    if (is_marking(model)) {
-        bb_oracle_take_snapshot(model->oracle);
-    }
 }
 
 static void act(void *state, unsigned thread) {
@@ -84,26 +76,8 @@ static struct bb_text check_and_collect(void *state, bool thorough) {
     struct model *model = state;
     struct bb_runtime *runtime = model->runtime;
     bb_oracle_check_stores(model->oracle, model->journals, runtime->settings.threads);
-    if (bb_oracle_complaint(model->oracle).chars[0]) {
-        return bb_oracle_complaint(model->oracle);
-    }
-    if (bb_random_one_in(&model->random, 12)) {
-        bb_runtime_abandon_marking(runtime);
-    }
-    bool was_marking = is_marking(model);
-    bb_runtime_end_epoch(runtime, thorough);
-    bool marking_is_over = !is_marking(model);
-    if (was_marking && marking_is_over) {
-        bb_oracle_check_marks(model->oracle);
-    }
-    if (thorough && runtime->remembered) {
-        bb_oracle_check_remembered(model->oracle);
-    }
-    bb_runtime_start_epoch(runtime);
-    if (marking_is_over && is_marking(model)) {
-        bb_oracle_take_snapshot(model->oracle);
-    }
-    if (bb_random_one_in(&model->random, 2)) {
+    bb_oracle_check_collection(model->oracle, thorough, bb_random_one_in(&model->random, 12));
+    if (!bb_oracle_complaint(model->oracle).chars[0] && bb_random_one_in(&model->random, 2)) {
         deal_hands(model);
     }
     return bb_oracle_complaint(model->oracle);

@@ -25,6 +25,11 @@ struct bb_coverage {
     uint64_t queue_entries;
     uint64_t workload_operations;
     uint64_t chain_length;
+    uint64_t schedules;
+    uint64_t exhausted_races; /* played under every schedule within the bound */
+    uint64_t copies;
+    uint64_t longest_copy;
+    uint64_t hardware_races; /* whose two operations did overlap in time */
 };
 
 /* One small heap and a few dozen epochs, all drawn from the seed; only the threads' interleaving is

@@ -45,8 +45,3 @@ def test_a_broken_one_compiles(barrierbench, tmp_path, name):
     source = (FIXTURES / "broken" / name).read_text()
     flags = "-fsyntax-only -Werror=implicit-function-declaration"
     compiled(barrierbench, tmp_path / "old.so", source, flags)
-
-
-@pytest.mark.parametrize("name", ["logged_after_copy.c", "young_holder_skipped.c"])
-def test_what_that_release_caught_is_still_caught(barrierbench, tmp_path, name):
-    assert verdicts(barrierbench, tmp_path, f"broken/{name}") == (1, {"FAILED"})

@@ -121,14 +121,14 @@ TEST(it_catches_wrong_counts_and_wrong_frees) {
     bb_assert_caught(&bb_barrier_skips_decrement, alone, "but its references add up to");
     bb_assert_caught(&bb_barrier_frees_early, alone, "was freed");
     bb_assert_caught(&bb_barrier_never_frees, alone, "no references, but was not freed");
-    bb_assert_caught(&bb_barrier_logs_late, alone, "the object at");
+    bb_assert_caught(&bb_barrier_logs_late, alone, " at heap offset");
 }
 
 TEST(it_catches_wrong_moves_borrows_and_anchors) {
     struct bb_settings alone = bb_settings_for(1, false);
     bb_assert_caught(&bb_barrier_increments_late, alone, "freed as it was being stored");
     bb_assert_caught(&bb_barrier_counts_a_move, alone, "but its references add up to");
-    bb_assert_caught(&bb_barrier_moves_anchored, alone, "the object at");
+    bb_assert_caught(&bb_barrier_moves_anchored, alone, " at heap offset");
     bb_assert_caught(&bb_barrier_anchored_is_unique, alone, "taken to be unique");
 }
 
@@ -151,7 +151,7 @@ static void assert_caught_without_snooping(enum bb_cycle_collection cycles) {
         complaint = bb_run_scenario(&plan, seed, &coverage);
     }
     print_message("%s, in %d heaps\n", complaint.chars, (int)coverage.scenarios);
-    assert_non_null(strstr(complaint.chars, "the object at"));
+    assert_non_null(strstr(complaint.chars, " at heap offset"));
 }
 
 /* The second sweeps the young objects that its trace did not reach. */
@@ -186,7 +186,8 @@ TEST(it_catches_a_chain_that_is_not_freed_and_a_program_that_goes_wrong) {
     assert_non_null(
         strstr(bb_check_long_chain(&plan, 1000, &coverage).chars, "and 0 once it was dropped"));
     plan.barrier = &bb_barrier_skips_decrement;
-    assert_non_null(strstr(bb_check_workloads(&plan, 1, &coverage).chars, "in append, the object"));
+    assert_non_null(
+        strstr(bb_check_workloads(&plan, 1, &coverage).chars, "in append, the old object"));
 }
 
 TEST(cycles_leak_exactly_when_nothing_collects_them) {
