@@ -105,6 +105,8 @@ def all_statements(architecture):
         text=True,
         check=True,
     ).stdout
+    # A statement outside any function defines whole functions, and has no compiler to tell.
+    expanded = expanded.replace('\n__asm__(".pushsection .text', '\n(".pushsection .text')
     statements = list(statements_in(architecture, expanded))
     assert len(statements) == expanded.count("__asm__") > 0
     return statements
