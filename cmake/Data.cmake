@@ -14,6 +14,7 @@ set(data ${PROJECT_BINARY_DIR}/share/barrierbench)
 file(MAKE_DIRECTORY ${data})
 file(CREATE_LINK ${PROJECT_SOURCE_DIR}/scripts/barrierbench ${data}/barrierbench SYMBOLIC)
 file(CREATE_LINK ${PROJECT_SOURCE_DIR}/configs ${data}/configs SYMBOLIC)
+file(CREATE_LINK ${PROJECT_SOURCE_DIR}/traces ${data}/traces SYMBOLIC)
 # For sweeps over compilers and flags.
 file(WRITE ${data}/source-path ${PROJECT_SOURCE_DIR})
 

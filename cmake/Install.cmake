@@ -17,7 +17,7 @@ set(headers ${CMAKE_INSTALL_INCLUDEDIR}/barrierbench)
 install(DIRECTORY include/ kernels barriers DESTINATION ${headers} FILES_MATCHING PATTERN *.h
   REGEX "/barriers/(none|zgc|rc/(coalescing|young_objects).h)$" EXCLUDE)
 
-install(DIRECTORY scripts/barrierbench configs examples
+install(DIRECTORY scripts/barrierbench configs examples traces
   DESTINATION ${CMAKE_INSTALL_DATADIR}/barrierbench PATTERN __pycache__ EXCLUDE)
 install(FILES packaging/barrierbench.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
 install(FILES packaging/barrierbench.bash RENAME barrierbench

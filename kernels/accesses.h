@@ -93,8 +93,8 @@ BB_INLINE size_t bb_loop_accesses(struct bb_context context, struct bb_stream *s
                                   size_t operations) {
     bool narrow = context.mode.narrow;
     uintptr_t origin = (uintptr_t)context.thread->runtime->heap.base - sizeof(uint64_t);
-    const struct bb_stream bounds = *stream;
-    const struct bb_access *next = (const struct bb_access *)bounds.cursor;
+    const struct bb_bounds bounds = {stream->begin, stream->end};
+    const struct bb_access *next = (const struct bb_access *)stream->cursor;
     for (size_t left = operations; left > 0; left--) {
         const struct bb_access *access = next++;
         uint32_t kind = access->kind;

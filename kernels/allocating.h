@@ -267,9 +267,9 @@ BB_INLINE size_t bb_step_refill(struct bb_context context, struct bb_structure *
         struct bb_local locals[BB_LOCALS];                                                   \
         bb_copy_locals(locals, context.thread->locals);                                      \
         context.locals = locals;                                                             \
-        const struct bb_stream bounds = *stream;                                             \
+        const struct bb_bounds bounds = {stream->begin, stream->end};                        \
         struct bb_structure structure = *stream->structure;                                  \
-        char *input = bounds.cursor;                                                         \
+        char *input = stream->cursor;                                                        \
         size_t done = 0;                                                                     \
         while (done < operations) {                                                          \
             done += bb_step_##name(context, &structure, bb_operand_number(input, 0, false)); \

@@ -10,6 +10,7 @@
 #include "kernels/hook_loops.h"
 #include "kernels/loops.h"
 #include "kernels/plug_in.h"
+#include "kernels/replay.h"
 
 #ifndef __OPTIMIZE__
 #error "compile a barrier with -O2: unoptimised kernels would time the compiler's spills"
@@ -26,9 +27,9 @@
 __attribute__((error("a barrier's fast paths need both .store and .copy"))) void
 bb_lacks_store_or_copy(void);
 
-/* The executable that a plain build makes has only the common kernels: the loops of one kind of
- * store, with the default options. The others take most of the compiler's time, and so are left to
- * harness/cli/complete_build.c. A plug-in has them all. */
+/* The executable that a plain build makes has only the common kernels: the loops over a stream of
+ * stores or a trace, with the default options. The others take most of the compiler's time, and so
+ * are left to harness/cli/complete_build.c. A plug-in has them all. */
 #ifndef BB_ONLY_COMMON_KERNELS
 #define BB_ONLY_COMMON_KERNELS 0
 #endif
@@ -49,8 +50,11 @@ bb_lacks_store_or_copy(void);
     (!BB_IS_TIMED(build, loop) || BB_SHARE_ALL_KERNELS || \
      (BB_SHARE_MOST_PROGRAMS && (loop) > BB_LOOP_COPY && (build) != BB_BUILD_ASM))
 
-#define BB_IS_COMMON(traits, build, form, loop) \
-    ((BB_IS_ASM(build) || ((traits)&BB_C_ONLY)) && (form) == BB_FORM_WIDE && (loop) <= BB_LOOP_COPY)
+#define BB_IS_COMMON(traits, build, form, loop)                                     \
+    ((BB_IS_ASM(build) || ((traits)&BB_C_ONLY)) &&                                  \
+     ((loop) == BB_LOOP_REPLAY                                                      \
+          ? (form) == ((traits)&BB_SUPPORTS_NARROW ? BB_FORM_NARROW : BB_FORM_WIDE) \
+          : (form) == BB_FORM_WIDE && (loop) <= BB_LOOP_COPY))
 
 #define BB_IS_LEFT_OUT(traits, build, form, loop) \
     (BB_ONLY_COMMON_KERNELS && BB_IS_TIMED(build, loop) && !BB_IS_COMMON(traits, build, form, loop))
@@ -81,6 +85,7 @@ size_t bb_left_out_kernel(struct bb_thread *thread, struct bb_stream *stream, si
     each(cas, BB_LOOP_CAS, __VA_ARGS__) \
     each(load, BB_LOOP_LOAD, __VA_ARGS__) \
     each(weak, BB_LOOP_WEAK, __VA_ARGS__) \
+    each(replay, BB_LOOP_REPLAY, __VA_ARGS__) \
     each(accesses, BB_LOOP_ACCESSES, __VA_ARGS__) \
     each(list, BB_LOOP_LIST, __VA_ARGS__) \
     each(append, BB_LOOP_APPEND, __VA_ARGS__) \

@@ -22,7 +22,7 @@ BB_INLINE void bb_load_lane(struct bb_context context, char *step, size_t lane, 
 
 BB_INLINE size_t bb_run_loads(struct bb_context context, struct bb_stream *stream,
                               size_t operations, bool weak) {
-    const struct bb_stream bounds = *stream;
+    const struct bb_bounds bounds = {stream->begin, stream->end};
     char *step = stream->cursor;
     size_t steps = bb_divide_up(operations, BB_UNROLL);
     for (size_t left = steps; left > 0; left--) {
@@ -54,7 +54,7 @@ BB_INLINE size_t bb_loop_weak(struct bb_context context, struct bb_stream *strea
 BB_INLINE size_t bb_loop_cas(struct bb_context context, struct bb_stream *stream,
                              size_t operations) {
     bool narrow = context.mode.narrow;
-    const struct bb_stream bounds = *stream;
+    const struct bb_bounds bounds = {stream->begin, stream->end};
     char *step = stream->cursor;
     for (size_t left = operations; left > 0; left--) {
         struct bb_object *object = bb_operand(step, 0, narrow);
@@ -72,7 +72,7 @@ BB_INLINE size_t bb_loop_cas(struct bb_context context, struct bb_stream *stream
 BB_INLINE size_t bb_loop_overlap(struct bb_context context, struct bb_stream *stream,
                                  size_t operations) {
     bool narrow = context.mode.narrow;
-    const struct bb_stream bounds = *stream;
+    const struct bb_bounds bounds = {stream->begin, stream->end};
     char *step = stream->cursor;
     size_t done = 0;
     while (done < operations) {

@@ -14,9 +14,15 @@ BB_INLINE struct bb_object *bb_operand(const char *step, size_t word, bool narro
     return bb_decode(bb_operand_number(step, word, narrow), narrow);
 }
 
+/* A loop's own copy of a stream's ends, which no store can be taken to change. */
+struct bb_bounds {
+    const char *begin;
+    const char *end;
+};
+
 /* Wraps with a conditional move: a branch would be mispredicted once a pass, or not, by luck. */
-BB_INLINE char *bb_next_step(char *step, size_t words, struct bb_stream stream, bool narrow) {
-    return bb_cpu_wrap(step + words * bb_slot_bytes(narrow), stream.end, stream.begin);
+BB_INLINE char *bb_next_step(char *step, size_t words, struct bb_bounds bounds, bool narrow) {
+    return bb_cpu_wrap(step + words * bb_slot_bytes(narrow), bounds.end, bounds.begin);
 }
 
 /* A value in the stream is a reference like any other, so a barrier may change its tag. */
@@ -52,8 +58,8 @@ _Static_assert(BB_UNROLL == 8, "the loops below have eight lanes");
 
 BB_INLINE size_t bb_loop_field(struct bb_context context, struct bb_stream *stream,
                                size_t operations) {
-    const struct bb_stream bounds = *stream;
-    char *step = bounds.cursor;
+    const struct bb_bounds bounds = {stream->begin, stream->end};
+    char *step = stream->cursor;
     size_t steps = bb_divide_up(operations, BB_UNROLL);
     for (size_t left = steps; left > 0; left--) {
         bb_store_field(context, step, 0);
@@ -73,8 +79,8 @@ BB_INLINE size_t bb_loop_field(struct bb_context context, struct bb_stream *stre
 BB_INLINE size_t bb_loop_array(struct bb_context context, struct bb_stream *stream,
                                size_t operations) {
     bool narrow = context.mode.narrow;
-    const struct bb_stream bounds = *stream;
-    char *step = bounds.cursor;
+    const struct bb_bounds bounds = {stream->begin, stream->end};
+    char *step = stream->cursor;
     size_t steps = bb_divide_up(operations, BB_UNROLL);
     for (size_t left = steps; left > 0; left--) {
         struct bb_object *array = bb_operand(step, 0, narrow);
@@ -107,8 +113,8 @@ BB_INLINE struct bb_copy bb_copy_of_step(const char *step, bool narrow) {
 BB_INLINE size_t bb_loop_copy(struct bb_context context, struct bb_stream *stream,
                               size_t operations) {
     bool narrow = context.mode.narrow;
-    const struct bb_stream bounds = *stream;
-    char *step = bounds.cursor;
+    const struct bb_bounds bounds = {stream->begin, stream->end};
+    char *step = stream->cursor;
     size_t done = 0;
     while (done < operations) {
         struct bb_copy copy = bb_copy_of_step(step, narrow);

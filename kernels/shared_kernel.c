@@ -12,6 +12,8 @@
 size_t bb_run_shared(struct bb_thread *thread, struct bb_stream *stream, size_t operations,
                      const struct bb_fast_paths *paths, struct bb_mode mode, enum bb_loop loop) {
     mode.marking = thread->satb_queue.active;
+    /* Only the caller was copied for each site, and not this function. */
+    stream->replay.site_stride_bytes = 0;
     struct bb_context context = {thread, thread->constants, mode, paths, NULL};
     switch (loop) {
         BB_EACH_LOOP(RUN_LOOP, context, stream, operations)

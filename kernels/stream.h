@@ -18,6 +18,19 @@ enum {
     BB_COPY_STEP_WORDS = 5,
 };
 
+enum {
+    BB_WORK_FRACTION_BITS = 8
+};
+
+/* What the loop of replay.h needs beside its steps. */
+struct bb_replay_cursor {
+    const uint32_t *loads; /* each is a slot's distance from the heap's base, in units of 4 bytes */
+    /* The kernel has a copy for each site, this far apart. Zero if it has not been copied. */
+    ptrdiff_t site_stride_bytes;
+    size_t work_per_share; /* turns of the work loop, with BB_WORK_FRACTION_BITS */
+    uint64_t scratch[8];
+};
+
 struct bb_stream {
     char *begin;
     char *end; /* after a whole number of steps */
@@ -25,6 +38,7 @@ struct bb_stream {
     bool narrow;
     struct bb_structure
         *structure; /* of an allocating workload, whose stream is one input a step */
+    struct bb_replay_cursor replay;
 };
 
 BB_INLINE void bb_stream_append_number(struct bb_stream *stream, uint64_t number) {
@@ -37,7 +51,7 @@ BB_INLINE void bb_stream_append(struct bb_stream *stream, const struct bb_object
 }
 
 BB_INLINE struct bb_stream bb_stream_over(void *memory, bool narrow) {
-    return (struct bb_stream){memory, memory, memory, narrow, NULL};
+    return (struct bb_stream){.begin = memory, .end = memory, .cursor = memory, .narrow = narrow};
 }
 
 #endif

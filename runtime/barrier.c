@@ -50,3 +50,12 @@ bool bb_barrier_can_be_concurrent(const struct bb_barrier *barrier) {
     }
     return false;
 }
+
+bool bb_barrier_is_concurrent(const struct bb_barrier *barrier) {
+    for (size_t index = 0; index < BB_COLLECTOR_LIMIT && barrier->collectors[index]; index++) {
+        if (barrier->collectors[index]->is_concurrent && barrier->collectors[index]->work) {
+            return true;
+        }
+    }
+    return false;
+}

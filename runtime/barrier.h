@@ -19,4 +19,7 @@ struct bb_settings bb_barrier_settings(const struct bb_barrier *barrier,
 bool bb_barrier_has_collector(const struct bb_barrier *barrier);
 bool bb_barrier_can_be_concurrent(const struct bb_barrier *barrier);
 
+/* Whether the original of some collector half of it runs beside the mutators. */
+bool bb_barrier_is_concurrent(const struct bb_barrier *barrier);
+
 #endif

@@ -1,5 +1,6 @@
 #include "runtime/runtime.h"
 
+#include "runtime/gc/marker.h"
 #include "runtime/gc/tracer.h"
 #include "runtime/geometry.h"
 #include "runtime/heap/remembered_set.h"
@@ -234,20 +235,24 @@ void bb_runtime_resume(struct bb_runtime *runtime) {
     pthread_mutex_unlock(&machine_of(runtime)->lock);
 }
 
-void bb_runtime_end_epoch(struct bb_runtime *runtime, bool thorough) {
+static void end_epoch(struct bb_runtime *runtime, bool thorough, bool collects_young) {
     /* Objects are about to move, so no refinement may be left half done. */
     bool evacuates = runtime->cells && !runtime->barrier->counting;
-    if (evacuates) {
-        runtime->cells->marking_may_go_on = !thorough;
+    if (runtime->marker) {
+        bb_marking_of(runtime->marker)->may_go_on = !thorough;
     }
     for (const struct half *half = machine_of(runtime)->halves; half->hooks; half++) {
         if (half->hooks->end_epoch) {
-            half->hooks->end_epoch(half->state, thorough || evacuates);
+            half->hooks->end_epoch(half->state, thorough || collects_young || evacuates);
         }
     }
     if (evacuates) {
         bb_collect_generations(runtime);
     }
+}
+
+void bb_runtime_end_epoch(struct bb_runtime *runtime, bool thorough) {
+    end_epoch(runtime, thorough, false);
 }
 
 void bb_runtime_abandon_marking(struct bb_runtime *runtime) {
@@ -272,6 +277,13 @@ void bb_runtime_start_epoch(struct bb_runtime *runtime) {
 void bb_runtime_collect(struct bb_runtime *runtime) {
     bb_runtime_pause(runtime);
     bb_runtime_end_epoch(runtime, false);
+    bb_runtime_start_epoch(runtime);
+    bb_runtime_resume(runtime);
+}
+
+void bb_runtime_collect_young(struct bb_runtime *runtime) {
+    bb_runtime_pause(runtime);
+    end_epoch(runtime, false, true);
     bb_runtime_start_epoch(runtime);
     bb_runtime_resume(runtime);
 }

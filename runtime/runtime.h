@@ -37,6 +37,9 @@ void bb_thread_poll(struct bb_thread *thread);
 /* At a safepoint: ends the epoch and starts the next. */
 void bb_runtime_collect(struct bb_runtime *runtime);
 
+/* The same, as a real young collection does it: it leaves nothing for later but a marking. */
+void bb_runtime_collect_young(struct bb_runtime *runtime);
+
 /* At a safepoint, after a collection. If a counting barrier has leaked so much that the next epoch
  * could not allocate, sweeps the leak up. This is the harness's work, not the barrier's. */
 void bb_runtime_sweep_leaks(struct bb_runtime *runtime);

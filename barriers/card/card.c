@@ -14,6 +14,9 @@ BB_INLINE void *marked_address(struct bb_write write) {
 
 BB_INLINE void mark(struct bb_context context, struct bb_write write) {
     uintptr_t base = context.constants.card_base;
+    if (bb_needs_no_card(context, write)) {
+        return;
+    }
     bb_count_exit(context, "card-marked");
     if (context.mode.assembly) {
         bb_asm_card_mark(base, (uintptr_t)marked_address(write));
@@ -24,6 +27,9 @@ BB_INLINE void mark(struct bb_context context, struct bb_write write) {
 
 BB_INLINE void mark_conditionally(struct bb_context context, struct bb_write write) {
     uintptr_t base = context.constants.card_base;
+    if (bb_needs_no_card(context, write)) {
+        return;
+    }
     if (context.mode.assembly) {
         bb_asm_card_mark_conditionally(base, (uintptr_t)marked_address(write));
         return;
@@ -45,6 +51,9 @@ BB_INLINE void mark_word(struct bb_context context, struct bb_write write) {
     _Static_assert(BB_CARD_DIRTY == 0, "a zero word is four dirty cards");
     uintptr_t index = bb_shift_to_card((uintptr_t)marked_address(write)) & -sizeof(uint32_t);
     uint32_t *cards = (uint32_t *)(context.constants.card_base + index);
+    if (bb_needs_no_card(context, write)) {
+        return;
+    }
     bb_count_exit(context, "card-marked");
     if (context.mode.assembly) {
         bb_asm_card_dirty_four(cards);

@@ -136,5 +136,8 @@ static void end_epoch(void *state, bool thorough) {
 const struct bb_collector bb_card_collector = {
     .create = create_fixed, .start_epoch = start_epoch, .work = work, .end_epoch = end_epoch};
 
-const struct bb_collector bb_swapping_card_collector = {
-    .create = create_swapping, .start_epoch = start_epoch, .work = work, .end_epoch = end_epoch};
+const struct bb_collector bb_swapping_card_collector = {.is_concurrent = true,
+                                                        .create = create_swapping,
+                                                        .start_epoch = start_epoch,
+                                                        .work = work,
+                                                        .end_epoch = end_epoch};

@@ -30,6 +30,14 @@ BB_INLINE uint8_t *bb_card_for(uintptr_t base, const void *address) {
     return (uint8_t *)(base + bb_shift_to_card((uintptr_t)address));
 }
 
+/* C2 compiles no card mark, nor any filter before one, into the store of a literal null. */
+BB_INLINE bool bb_needs_no_card(struct bb_context context, struct bb_write write) {
+    if (write.is_literal_null) {
+        bb_count_exit(context, "literal-null");
+    }
+    return write.is_literal_null;
+}
+
 struct bb_card_range {
     uint8_t *first;
     uint8_t *last;

@@ -8,6 +8,9 @@
 static const uint8_t stand_in = BB_CARD_DIRTY;
 
 BB_INLINE void mark(struct bb_context context, struct bb_write write) {
+    if (bb_needs_no_card(context, write)) {
+        return;
+    }
     if (context.mode.assembly) {
         bb_asm_mark_if_clean(bb_asm_g1_card_or(&context.thread->constants.card_base, write.slot,
                                                write.value, &stand_in));

@@ -17,6 +17,9 @@ enum {
 #define BB_JEP522_INVARIANT "every cross-region reference is found from the two card tables"
 
 BB_INLINE bool bb_g1_is_filtered(struct bb_context context, struct bb_write write) {
+    if (bb_needs_no_card(context, write)) {
+        return true;
+    }
     if (context.mode.assembly) {
         return bb_asm_g1_is_filtered(write.slot, write.value);
     }

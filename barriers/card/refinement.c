@@ -109,5 +109,9 @@ static void end_epoch(void *state, bool thorough) {
     }
 }
 
-const struct bb_collector bb_refinement_collector = {
-    .create = create, .attach = attach, .detach = detach, .work = work, .end_epoch = end_epoch};
+const struct bb_collector bb_refinement_collector = {.create = create,
+                                                     .attach = attach,
+                                                     .detach = detach,
+                                                     .work = work,
+                                                     .end_epoch = end_epoch,
+                                                     .is_concurrent = true};

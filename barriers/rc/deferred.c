@@ -32,8 +32,9 @@ static const struct bb_fast_paths paths = {.store = counted_store,
 
 static void *create(struct bb_runtime *runtime) {
     struct bb_deferred_logs *logs = bb_runtime_allocate(runtime, sizeof *logs);
-    /* Only a cell's count can reach zero. */
-    return logs && bb_deferred_logs_init(logs, runtime, runtime->cells != NULL, 0) ? logs : NULL;
+    /* Only an allocated object's count can reach zero. */
+    return logs && bb_deferred_logs_init(logs, runtime, runtime->epoch_allocations > 0, 0) ? logs
+                                                                                           : NULL;
 }
 
 static void add_to_table(void *reclaimer, void **objects, size_t count) {

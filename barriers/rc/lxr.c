@@ -52,7 +52,7 @@ BB_INLINE void copy(struct bb_context context, struct bb_copy range) {
 
 static const struct bb_fast_paths paths = {.store = store, .copy = copy, .copy_overlapping = copy};
 
-/* Only a nursery's bits stay clear. A mature cell is freed after its slots' bits were set again, so
+/* Young objects' bits stay clear. A mature cell is freed after its slots' bits were set again, so
  * it is ready for the next survivor. */
 static void *create(struct bb_runtime *runtime) {
     const struct bb_heap *heap = &runtime->heap;
@@ -63,7 +63,7 @@ static void *create(struct bb_runtime *runtime) {
     }
     for (const struct bb_region *region = heap->regions;
          region < heap->regions + heap->region_count; region++) {
-        if (region->top > region->bottom) {
+        if (!bb_heap_is_young(heap, region->bottom)) {
             bb_side_table_fill(lxr->unlogged, region, 1);
         }
     }

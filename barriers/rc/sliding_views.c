@@ -400,6 +400,7 @@ const struct bb_collector bb_coalescing_collector = {
     .start_epoch = start_epoch,
     .work = work,
     .end_epoch = end_epoch,
+    .is_concurrent = true,
 };
 
 const struct bb_collector bb_ulterior_collector = {

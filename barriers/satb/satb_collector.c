@@ -114,9 +114,9 @@ static void abandon(void *state) {
 }
 
 const struct bb_collector bb_satb_collector = {
-    create_lock_free, attach, detach, start_epoch, work, end_epoch, abandon,
+    create_lock_free, attach, detach, start_epoch, work, end_epoch, abandon, .is_concurrent = true,
 };
 
 const struct bb_collector bb_satb_jdk8_collector = {
-    create_locked, attach, detach, start_epoch, work, end_epoch, abandon,
+    create_locked, attach, detach, start_epoch, work, end_epoch, abandon, .is_concurrent = true,
 };

@@ -226,4 +226,5 @@ const struct bb_collector bb_zgc_collector = {
     .start_epoch = start_epoch,
     .work = work,
     .end_epoch = end_epoch,
+    .is_concurrent = true,
 };

@@ -1,5 +1,6 @@
 #include "harness/cases/axes.h"
 
+#include "harness/cases/sources.h"
 #include "harness/machine/placement.h"
 #include "runtime/runtime.h"
 
@@ -141,6 +142,46 @@ const struct bb_axis_info bb_axes[BB_AXES] = {
          .usual = 100,
          .shapes_baseline = true,
          .only_for_measuring = true},
+    [BB_AXIS_VALUES] = {.option = "values",
+                        .column = "values",
+                        .help = "the generation of the values that array stores (default old)",
+                        .words = {"old", "young"},
+                        .usual = BB_VALUES_OLD,
+                        .shapes_baseline = true,
+                        .only_for_measuring = true},
+    [BB_AXIS_TRACE] = {.option = "trace",
+                       .column = "trace",
+                       .help = "recorded programs to replay: files, shipped traces' names, or all",
+                       .kind = BB_SOURCE,
+                       .usual = BB_NOT_APPLICABLE,
+                       .shapes_baseline = true},
+    [BB_AXIS_MIX] =
+        {.option = "mix",
+         .column = "mix",
+         .help = "single stores by weight, as in null=20,young=50,field=30; may be repeated",
+         .kind = BB_SOURCE,
+         .usual = BB_NOT_APPLICABLE,
+         .shapes_baseline = true,
+         .only_for_measuring = true},
+    [BB_AXIS_WORK] = {.option = "work",
+                      .column = "work_ns",
+                      .help = "nanoseconds of other work before each field store (default none; "
+                              "for a trace, as much as its program did)",
+                      .kind = BB_DECIMAL,
+                      .most = (int64_t)10000 * BB_DECIMAL_ONE,
+                      .usual = BB_NOT_APPLICABLE,
+                      .shapes_baseline = true,
+                      .only_for_measuring = true},
+    [BB_AXIS_STORE_RATE] = {.option = "store-rate",
+                            .column = "stores_per_us",
+                            .help = "your program's reference stores a microsecond, for a slowdown "
+                                    "in percent (default: a trace's own)",
+                            .kind = BB_DECIMAL,
+                            .least = 1,
+                            .most = (int64_t)100000 * BB_DECIMAL_ONE,
+                            .usual = BB_NOT_APPLICABLE,
+                            .shapes_baseline = true,
+                            .only_for_measuring = true},
     [BB_AXIS_BULK] =
         {.option = "bulk",
          .column = "bulk",
@@ -170,6 +211,10 @@ size_t bb_axis_word_count(enum bb_axis axis) {
     return count;
 }
 
+struct bb_text bb_decimal_text(int64_t thousandths) {
+    return bb_format("%.12g", (double)thousandths / BB_DECIMAL_ONE);
+}
+
 struct bb_text bb_axis_value_text(enum bb_axis axis, int64_t value) {
     const struct bb_axis_info *info = &bb_axes[axis];
     int64_t word_count = (int64_t)bb_axis_word_count(axis);
@@ -178,6 +223,12 @@ struct bb_text bb_axis_value_text(enum bb_axis axis, int64_t value) {
     }
     if (info->kind == BB_COUNT) {
         return bb_format("%" PRId64, value);
+    }
+    if (info->kind == BB_DECIMAL) {
+        return bb_decimal_text(value);
+    }
+    if (info->kind == BB_SOURCE) {
+        return bb_source_at(value)->name;
     }
     if (info->kind != BB_WORD) {
         return bb_size_text((uint64_t)value);

@@ -27,6 +27,11 @@ enum bb_axis {
     BB_AXIS_CYCLE_COLLECTOR, /* its values are those of enum bb_cycle_collection */
     BB_AXIS_BACK_REFERENCES,
     BB_AXIS_SHARED_PERCENT,
+    BB_AXIS_VALUES,
+    BB_AXIS_TRACE, /* this and the next: an index in sources.h */
+    BB_AXIS_MIX,
+    BB_AXIS_WORK,
+    BB_AXIS_STORE_RATE,
     BB_AXES
 };
 
@@ -61,6 +66,11 @@ enum {
     BB_BACK_WEAK
 };
 
+enum {
+    BB_VALUES_OLD,
+    BB_VALUES_YOUNG
+};
+
 /* The value of an axis that means nothing to a case. */
 enum {
     BB_NOT_APPLICABLE = -1
@@ -74,11 +84,14 @@ enum bb_value_kind {
     BB_WORD,
     BB_COUNT,
     BB_SIZE,
-    BB_POWER_OF_TWO_SIZE
+    BB_POWER_OF_TWO_SIZE,
+    BB_DECIMAL, /* kept in thousandths */
+    BB_SOURCE
 };
 
 enum {
-    BB_WORD_LIMIT = 5
+    BB_WORD_LIMIT = 5,
+    BB_DECIMAL_ONE = 1000
 };
 
 struct bb_axis_info {
@@ -100,6 +113,8 @@ struct bb_axis_info {
 extern const struct bb_axis_info bb_axes[BB_AXES];
 
 size_t bb_axis_word_count(enum bb_axis axis);
+
+struct bb_text bb_decimal_text(int64_t thousandths);
 
 /* As a user would type it. Empty if not applicable. */
 struct bb_text bb_axis_value_text(enum bb_axis axis, int64_t value);

@@ -1,6 +1,11 @@
 #include "harness/cases/case.h"
 
+#include "harness/cases/sources.h"
 #include "harness/machine/memory_facts.h"
+#include "harness/trace/summary.h"
+
+#include <math.h>
+
 #include "harness/machine/placement.h"
 #include "harness/plug_ins/registry.h"
 
@@ -41,6 +46,24 @@ bool bb_case_has_own_layout(const struct bb_case *item) {
     return item->barrier->counting && item->workload->plan_cells;
 }
 
+static bool is_trace(const struct bb_case *item) {
+    return item->workload == &bb_trace_workload;
+}
+
+enum bb_loop bb_case_loop(const struct bb_case *item) {
+    bool has_work = item->workload->loop == BB_LOOP_FIELD && item->values[BB_AXIS_WORK] > 0;
+    return has_work ? BB_LOOP_REPLAY : item->workload->loop;
+}
+
+double bb_case_stores_per_us(const struct bb_case *item) {
+    if (item->values[BB_AXIS_STORE_RATE] != BB_NOT_APPLICABLE) {
+        return (double)item->values[BB_AXIS_STORE_RATE] / BB_DECIMAL_ONE;
+    }
+    return is_trace(item)
+               ? bb_trace_stores_per_us(&bb_source_at(item->values[BB_AXIS_TRACE])->summary)
+               : NAN;
+}
+
 struct bb_mode bb_case_mode(const struct bb_case *item) {
     return (struct bb_mode){.assembly = item->values[BB_AXIS_IMPL] == BB_IMPL_ASM,
                             .narrow = item->values[BB_AXIS_OOPS] == BB_OOPS_NARROW,
@@ -54,7 +77,7 @@ const struct bb_kernel *bb_case_kernel(const struct bb_case *item,
      * latter. Two copies at different addresses need not take the same time, which would look like
      * a difference between C and assembly. */
     mode.assembly |= BB_ARCH_BASELINES_ARE_EQUAL && barrier == &bb_barrier_none;
-    return bb_barrier_kernel(barrier, mode, item->workload->loop);
+    return bb_barrier_kernel(barrier, mode, bb_case_loop(item));
 }
 
 int64_t bb_case_value_or_usual(const struct bb_case *item, enum bb_axis axis) {
@@ -68,7 +91,7 @@ static size_t value_or_usual(const struct bb_case *item, enum bb_axis axis) {
 struct bb_settings bb_case_settings(const struct bb_case *item) {
     struct bb_settings settings = {
         .threads = (unsigned)item->values[BB_AXIS_THREADS],
-        .epoch_operations = (size_t)item->values[BB_AXIS_EPOCH],
+        .epoch_operations = value_or_usual(item, BB_AXIS_EPOCH),
         .marking = item->values[BB_AXIS_MARKING] != BB_MARKING_OFF,
         .narrow = bb_case_mode(item).narrow,
         .vector = item->values[BB_AXIS_BULK] != BB_BULK_SCALAR && bb_has_vectors(),
@@ -89,10 +112,15 @@ struct bb_world_plan bb_case_world_plan(const struct bb_case *item) {
         .workload = item->workload,
         .settings = bb_case_settings(item),
         .mode = bb_case_mode(item),
-        .working_set_bytes = (size_t)item->values[BB_AXIS_WORKING_SET],
+        .working_set_bytes = is_trace(item) ? 0 : (size_t)item->values[BB_AXIS_WORKING_SET],
         .copy_length = (size_t)item->values[BB_AXIS_COPY_LENGTH],
         .shared_percent = (unsigned)item->values[BB_AXIS_SHARED_PERCENT],
         .weak = item->values[BB_AXIS_BACK_REFERENCES] == BB_BACK_WEAK,
+        .young_values = item->values[BB_AXIS_VALUES] == BB_VALUES_YOUNG,
+        .mix = item->mix,
+        .is_spaced = bb_case_loop(item) == BB_LOOP_REPLAY,
+        .has_own_regions =
+            item->barrier->region_shift || item->values[BB_AXIS_REGION_SIZE] != BB_NOT_APPLICABLE,
     };
 }
 
@@ -126,6 +154,9 @@ struct bb_text bb_case_conflict(const struct bb_case *item) {
         item->values[BB_AXIS_THREADS] > 1) {
         return bb_format("unsound: %s would lose updates to objects that threads share",
                          barrier->name);
+    }
+    if (is_trace(item) && item->values[BB_AXIS_THREADS] > BB_REPLAY_THREAD_LIMIT) {
+        return bb_format("a replay has at most %d threads", BB_REPLAY_THREAD_LIMIT);
     }
     if (collection_obstacle(item)) {
         return bb_format("meaningless: %s", collection_obstacle(item));
@@ -164,7 +195,7 @@ struct bb_text bb_case_obstacle(const struct bb_case *item, const struct bb_topo
     size_t smallest_bytes =
         threads *
         bb_workload_smallest_bytes(item->workload, (size_t)item->values[BB_AXIS_COPY_LENGTH]);
-    if ((size_t)item->values[BB_AXIS_WORKING_SET] < smallest_bytes) {
+    if (!is_trace(item) && (size_t)item->values[BB_AXIS_WORKING_SET] < smallest_bytes) {
         return bb_format("needs a --working-set of at least %zu bytes", smallest_bytes);
     }
     if (item->values[BB_AXIS_BULK] == BB_BULK_VECTOR && !bb_has_vectors()) {
@@ -177,9 +208,10 @@ struct bb_text bb_case_obstacle(const struct bb_case *item, const struct bb_topo
 }
 
 struct bb_slicing bb_case_slicing(const struct bb_case *item) {
-    size_t epoch = (size_t)item->values[BB_AXIS_EPOCH];
+    size_t epoch = value_or_usual(item, BB_AXIS_EPOCH);
     size_t step =
         bb_workload_copies(item->workload) ? (size_t)item->values[BB_AXIS_COPY_LENGTH] : BB_UNROLL;
+    step = bb_case_loop(item) == BB_LOOP_REPLAY ? BB_SPACED_RUN_STORES : step;
     size_t steps = bb_divide_up(epoch, step);
     size_t slices = bb_divide_up(steps, bb_divide_up(SLICE_OPERATIONS, step));
     return (struct bb_slicing){bb_divide_up(steps, slices) * step, slices, step};

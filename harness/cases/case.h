@@ -12,6 +12,10 @@ struct bb_case {
     const struct bb_workload *workload;
     int64_t values[BB_AXES];
     uint64_t options[BB_OPTION_LIMIT]; /* the values of the options that the barrier declares */
+    /* What a fork needs of the sources, which it does not have. */
+    struct bb_mix mix;
+    int plan_file;           /* zero until bb_prepare_replays has made the trace's plan */
+    double program_store_ns; /* a thread's time from one store to the next; NaN if not known */
 };
 
 /* Such as "satb/asm/field/working-set:16K/marking:on", or
@@ -34,6 +38,11 @@ static inline bool bb_cases_agree(const struct bb_case *left, const struct bb_ca
 bool bb_case_has_own_layout(const struct bb_case *item);
 
 int64_t bb_case_value_or_usual(const struct bb_case *item, enum bb_axis axis);
+enum bb_loop bb_case_loop(const struct bb_case *item);
+
+/* Of all the program's threads together, from --store-rate or else the trace. NaN if unknown. */
+double bb_case_stores_per_us(const struct bb_case *item);
+
 struct bb_mode bb_case_mode(const struct bb_case *item);
 
 /* The timed kernel of the case's barrier or of the baseline; null if there is none. */

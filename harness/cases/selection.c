@@ -1,8 +1,11 @@
 #include "harness/cases/selection.h"
 
+#include "harness/cases/sources.h"
 #include "harness/machine/placement.h"
 #include "harness/plug_ins/registry.h"
 #include "support/memory.h"
+
+#include <math.h>
 
 enum {
     SMALL_SHARE_BYTES = 16 << 10,
@@ -16,6 +19,10 @@ static const char *const core_barriers[] = {"none",      "satb",     "card",
                                             "card-cond", "rc-plain", "rc-atomic"};
 static const char *const other_main_barriers[] = {"g1-post", "g1-post-jep522", "object-log",
                                                   "zgc",     "rc-biased",      "rc-coalescing"};
+
+/* Those that a trace or a mix runs under, with no --barrier. */
+static const char *const replayed_barriers[] = {
+    "card", "card-cond", "g1", "g1-jep522", "object-log", "zgc", "rc-atomic", "rc-coalescing"};
 
 /* A mix of paths comes first, since a loop of one path can show a quirk of the processor.
  * `random` is not among the usual ones: it is slow, and depends on a cache that others share. */
@@ -83,10 +90,15 @@ static bool is_named(const struct bb_workload *workload, const char *name) {
  * workloads are left out unless an option was given that only they have. */
 static bool is_paired(const struct bb_selection *selection, const struct bb_case *item) {
     const struct bb_workload *workload = item->workload;
+    if (workload == &bb_trace_workload || workload == &bb_mix_workload) {
+        return selection->barriers.count > 0 ||
+               is_among(item->barrier->name, replayed_barriers, BB_LENGTH(replayed_barriers));
+    }
     if (selection->workloads.count > 0) {
         return true;
     }
-    if (workload->traits & BB_RUNS_ONLY_BY_NAME) {
+    if ((workload->traits & BB_RUNS_ONLY_BY_NAME) ||
+        selection->axes[BB_AXIS_TRACE].count + selection->axes[BB_AXIS_MIX].count > 0) {
         return false;
     }
     if (workload->loop == BB_LOOP_COPY) {
@@ -110,7 +122,19 @@ static bool is_paired(const struct bb_selection *selection, const struct bb_case
 static bool applies(const struct bb_case *item, enum bb_axis axis) {
     unsigned trait = bb_axes[axis].barrier_trait;
     bool marking = item->values[BB_AXIS_MARKING] != BB_MARKING_OFF;
+    bool is_trace = item->workload == &bb_trace_workload;
     switch (axis) {
+    case BB_AXIS_TRACE:
+        return is_trace;
+    case BB_AXIS_WORKING_SET:
+    case BB_AXIS_EPOCH:
+        return !is_trace;
+    case BB_AXIS_MIX:
+        return item->workload == &bb_mix_workload;
+    case BB_AXIS_VALUES:
+        return item->workload->loop == BB_LOOP_ARRAY;
+    case BB_AXIS_WORK:
+        return item->workload->loop == BB_LOOP_FIELD || item->workload->loop == BB_LOOP_REPLAY;
     case BB_AXIS_COLLECTOR:
         return bb_barrier_can_be_concurrent(item->barrier);
     case BB_AXIS_COPY_LENGTH:
@@ -120,11 +144,12 @@ static bool applies(const struct bb_case *item, enum bb_axis axis) {
     case BB_AXIS_BACK_REFERENCES:
         return item->workload->loop == BB_LOOP_CYCLES;
     case BB_AXIS_BULK:
-        return bb_workload_copies(item->workload) || item->workload->plan_cells ||
+        return bb_workload_copies(item->workload) || item->workload->plan_cells || is_trace ||
                (item->barrier->traits & BB_SCANS_TABLE) ||
                ((item->barrier->traits & BB_USES_SATB_BUFFERS) && marking);
     case BB_AXIS_SHARED_PERCENT:
-        return (item->workload->traits & BB_SHARES_OBJECTS) && !item->workload->plan_cells;
+        return (item->workload->traits & BB_SHARES_OBJECTS) && !item->workload->plan_cells &&
+               !is_trace;
     default:
         return (item->barrier->traits & trait) == trait &&
                (trait != BB_USES_SATB_BUFFERS || marking);
@@ -143,6 +168,34 @@ static int64_t default_working_set_bytes(const struct bb_case *item) {
         bb_workload_smallest_bytes(item->workload, (size_t)item->values[BB_AXIS_COPY_LENGTH]);
     return (int64_t)bb_round_up(bb_max(SMALL_SHARE_BYTES, smallest_bytes), 1024) *
            item->values[BB_AXIS_THREADS];
+}
+
+/* A replay is as like its program as the barrier and the machine allow. Empty for other axes. */
+static struct bb_value_list replay_default(const struct expansion *expansion,
+                                           const struct bb_case *item, enum bb_axis axis) {
+    const struct bb_source *trace = bb_source_at(item->values[BB_AXIS_TRACE]);
+    unsigned traits = item->barrier->traits;
+    int64_t cpus = expansion->topology->cpu_count;
+    switch (axis) {
+    case BB_AXIS_THREADS:
+        return only(traits & (BB_THREAD_CONFINED | BB_FORBIDS_SLOT_RACES)
+                        ? 1
+                        : (int64_t)fmin(round(bb_source_parallelism(trace)),
+                                        fmin((double)cpus, BB_REPLAY_THREAD_LIMIT)));
+    case BB_AXIS_OOPS:
+        return only(trace->summary.slot_bytes == sizeof(uint32_t) && (traits & BB_SUPPORTS_NARROW)
+                        ? BB_OOPS_NARROW
+                        : BB_OOPS_WIDE);
+    case BB_AXIS_COLLECTOR:
+        return bb_barrier_is_concurrent(item->barrier) && item->values[BB_AXIS_THREADS] < cpus &&
+                       item->values[BB_AXIS_CYCLE_COLLECTOR] != BB_CYCLES_TRIAL
+                   ? only(BB_COLLECTOR_CONCURRENT)
+                   : (struct bb_value_list){.count = 0};
+    case BB_AXIS_REGION_SIZE:
+        return only(BB_NOT_APPLICABLE);
+    default:
+        return (struct bb_value_list){.count = 0};
+    }
 }
 
 static struct bb_value_list default_values(const struct expansion *expansion,
@@ -201,14 +254,18 @@ static struct bb_value_list values_for(const struct expansion *expansion,
     if (axis == BB_AXIS_IMPL && (traits & BB_C_ONLY) && contains(given, BB_IMPL_C)) {
         return only(BB_IMPL_C);
     }
-    if (given->count == 0) {
-        return default_values(expansion, item, axis);
+    if (given->count > 0) {
+        return *given;
     }
-    return *given;
+    struct bb_value_list list = {.count = 0};
+    if (item->workload == &bb_trace_workload && axis < BB_AXIS_COPY_LENGTH) {
+        list = replay_default(expansion, item, axis);
+    }
+    return list.count > 0 ? list : default_values(expansion, item, axis);
 }
 
 /* The order in which a case gets its values. It starts at --copy-length and wraps round, because
- * the defaults of --working-set and --collector depend on --copy-length and --cycles. */
+ * the defaults of --working-set and --collector depend on --copy-length, --cycles and --trace. */
 static enum bb_axis axis_at(size_t depth) {
     return (enum bb_axis)((BB_AXIS_COPY_LENGTH + depth) % BB_AXES);
 }
@@ -235,6 +292,17 @@ static struct bb_value_list option_values(const struct bb_selection *selection,
     return only((int64_t)option->default_value);
 }
 
+static struct bb_case with_source(struct bb_case item) {
+    if (item.workload == &bb_mix_workload) {
+        item.mix = bb_source_at(item.values[BB_AXIS_MIX])->mix;
+    } else if (item.workload == &bb_trace_workload) {
+        item.program_store_ns = 1000 *
+                                bb_source_parallelism(bb_source_at(item.values[BB_AXIS_TRACE])) /
+                                bb_case_stores_per_us(&item);
+    }
+    return item;
+}
+
 /* Each level of the recursion gives the case one more value: first on the axes, and then for the
  * barrier's own options. False once there are too many cases. */
 // NOLINTNEXTLINE(misc-no-recursion): as deep as there are axes and options
@@ -242,7 +310,7 @@ static bool expand_from(const struct expansion *expansion, struct bb_case item, 
     struct bb_cases *cases = expansion->cases;
     if (depth == BB_AXES + bb_barrier_option_count(item.barrier)) {
         cases->items = bb_grow(cases->items, cases->count, sizeof item);
-        cases->items[cases->count++] = item;
+        cases->items[cases->count++] = with_source(item);
         return cases->count <= BB_CASE_LIMIT;
     }
     enum bb_axis axis = axis_at(depth);
@@ -250,7 +318,7 @@ static bool expand_from(const struct expansion *expansion, struct bb_case item, 
         depth < BB_AXES
             ? values_for(expansion, &item, axis)
             : option_values(expansion->selection, &item.barrier->options[depth - BB_AXES]);
-    if (depth < BB_AXES && axis == BB_AXIS_EPOCH) {
+    if (depth < BB_AXES && axis == BB_AXIS_EPOCH && item.workload != &bb_trace_workload) {
         list = rounded_epochs(item, &list);
     }
     for (size_t index = 0; index < list.count; index++) {
@@ -274,19 +342,34 @@ static struct bb_value_list given_or_all(const struct bb_value_list *given, size
     return list;
 }
 
+static bool expand_workload(const struct expansion *expansion, const struct bb_value_list *barriers,
+                            const struct bb_workload *workload) {
+    for (size_t index = 0; index < barriers->count; index++) {
+        struct bb_case item = {.barrier = bb_barrier_at((size_t)barriers->values[index]),
+                               .workload = workload};
+        if (is_paired(expansion->selection, &item) && !expand_from(expansion, item, 0)) {
+            return false;
+        }
+    }
+    return true;
+}
+
 bool bb_selection_expand(const struct bb_selection *selection, const struct bb_topology *topology,
                          struct bb_cases *cases) {
     struct expansion expansion = {selection, topology, cases};
     struct bb_value_list barriers = given_or_all(&selection->barriers, bb_barrier_count());
     struct bb_value_list workloads = given_or_all(&selection->workloads, bb_workload_count());
     *cases = (struct bb_cases){0};
-    for (size_t workload = 0; workload < workloads.count; workload++) {
-        for (size_t barrier = 0; barrier < barriers.count; barrier++) {
-            struct bb_case item = {.barrier = bb_barrier_at((size_t)barriers.values[barrier]),
-                                   .workload = bb_workload_at((size_t)workloads.values[workload])};
-            if (is_paired(selection, &item) && !expand_from(&expansion, item, 0)) {
-                return false;
-            }
+    if ((selection->axes[BB_AXIS_TRACE].count > 0 &&
+         !expand_workload(&expansion, &barriers, &bb_trace_workload)) ||
+        (selection->axes[BB_AXIS_MIX].count > 0 &&
+         !expand_workload(&expansion, &barriers, &bb_mix_workload))) {
+        return false;
+    }
+    for (size_t index = 0; index < workloads.count; index++) {
+        if (!expand_workload(&expansion, &barriers,
+                             bb_workload_at((size_t)workloads.values[index]))) {
+            return false;
         }
     }
     return true;

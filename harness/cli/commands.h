@@ -13,6 +13,7 @@ int bb_command_doctor(struct bb_options *options);
 int bb_command_atomics(struct bb_options *options);
 int bb_command_bulk(struct bb_options *options);
 int bb_command_verify(struct bb_options *options);
+int bb_command_verify_traces(struct bb_options *options);
 int bb_command_record(struct bb_options *options);
 int bb_command_profile(struct bb_options *options);
 int bb_command_replay(struct bb_options *options);

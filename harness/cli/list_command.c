@@ -1,4 +1,5 @@
 #include "harness/cli/commands.h"
+#include "harness/cli/source_options.h"
 #include "harness/output/terminal.h"
 #include "harness/plug_ins/registry.h"
 #include "support/memory.h"
@@ -8,6 +9,11 @@
 enum {
     SUMMARY_INDENT = 31
 };
+
+static void print_trace(const char *name, void *state) {
+    (void)state;
+    printf("  %s\n", name);
+}
 
 static void print_note(struct bb_text note) {
     bb_print_wrapped(stdout, bb_format("%*s", SUMMARY_INDENT, "").chars, SUMMARY_INDENT,
@@ -44,6 +50,8 @@ static void print_lists(void) {
     for (size_t index = 0; index < bb_workload_count(); index++) {
         printf("  %-18s %s\n", bb_workload_at(index)->name, bb_workload_at(index)->summary);
     }
+    puts("Recorded programs, for --trace:");
+    bb_each_shipped_trace(print_trace, NULL);
 }
 
 struct item {

@@ -14,13 +14,18 @@ struct command {
     int (*run)(struct bb_options *); /* null if the Python package has it */
 };
 
+static int verify(struct bb_options *options) {
+    bool has_traces = options->selection.axes[BB_AXIS_TRACE].count > 0;
+    return has_traces ? bb_command_verify_traces(options) : bb_command_verify(options);
+}
+
 static const struct command commands[] = {
     {"run", BB_COMMAND_RUN, bb_command_run},
     {"list", BB_COMMAND_LIST, bb_command_list},
     {"doctor", BB_COMMAND_DOCTOR, bb_command_doctor},
     {"atomics", BB_COMMAND_ATOMICS, bb_command_atomics},
     {"bulk", BB_COMMAND_ATOMICS, bb_command_bulk},
-    {"verify", BB_COMMAND_VERIFY, bb_command_verify},
+    {"verify", BB_COMMAND_VERIFY, verify},
     {"record", BB_COMMAND_RECORD, bb_command_record},
     {"profile", BB_COMMAND_PROFILE, bb_command_profile},
     /* For `explain`, which hands it whatever options it gave to `run`. */

@@ -15,6 +15,15 @@ static const char bootstrap[] = "import sys; sys.path[0] = sys.argv.pop(1); "
 /* Relative to the executable's folder: in a build tree, and installed. */
 static const char *const data_folders[] = {"share/barrierbench", BB_INSTALLED_DATA};
 
+static const char *own_path(void) {
+    static char executable[PATH_MAX];
+    if (!realpath("/proc/self/exe", executable)) {
+        err(BB_EXIT_FAILED, "cannot find barrierbench's own file");
+    }
+    return executable;
+}
+
+/* Null if there is none. */
 static char *find_data(const char *executable) {
     int folder_length = (int)(strrchr(executable, '/') - executable);
     for (size_t index = 0; index < BB_LENGTH(data_folders); index++) {
@@ -25,17 +34,23 @@ static char *find_data(const char *executable) {
         }
         free(folder);
     }
-    errx(BB_EXIT_FAILED, "the Python package is not in %.*s/%s; 'cmake --install' copies it there",
-         folder_length, executable, BB_INSTALLED_DATA);
+    return NULL;
+}
+
+const char *bb_data_folder(void) {
+    static char *folder;
+    folder = folder ? folder : find_data(own_path());
+    return folder;
 }
 
 void bb_run_python_command(const char *name, int count, char **arguments) {
-    char executable[PATH_MAX];
-    if (!realpath("/proc/self/exe", executable)) {
-        err(BB_EXIT_FAILED, "cannot find barrierbench's own file");
+    const char *executable = own_path();
+    if (!bb_data_folder()) {
+        errx(BB_EXIT_FAILED,
+             "the Python package is not in %.*s/%s; 'cmake --install' copies it there",
+             (int)(strrchr(executable, '/') - executable), executable, BB_INSTALLED_DATA);
     }
-    const char *start[] = {NULL,       "-BXutf8", "-c", bootstrap, find_data(executable),
-                           executable, name};
+    const char *start[] = {NULL, "-BXutf8", "-c", bootstrap, bb_data_folder(), executable, name};
     const char **vector = bb_allocate(BB_LENGTH(start) + (size_t)count + 1, sizeof *vector);
     memcpy(vector, start, sizeof start);
     memcpy(vector + BB_LENGTH(start), arguments, (size_t)count * sizeof *vector);

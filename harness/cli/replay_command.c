@@ -86,6 +86,10 @@ static void require_replayable(const struct bb_options *options, const struct bb
     if (obstacle.chars[0]) {
         bb_refuse("%s", obstacle.chars);
     }
+    if (!options->dry_run && bb_case_loop(item) == BB_LOOP_REPLAY) {
+        bb_refuse("the loop of traces, mixes and --work cannot be simulated, since it sizes its "
+                  "work by the clock");
+    }
     if (!options->dry_run && bb_case_settings(item).concurrent) {
         bb_refuse("with a concurrent collector, the paths taken depend on timing");
     }

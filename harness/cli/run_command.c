@@ -1,6 +1,7 @@
 #include "harness/cli/commands.h"
 #include "harness/cli/complete_build.h"
 #include "harness/cli/memory_check.h"
+#include "harness/cli/source_options.h"
 #include "harness/cli/values.h"
 #include "harness/measure/barrier_subject.h"
 #include "harness/output/result_table.h"
@@ -33,8 +34,31 @@ static bool wants_summary(const struct bb_options *options) {
     return bb_selection_is_empty(&options->selection) && !options->benchmark.has_filter;
 }
 
+/* The run with no selection begins with the shipped traces, under HotSpot's three barriers. */
+static struct bb_cases with_shipped_traces(struct bb_cases loops,
+                                           const struct bb_topology *topology) {
+    struct bb_selection *selection = bb_allocate(1, sizeof *selection);
+    struct bb_cases cases = {0};
+    bb_select_shipped_traces(&selection->axes[BB_AXIS_TRACE]);
+    bb_parse_barriers((char[]){"card,g1,g1-jep522"}, &selection->barriers);
+    bb_value_list_add(&selection->axes[BB_AXIS_MARKING], BB_MARKING_OFF);
+    if (selection->axes[BB_AXIS_TRACE].count > 0) {
+        bb_selection_expand(selection, topology, &cases);
+    }
+    cases.items =
+        bb_checked(reallocarray(cases.items, cases.count + loops.count, sizeof *cases.items));
+    memcpy(cases.items + cases.count, loops.items, loops.count * sizeof *loops.items);
+    cases.count += loops.count;
+    free(loops.items);
+    free(selection);
+    return cases;
+}
+
 int bb_command_run(struct bb_options *options) {
     struct bb_cases cases = bb_expand_or_refuse(options);
+    if (bb_selection_is_empty(&options->selection) && !options->benchmark.has_filter) {
+        cases = with_shipped_traces(cases, &options->topology);
+    }
     bb_require_memory(&cases);
     warn_of_idle_options(&options->selection, &cases);
     struct bb_experiment *experiments = bb_allocate(cases.count, sizeof *experiments);
@@ -42,6 +66,10 @@ int bb_command_run(struct bb_options *options) {
     for (size_t index = 0; index < cases.count; index++) {
         experiments[index] = bb_case_experiment(&cases.items[index], &options->topology);
         needs_complete_build |= bb_case_needs_complete_build(&cases.items[index]);
+    }
+    /* If it needs that, this process is about to start again. */
+    if (!needs_complete_build && !options->dry_run) {
+        bb_prepare_replays(&cases);
     }
     bool is_default_run = bb_selection_is_empty(&options->selection) && options->seconds == 0 &&
                           !options->benchmark.has_filter &&

@@ -1,5 +1,6 @@
 #include "harness/cli/values.h"
 
+#include "harness/cli/source_options.h"
 #include "harness/plug_ins/registry.h"
 #include "support/memory.h"
 
@@ -80,8 +81,26 @@ static double scaled_number(const char *text, enum bb_value_kind kind) {
     return is_valid ? number : NAN;
 }
 
+/* In thousandths. Only --work has a unit, which may be left out. */
+static int64_t parse_decimal(const char *option, const char *text, int64_t least, int64_t most) {
+    const char *unit = NULL;
+    double number = leading_number(text, &unit) * BB_DECIMAL_ONE;
+    bool is_work = strcmp(option, bb_axes[BB_AXIS_WORK].option) == 0;
+    if (isnan(number) || (unit[0] && !(is_work && strcasecmp(unit, "ns") == 0))) {
+        bb_refuse("--%s: '%.80s' is not a number such as 20 or 2.5", option, text);
+    }
+    if (round(number) < (double)least || number < 0 || number > (double)most) {
+        bb_refuse("--%s: %.80s is not between %s and %s", option, text,
+                  bb_decimal_text(least).chars, bb_decimal_text(most).chars);
+    }
+    return (int64_t)round(number);
+}
+
 int64_t bb_parse_number(const char *option, const char *text, enum bb_value_kind kind,
                         int64_t least, int64_t most) {
+    if (kind == BB_DECIMAL) {
+        return parse_decimal(option, text, least, most);
+    }
     bool is_size = kind != BB_COUNT;
     double number = scaled_number(text, kind);
     if (isnan(number)) {
@@ -264,6 +283,10 @@ static int64_t parse_axis_value(enum bb_axis axis, const char *item,
 
 void bb_parse_axis(enum bb_axis axis, char *text, const struct bb_topology *topology,
                    struct bb_value_list *list) {
+    if (bb_axes[axis].kind == BB_SOURCE) {
+        (axis == BB_AXIS_TRACE ? bb_parse_traces : bb_parse_mix)(text, list);
+        return;
+    }
     for (char *item; (item = bb_next_item(&text));) {
         add_value(bb_axes[axis].option, list, parse_axis_value(axis, item, topology));
     }

@@ -5,6 +5,8 @@
 #include "harness/measure/layout_mirror.h"
 #include "harness/measure/moved_kernel.h"
 #include "harness/plug_ins/registry.h"
+#include "harness/replay/work.h"
+#include "harness/replay/world.h"
 #include "runtime/gc/tracer.h"
 #include "support/clock.h"
 #include "support/tally.h"
@@ -42,8 +44,10 @@ struct pairing {
     const struct bb_kernel *kernels[BB_SIDES]; /* for the turn under way */
     struct bb_moved_kernel moved[BB_SIDES];
     size_t turns[BB_SIDES];
-    bool stays_in_place; /* a kernel could not be copied */
-    bool is_mirrored;    /* the baseline has the barrier's layout */
+    size_t site_stride_bytes;
+    int64_t uncharged_ns; /* of the concurrent collector's time */
+    bool stays_in_place;  /* a kernel could not be copied */
+    bool is_mirrored;     /* the baseline has the barrier's layout */
     struct bb_layout_mirror mirror;
     struct bb_page_separator separator;
     struct bb_placement placement;
@@ -109,6 +113,12 @@ static const char *build_worlds(struct pairing *pairing, struct bb_draw draw) {
     struct bb_world_plan plan = bb_case_world_plan(item);
     plan.pages = bb_placed_pages(&pairing->placement, huge ? bb_huge_page_bytes() : 0);
     plan.seed = draw.seed;
+    plan.replay = item->plan_file ? bb_replay_plan_map(item->plan_file) : NULL;
+    if (plan.replay && plan.replay->has_racing_stores &&
+        (item->barrier->traits & BB_FORBIDS_SLOT_RACES)) {
+        return "unsound: two of the replay's threads store to one slot, which this barrier "
+               "forbids; select --threads 1";
+    }
     struct bb_resident before = huge ? bb_resident_memory() : (struct bb_resident){0};
     for (size_t turn = 0; turn < BB_SIDES; turn++) {
         enum bb_side side = (enum bb_side)((draw.built_first + turn) % BB_SIDES);
@@ -155,6 +165,116 @@ static const char *copy_kernels(struct pairing *pairing, struct bb_draw draw) {
         }
     }
     return NULL;
+}
+
+/* Both sides' copies are equally far apart, so that they need as many entries in the TLB. The
+ * stride is an odd multiple of 16 bytes, so the sites get every alignment and every cache set. */
+static const char *copy_sites(struct pairing *pairing, struct bb_draw draw) {
+    enum {
+        ALIGNMENT_BYTES = 16
+    };
+    const struct bb_replay_plan *replay = pairing->worlds[BB_BARRIER].replay;
+    size_t largest_bytes = bb_max(bb_kernel_bytes(pairing->kernels[BB_BASELINE]),
+                                  bb_kernel_bytes(pairing->kernels[BB_BARRIER]));
+    pairing->site_stride_bytes = bb_round_up(largest_bytes, ALIGNMENT_BYTES) | ALIGNMENT_BYTES;
+    size_t offset_bytes =
+        draw.seed * ALIGNMENT_BYTES + (size_t)pairing->item->values[BB_AXIS_CODE_OFFSET];
+    for (enum bb_side side = 0; side < BB_SIDES; side++) {
+        if (bb_copy_kernel_for_sites(&pairing->moved[side], pairing->kernels[side],
+                                     replay ? replay->site_count : BB_SPACED_SITES,
+                                     pairing->site_stride_bytes, offset_bytes)) {
+            return "a replay copies its kernel for each site, so the kernel's file must be "
+                   "unstripped and linked with --emit-relocs, and the system must allow making "
+                   "code";
+        }
+    }
+    return NULL;
+}
+
+static void set_work(struct pairing *pairing, double share_ns) {
+    size_t work_per_share = share_ns > 0 ? bb_work_per_share(share_ns) : 0;
+    for (enum bb_side side = 0; side < BB_SIDES; side++) {
+        for (unsigned thread = 0; thread < pairing->worlds[side].runtime->settings.threads;
+             thread++) {
+            struct bb_replay_cursor *cursor = &pairing->worlds[side].scripts[thread].stream.replay;
+            cursor->site_stride_bytes = (ptrdiff_t)pairing->site_stride_bytes;
+            cursor->work_per_share = work_per_share;
+        }
+    }
+}
+
+static void let_collector_work(struct pairing *pairing, bool may_work) {
+    __atomic_store_n(&pairing->collector.may_work, may_work, __ATOMIC_RELAXED);
+}
+
+static int64_t busy_ns(const struct pairing *pairing) {
+    return __atomic_load_n(&pairing->collector.busy_ns, __ATOMIC_RELAXED);
+}
+
+/* None of this is the program's, so it is neither tallied nor charged to the collector. */
+static void begin_segment(struct pairing *pairing, enum bb_side side) {
+    struct bb_world *world = &pairing->worlds[side];
+    struct bb_runtime *runtime = world->runtime;
+    bool is_tallied = runtime->collector_tally.enabled;
+    for (unsigned thread = 0; thread < runtime->settings.threads; thread++) {
+        runtime->threads[thread]->tally.enabled = false;
+    }
+    runtime->collector_tally.enabled = false;
+    bb_replay_rewind_next(world, pairing->kernels[side]);
+    pairing->uncharged_ns -= busy_ns(pairing);
+    let_collector_work(pairing, side == BB_BARRIER && !is_tallied);
+    bb_replay_warm(world, pairing->kernels[side]);
+    pairing->uncharged_ns += busy_ns(pairing);
+    if (is_tallied && runtime->barrier->counting) {
+        bb_runtime_collect_young(runtime);
+    }
+    for (unsigned thread = 0; thread < runtime->settings.threads; thread++) {
+        runtime->threads[thread]->tally.enabled = is_tallied;
+    }
+    runtime->collector_tally.enabled = is_tallied;
+}
+
+static const char *prepare_replay_loop(struct pairing *pairing, struct bb_draw draw) {
+    const struct bb_case *item = pairing->item;
+    const struct bb_replay_plan *replay = pairing->worlds[BB_BARRIER].replay;
+    const char *error = copy_sites(pairing, draw);
+    if (error) {
+        return error;
+    }
+    for (enum bb_side side = 0; side < BB_SIDES; side++) {
+        pairing->kernels[side] = &pairing->moved[side].copies[0];
+    }
+    set_work(pairing, 0);
+    double work_ns = (double)item->values[BB_AXIS_WORK] / BB_DECIMAL_ONE;
+    if (replay && item->values[BB_AXIS_WORK] == BB_NOT_APPLICABLE) {
+        work_ns = bb_missing_work_ns(&pairing->worlds[BB_BASELINE], pairing->kernels[BB_BASELINE],
+                                     item->program_store_ns);
+    }
+    set_work(pairing, replay ? work_ns / replay->work_shares_per_store : work_ns);
+    for (enum bb_side side = 0; replay && side < BB_SIDES; side++) {
+        begin_segment(pairing, side);
+    }
+    let_collector_work(pairing, false);
+    return NULL;
+}
+
+static struct bb_pace replay_pace(const struct bb_replay_plan *replay) {
+    size_t slices = 0;
+    for (size_t index = 0; index < replay->segment_count; index++) {
+        slices += replay->segments[index].warming_slices + replay->segments[index].timed_slices;
+    }
+    size_t operations = replay->timed_slices * BB_REPLAY_SLICE_STORES;
+    return (struct bb_pace){
+        .slice_operations = BB_REPLAY_SLICE_STORES,
+        .slices_per_epoch = replay->timed_slices,
+        .pass_operations = operations,
+        .counted_operations = operations,
+        .kernel_copies = replay->site_count,
+        .outgrows_caches = true,
+        .is_uneven = true,
+        /* A pause also finds what the warming slices recorded. */
+        .pauses_per_epoch = (double)(replay->segment_count * replay->timed_slices) / (double)slices,
+    };
 }
 
 static size_t counted_operations(const struct bb_case *item) {
@@ -205,7 +325,10 @@ static void *open_pairing(const void *spec, const struct bb_topology *topology, 
                                                .policy = item->values[BB_AXIS_PLACEMENT],
                                                .separator = &pairing->separator};
     const char *error = build_worlds(pairing, draw);
-    error = error ? error : copy_kernels(pairing, draw);
+    if (!error) {
+        error = bb_case_loop(item) == BB_LOOP_REPLAY ? prepare_replay_loop(pairing, draw)
+                                                     : copy_kernels(pairing, draw);
+    }
     if (!error && bb_case_settings(item).concurrent) {
         error = start_collector(pairing, topology->cpus[item->values[BB_AXIS_THREADS]].id);
     }
@@ -214,7 +337,8 @@ static void *open_pairing(const void *spec, const struct bb_topology *topology, 
         close_pairing(pairing);
         return NULL;
     }
-    *pace = pace_of(pairing, topology);
+    const struct bb_replay_plan *replay = pairing->worlds[BB_BARRIER].replay;
+    *pace = replay ? replay_pace(replay) : pace_of(pairing, topology);
     return pairing;
 }
 
@@ -226,8 +350,10 @@ static size_t run(void *state, enum bb_side side, unsigned index, size_t operati
     return pairing->kernels[side]->run(thread, &world->scripts[index].stream, operations);
 }
 
-static void let_collector_work(struct pairing *pairing, bool may_work) {
-    __atomic_store_n(&pairing->collector.may_work, may_work, __ATOMIC_RELAXED);
+static bool pauses_after(const void *state, size_t slices) {
+    const struct bb_replay_plan *replay =
+        ((const struct pairing *)state)->worlds[BB_BARRIER].replay;
+    return replay && bb_replay_ends_segment(replay, slices);
 }
 
 static void begin_turn(void *state, enum bb_side side) {
@@ -236,8 +362,13 @@ static void begin_turn(void *state, enum bb_side side) {
     mode.counting = true;
     pairing->kernels[side] =
         pairing->counting
-            ? bb_barrier_kernel(pairing->item->barrier, mode, pairing->item->workload->loop)
+            ? bb_barrier_kernel(pairing->item->barrier, mode, bb_case_loop(pairing->item))
             : &pairing->moved[side].copies[pairing->turns[side]++ % BB_KERNEL_COPIES];
+    /* The counting build has no copies, and sets the stride to zero. */
+    for (unsigned thread = 0; thread < pairing->worlds[side].runtime->settings.threads; thread++) {
+        pairing->worlds[side].scripts[thread].stream.replay.site_stride_bytes =
+            (ptrdiff_t)pairing->site_stride_bytes;
+    }
     let_collector_work(pairing, side == BB_BARRIER);
 }
 
@@ -263,19 +394,22 @@ static bool end_epoch(void *state, enum bb_side side) {
             fmax(pairing->peak_unreclaimed_bytes, (double)bb_unreclaimed_bytes(runtime));
         bb_runtime_resume(runtime);
     }
-    bb_runtime_collect(runtime);
+    (pairing->worlds[side].replay ? bb_runtime_collect_young : bb_runtime_collect)(runtime);
     return true;
 }
 
 static void tidy(void *state, enum bb_side side) {
     struct pairing *pairing = state;
     bb_runtime_sweep_leaks(pairing->worlds[side].runtime);
+    if (pairing->worlds[side].replay) {
+        begin_segment(pairing, side);
+    }
     let_collector_work(pairing, side == BB_BARRIER);
 }
 
 static int64_t background_ns(void *state) {
-    struct pairing *pairing = state;
-    return __atomic_load_n(&pairing->collector.busy_ns, __ATOMIC_RELAXED);
+    const struct pairing *pairing = state;
+    return busy_ns(pairing) - pairing->uncharged_ns;
 }
 
 /* Ends one stretch of counting and begins another. Work that a collector had put off is finished
@@ -331,6 +465,7 @@ static const struct bb_subject barrier_subject = {
     .close = close_pairing,
     .begin_turn = begin_turn,
     .hold_collector = hold_collector,
+    .pauses_after = pauses_after,
     .end_epoch = end_epoch,
     .tidy = tidy,
     .background_ns = background_ns,

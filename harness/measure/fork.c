@@ -20,6 +20,8 @@ enum {
     PATIENCE = 3,
     FEWEST_OBSERVATION_PAIRS = 12,
     MOST_SPACER_PAGES = 64,
+    /* Long enough to refill the caches and predictors, yet short beside a host's busy periods. */
+    UNEVEN_TURN_SLICES = 64,
 };
 
 /* To make an observation, at least this share of the slices in the fork's time must be quiet. */
@@ -143,7 +145,9 @@ static size_t run_round(struct participant *self, size_t pass) {
     struct bb_worker *worker = self->worker;
     size_t shortest = (size_t)BB_SHORTEST_TURN_SLICES << worker->halvings;
     size_t warming = warming_slices(&worker->pace, shortest);
-    size_t timed = bb_min(bb_max(warming, shortest), BB_LONGEST_TURN_SLICES);
+    size_t timed = worker->pace.is_uneven
+                       ? UNEVEN_TURN_SLICES
+                       : bb_min(bb_max(warming, shortest), BB_LONGEST_TURN_SLICES);
     /* With a fixed number of warming slices, some part of the epoch might never be timed. */
     size_t extra = warming > 0 ? bb_random_below(&self->random, BB_STRATUM_LIMIT) : 0;
     enum bb_side first = (enum bb_side)bb_random_below(&self->random, BB_SIDES);

@@ -102,15 +102,28 @@ static void *map_below(uintptr_t address, size_t bytes) {
     return NULL;
 }
 
+/* Copy number N lies at N x stride_bytes + (first_bytes + N x twist_bytes) % SPREAD_BYTES. */
+struct arrangement {
+    size_t count;
+    size_t stride_bytes; /* zero: whole pages, with room for any place in the spread */
+    size_t first_bytes;
+    size_t twist_bytes;
+};
+
+static char *copy_at(const struct bb_moved_kernel *moved, struct arrangement places, size_t index) {
+    return (char *)moved->mapping + index * places.stride_bytes +
+           (places.first_bytes + index * places.twist_bytes) % SPREAD_BYTES;
+}
+
 /* Kernels have a section to themselves, so every reference out of one has a relocation. */
 static bool relocate(const struct image *image, const Elf64_Shdr *table, const Elf64_Sym *symbol,
-                     const struct bb_moved_kernel *moved) {
+                     const struct bb_moved_kernel *moved, struct arrangement places) {
     const Elf64_Rela *relocations = (const Elf64_Rela *)(image->bytes + table->sh_offset);
     for (size_t index = 0; index < table->sh_size / sizeof *relocations; index++) {
         const Elf64_Rela *relocation = &relocations[index];
         size_t offset = relocation->r_offset - symbol->st_value;
-        for (size_t copy = 0; offset < symbol->st_size && copy < BB_KERNEL_COPIES; copy++) {
-            char *site = (char *)moved->copies[copy].run + offset;
+        for (size_t copy = 0; offset < symbol->st_size && copy < places.count; copy++) {
+            char *site = copy_at(moved, places, copy) + offset;
             uint32_t word;
             memcpy(&word, site, sizeof word);
             if (!bb_cpu_move_reference(&word, ELF64_R_TYPE(relocation->r_info),
@@ -124,27 +137,30 @@ static bool relocate(const struct image *image, const Elf64_Shdr *table, const E
 }
 
 static const char *move_from(const struct image *image, struct bb_moved_kernel *moved,
-                             const struct bb_kernel *kernel, size_t first_place_bytes) {
+                             const struct bb_kernel *kernel, struct arrangement places) {
     const Elf64_Sym *symbol = find_symbol(image, kernel);
     const Elf64_Shdr *relocations = symbol ? find_relocations(image, symbol) : NULL;
     if (!relocations) {
         return no_relocations;
     }
-    size_t room_bytes = bb_round_up(symbol->st_size, SPREAD_BYTES) + SPREAD_BYTES;
-    moved->mapping_bytes = BB_KERNEL_COPIES * room_bytes;
+    if (places.stride_bytes == 0) {
+        places.stride_bytes = bb_round_up(symbol->st_size, SPREAD_BYTES) + SPREAD_BYTES;
+    }
+    moved->mapping_bytes = places.count * places.stride_bytes + SPREAD_BYTES;
     size_t page_bytes = (size_t)getpagesize();
     moved->mapping =
         map_below((uintptr_t)kernel->run / page_bytes * page_bytes, moved->mapping_bytes);
     if (!moved->mapping) {
         return "there is no room for a copy of the kernel within reach of its slow paths";
     }
-    for (size_t index = 0; index < BB_KERNEL_COPIES; index++) {
-        char *copy = (char *)moved->mapping + index * room_bytes +
-                     (first_place_bytes + index * STRIDE_BYTES) % SPREAD_BYTES;
-        memcpy(copy, (const void *)kernel->run, symbol->st_size);
-        moved->copies[index] = (struct bb_kernel){(__typeof__(kernel->run))copy, kernel->symbol};
+    for (size_t index = 0; index < places.count; index++) {
+        memcpy(copy_at(moved, places, index), (const void *)kernel->run, symbol->st_size);
     }
-    if (!relocate(image, relocations, symbol, moved)) {
+    for (size_t index = 0; index < BB_KERNEL_COPIES; index++) {
+        char *entry = copy_at(moved, places, places.twist_bytes ? index : 0);
+        moved->copies[index] = (struct bb_kernel){(__typeof__(kernel->run))entry, kernel->symbol};
+    }
+    if (!relocate(image, relocations, symbol, moved, places)) {
         return "the kernel has a reference that cannot be moved";
     }
     if (mprotect(moved->mapping, moved->mapping_bytes, PROT_READ | PROT_EXEC) != 0) {
@@ -154,18 +170,40 @@ static const char *move_from(const struct image *image, struct bb_moved_kernel *
     return NULL;
 }
 
-const char *bb_move_kernel(struct bb_moved_kernel *moved, const struct bb_kernel *kernel,
-                           size_t offset_bytes, uint64_t random_bits) {
+static const char *move(struct bb_moved_kernel *moved, const struct bb_kernel *kernel,
+                        struct arrangement places) {
     struct image image;
     *moved = (struct bb_moved_kernel){.mapping = NULL};
     if (!open_image(&image, (const void *)kernel->run)) {
         return no_relocations;
     }
-    const char *error =
-        move_from(&image, moved, kernel,
-                  random_bits % SPREAD_BYTES / ALIGNMENT_BYTES * ALIGNMENT_BYTES + offset_bytes);
+    const char *error = move_from(&image, moved, kernel, places);
     munmap((void *)image.bytes, image.size_bytes);
     return error;
+}
+
+const char *bb_move_kernel(struct bb_moved_kernel *moved, const struct bb_kernel *kernel,
+                           size_t offset_bytes, uint64_t random_bits) {
+    size_t first_bytes =
+        random_bits % SPREAD_BYTES / ALIGNMENT_BYTES * ALIGNMENT_BYTES + offset_bytes;
+    return move(moved, kernel,
+                (struct arrangement){BB_KERNEL_COPIES, 0, first_bytes, STRIDE_BYTES});
+}
+
+const char *bb_copy_kernel_for_sites(struct bb_moved_kernel *moved, const struct bb_kernel *kernel,
+                                     size_t site_count, size_t stride_bytes, size_t offset_bytes) {
+    return move(moved, kernel, (struct arrangement){site_count, stride_bytes, offset_bytes, 0});
+}
+
+size_t bb_kernel_bytes(const struct bb_kernel *kernel) {
+    struct image image;
+    if (!open_image(&image, (const void *)kernel->run)) {
+        return 0;
+    }
+    const Elf64_Sym *symbol = find_symbol(&image, kernel);
+    size_t bytes = symbol ? symbol->st_size : 0;
+    munmap((void *)image.bytes, image.size_bytes);
+    return bytes;
 }
 
 void bb_moved_kernel_release(struct bb_moved_kernel *moved) {

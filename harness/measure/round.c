@@ -131,7 +131,9 @@ static void add_pause(const struct grading *grading, enum bb_side side,
     bool quiet =
         was_quiet(grading, 0, slice->reading + 1U) && was_quiet(grading, 0, slice->reading + 2U);
     add_value(grading, quiet ? BB_QUIET : BB_SCHEDULED, BB_MEASURE_PAUSE_NS, side, 0,
-              slice->pause_ns / operations);
+              slice->pause_ns *
+                  (sample->pace.pauses_per_epoch > 0 ? sample->pace.pauses_per_epoch : 1) /
+                  operations);
     if (side == BB_BARRIER) {
         sample->longest_pause_ns = fmax(sample->longest_pause_ns, fmax(slice->pause_ns, 0));
     }
@@ -166,7 +168,11 @@ void bb_rounds_grade(struct bb_fork *fork, struct bb_round *const *rounds, size_
             for (enum bb_side side = 0; side < BB_SIDES; side++) {
                 const struct bb_slice *slice = &rounds[thread]->slices[side][index];
                 grades[side] = descheduled[side] ? BB_ANY : grade_of(&grading, thread, slice);
-                add_slice(&grading, thread, side, slice, grades[side]);
+            }
+            enum bb_grade worse = (enum bb_grade)bb_max(grades[BB_BASELINE], grades[BB_BARRIER]);
+            for (enum bb_side side = 0; side < BB_SIDES; side++) {
+                add_slice(&grading, thread, side, &rounds[thread]->slices[side][index],
+                          fork->sample->pace.is_uneven ? worse : grades[side]);
             }
             if (pass == 0 && fork->slices) {
                 write_pair(&grading, thread, index, grades);

@@ -20,6 +20,10 @@ struct bb_pace {
     bool needs_shared_cache;   /* its memory outgrows L2, but not the last-level cache */
     bool outgrows_caches;      /* so that there is no point in warming them */
     bool core_bound;           /* one thread, in L1: held to the tighter precision */
+    /* If its slices differ widely, as a recorded program's do, a slice is kept only if the other
+     * side's is too, and the turns are long. One epoch is then one pass, with pauses of its own. */
+    bool is_uneven;
+    double pauses_per_epoch; /* that are charged to its operations; zero means one */
 };
 
 /* The choices that the engine makes anew for each fork. */
@@ -62,6 +66,9 @@ struct bb_subject {
     /* Before end_epoch, untimed: waits until a concurrent collector is between two steps. It may
      * have lost its CPU in the middle of one, and that wait is no part of a pause. */
     void (*hold_collector)(void *state);
+    /* For any thread: whether there is a pause after so many slices of an epoch, and not only at
+     * its end. */
+    bool (*pauses_after)(const void *state, size_t slices);
     /* False if that side has no collector. */
     bool (*end_epoch)(void *state, enum bb_side);
     /* After end_epoch: the harness's own housekeeping, which nobody is charged for. */

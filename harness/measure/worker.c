@@ -57,10 +57,13 @@ void bb_worker_calibrate(struct bb_worker *worker) {
     }
 }
 
-/* True if that was the last slice of an epoch. */
+/* True if a pause follows that slice. */
 static bool advance(struct bb_worker *worker, enum bb_side side) {
     worker->positions[side] = (worker->positions[side] + 1) % worker->pace.slices_per_epoch;
-    return worker->positions[side] == 0 && worker->subject->end_epoch;
+    const struct bb_subject *subject = worker->subject;
+    return subject->end_epoch && (worker->positions[side] == 0 ||
+                                  (subject->pauses_after &&
+                                   subject->pauses_after(worker->state, worker->positions[side])));
 }
 
 /* Thread 0 runs the collector while the others wait, so all must have finished their slice. Returns

@@ -37,9 +37,11 @@ struct bb_text bb_row_label(const struct bb_case *item) {
 
 struct bb_text bb_baseline_label(const struct bb_case *item) {
     int64_t threads = item->values[BB_AXIS_THREADS];
-    struct bb_text label =
-        bb_format("%" PRId64 " thread%s, %s", threads, threads == 1 ? "" : "s",
+    struct bb_text label = bb_format("%" PRId64 " thread%s", threads, threads == 1 ? "" : "s");
+    if (item->values[BB_AXIS_WORKING_SET] != BB_NOT_APPLICABLE) {
+        bb_append(&label, ", %s",
                   bb_axis_value_text(BB_AXIS_WORKING_SET, item->values[BB_AXIS_WORKING_SET]).chars);
+    }
     for (enum bb_axis axis = BB_AXIS_WORKING_SET + 1; axis < BB_AXES; axis++) {
         if (bb_axes[axis].shapes_baseline && is_worth_showing(item, axis)) {
             append_axis(&label, item, axis);

@@ -1,6 +1,7 @@
 #include "harness/output/result_csv.h"
 
 #include "harness/cases/case.h"
+#include "harness/output/slowdown.h"
 #include "harness/plug_ins/registry.h"
 #include "support/memory.h"
 
@@ -12,7 +13,9 @@ void bb_barrier_case_columns(struct bb_csv *csv, const struct bb_job *job) {
     bb_csv_text(csv, "barrier", item->barrier->name);
     for (enum bb_axis axis = 0; axis < BB_AXES; axis++) {
         const struct bb_axis_info *info = &bb_axes[axis];
-        if (info->kind == BB_WORD) {
+        if (axis == BB_AXIS_STORE_RATE) {
+            bb_csv_number(csv, info->column, bb_case_stores_per_us(item));
+        } else if (info->kind == BB_WORD || info->kind >= BB_DECIMAL) {
             bb_csv_text(csv, info->column, bb_axis_value_text(axis, item->values[axis]).chars);
         } else {
             bb_csv_integer(csv, info->column, item->values[axis]);
@@ -33,6 +36,10 @@ void bb_barrier_case_columns(struct bb_csv *csv, const struct bb_job *job) {
                   item->options[index]);
     }
     bb_csv_text(csv, "options", options.chars);
+    struct bb_slowdown slowdown = bb_slowdown_of(item, &job->result);
+    bb_csv_number(csv, "slowdown_percent", slowdown.percent);
+    bb_csv_number(csv, "slowdown_percent_low", slowdown.low_percent);
+    bb_csv_number(csv, "slowdown_percent_high", slowdown.high_percent);
 }
 
 static void write_identity(struct bb_csv *csv, const struct bb_provenance *provenance) {

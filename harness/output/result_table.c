@@ -2,6 +2,7 @@
 
 #include "harness/output/case_labels.h"
 #include "harness/output/result_csv.h"
+#include "harness/output/slowdown.h"
 #include "harness/plug_ins/registry.h"
 #include "support/memory.h"
 
@@ -64,6 +65,14 @@ static void print_heading(FILE *stream, const struct bb_job *const *rows, size_t
             collector_ns[measured] = rows[index]->result.baseline_collector_ns;
             cycles[measured++] = rows[index]->result.cycles.means[BB_BASELINE];
         }
+    }
+    double stores_per_us = bb_case_stores_per_us(item);
+    if (item->workload == &bb_trace_workload &&
+        item->values[BB_AXIS_STORE_RATE] == BB_NOT_APPLICABLE) {
+        bb_append(&facts,
+                  isnan(stores_per_us) ? "; it was not timed, so give --store-rate for a slowdown"
+                                       : "; %.3g stores a microsecond",
+                  stores_per_us);
     }
     if (measured > 0) {
         bb_append(&facts, "; with no barrier, %s ns or %s cycles",
@@ -153,6 +162,15 @@ static void print_parts(FILE *stream, const struct bb_result *result) {
     }
 }
 
+static void print_slowdown(FILE *stream, const struct bb_job *job) {
+    struct bb_slowdown slowdown = bb_slowdown_of(bb_case_of(job), &job->result);
+    if (!isnan(slowdown.low_percent)) {
+        fprintf(stream, "%*sslowdown %+.1f%% (%+.1f to %+.1f)%s\n", NOTE_INDENT, "",
+                slowdown.percent, slowdown.low_percent, slowdown.high_percent,
+                bb_slowdown_is_too_small(slowdown) ? ": too small to predict" : "");
+    }
+}
+
 static void print_row(FILE *stream, const struct bb_job *job,
                       const struct bb_counter_plan *counters) {
     const struct bb_result *result = &job->result;
@@ -174,6 +192,7 @@ static void print_row(FILE *stream, const struct bb_job *job,
                 rate_text(bb_events_per_operation(result, BB_FENCES)).chars,
                 bb_figure_text(result->collector_ns, 2).chars, usual_exit(result).chars);
     }
+    print_slowdown(stream, job);
     print_parts(stream, result);
     print_reclamation(stream, result);
     bb_print_job_notes(stream, job, counters);

@@ -1,5 +1,6 @@
 #include "harness/output/summary_table.h"
 
+#include "harness/output/program_grid.h"
 #include "harness/output/summary_findings.h"
 #include "harness/plug_ins/registry.h"
 #include "support/memory.h"
@@ -277,9 +278,14 @@ static void print_next_steps(FILE *stream, struct census census) {
 
 void bb_print_summary_table(FILE *stream, struct bb_jobs jobs,
                             const struct bb_provenance *provenance) {
-    struct bb_grid grid = bb_grid_of(jobs);
-    struct census census = census_of(jobs, &grid);
     print_machine(stream, jobs.items[0].experiment->topology, provenance);
+    struct bb_jobs loops = bb_print_program_grid(stream, jobs);
+    if (loops.count == 0) {
+        free(loops.items);
+        return;
+    }
+    struct bb_grid grid = bb_grid_of(loops);
+    struct census census = census_of(jobs, &grid);
     fputs(
         "\nNanoseconds that a barrier adds to one operation of a tight loop, with 95% intervals\n",
         stream);
@@ -290,6 +296,7 @@ void bb_print_summary_table(FILE *stream, struct bb_jobs jobs,
     print_legend(stream, &grid);
     bb_print_variant_caveats(stream, grid.rows, grid.row_count);
     print_census(stream, jobs, census);
-    print_findings(stream, jobs, &grid, provenance);
+    print_findings(stream, loops, &grid, provenance);
     print_next_steps(stream, census);
+    free(loops.items);
 }

@@ -101,7 +101,7 @@ static struct launch plan_launch(const struct bb_jvm_run *run, char *const *comm
     size_t variable_count = length_of(environ);
     struct launch launch = {.arguments =
                                 bb_allocate(argument_count + JVM_OPTION_LIMIT + 1, sizeof(char *)),
-                            .environment = bb_allocate(variable_count + 2, sizeof(char *))};
+                            .environment = bb_allocate(variable_count + 3, sizeof(char *))};
     char *agent =
         new_text("-agentpath:%s=/proc/%d/fd/%d", agent_library, getpid(), run->descriptor);
     /* Hooks push some hot methods past the size at which HotSpot stops compiling. */
@@ -127,6 +127,11 @@ static struct launch plan_launch(const struct bb_jvm_run *run, char *const *comm
         if (prefix || strncmp(*old, launch.added[0], sizeof tool_options) != 0) {
             *variable++ = *old;
         }
+    }
+    /* A slowdown is reckoned from no barrier, and of the stock collectors Parallel's is the least.
+     * The JVM reads this variable after its command line, so it overrides a choice of G1. */
+    if (run->spool->settings.is_timing && !getenv("_JAVA_OPTIONS")) {
+        *variable = "_JAVA_OPTIONS=-XX:-UseG1GC -XX:+UseParallelGC";
     }
     free(agent);
     return launch;

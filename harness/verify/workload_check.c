@@ -104,8 +104,9 @@ static struct bb_text build_and_drop(struct bb_runtime *runtime, struct bb_mode 
     struct bb_thread *thread = runtime->threads[0];
     struct bb_structure structure = {.table = (char *)head, .size = length};
     uint64_t input = 0;
-    struct bb_stream stream = {(char *)&input, (char *)(&input + 1), (char *)&input, false,
-                               &structure};
+    struct bb_stream stream = bb_stream_over(&input, false);
+    stream.end += sizeof input;
+    stream.structure = &structure;
     while (structure.filled < length) {
         bb_barrier_kernel(runtime->barrier, mode, BB_LOOP_LIST)
             ->run(thread, &stream, bb_min(CHAIN_EPOCH_OPERATIONS, length - structure.filled));

@@ -25,7 +25,8 @@ static bool claim_arrays(struct bb_build *build, enum bb_generation generation, 
 }
 
 static bool claim_values(struct bb_build *build, size_t elements, struct bb_block *block) {
-    return bb_claim_small(build, BB_OLD, bb_max(elements / ELEMENTS_PER_VALUE, 2), block);
+    return bb_claim_small(build, build->young_values ? BB_YOUNG : BB_OLD,
+                          bb_max(elements / ELEMENTS_PER_VALUE, 2), block);
 }
 
 static void append_array_step(struct bb_stream *stream, struct bb_object *array, size_t first,

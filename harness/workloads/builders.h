@@ -8,12 +8,19 @@ typedef bool bb_builder(struct bb_build *, struct bb_script *);
 
 bb_builder bb_build_field, bb_build_null, bb_build_same_region, bb_build_young,
     bb_build_old_to_young, bb_build_mixed, bb_build_random, bb_build_hot_slot, bb_build_shared_card,
-    bb_build_shared_object, bb_build_array, bb_build_arraycopy, bb_build_young_copy;
+    bb_build_shared_object, bb_build_young_to_young, bb_build_initialising, bb_build_mix,
+    bb_build_array, bb_build_arraycopy, bb_build_young_copy;
 
 bb_builder bb_build_list, bb_build_append, bb_build_tree, bb_build_lru, bb_build_cycles,
     bb_build_passed_table;
 
 bb_builder bb_build_cas, bb_build_overlapping_copy, bb_build_loads;
+
+/* Follows a builder of field stores. */
+bb_builder bb_space_stores;
+
+/* The most room that a mix needs for the objects that it allocates. */
+size_t bb_fresh_object_bytes(const struct bb_build *build);
 
 typedef void bb_populator(struct bb_thread *, const struct bb_script *, struct bb_mode);
 

@@ -8,21 +8,13 @@ enum {
     SOURCES_PER_VALUE = 8,
     /* 150,000 bits of history; the best predictors learn a few tens of thousands of branches. */
     MIXED_OPERATIONS = 65536,
+    LONGEST_ALLOCATING_EPOCH = 4 << 20,
     HOT_SLOTS = 8,
     SHARED_OBJECTS = 4,
     SHARED_OBJECT_SLOTS = 14, /* 128 bytes, so that each count has its own line */
     CARDS_PER_LINE = 64,
     LARGEST_STRIPE_BYTES = 8192,
     LARGEST_SHARE_WITH_GAPS_BYTES = 1 << 20,
-};
-
-enum store_kind {
-    CROSS_REGION,
-    NULL_VALUE,
-    SAME_REGION,
-    YOUNG_SOURCE,
-    YOUNG_VALUE,
-    STORE_KINDS
 };
 
 /* The sources lie in two halves that share no region. `others` are of the other generation. */
@@ -63,29 +55,32 @@ static struct bb_object *neighbour(const struct bb_block *block, size_t index, s
 
 /* The store number `position` of a walk over the sources in address order. */
 static void append_in_order(struct bb_script *script, const struct layout *layout, size_t position,
-                            enum store_kind kind) {
+                            enum bb_store_kind kind) {
     size_t half_count = layout->halves[0].object_count;
     size_t index = position % half_count;
     size_t half = position / half_count % 2;
     /* Far enough that consecutive stores share no object, as source or as value. */
     size_t distance = position / (2 * half_count) % BB_VISITS_PER_SLOT == 0 ? 10 : 23;
     struct bb_object *value = NULL;
-    if (kind == CROSS_REGION) {
+    if (kind == BB_STORE_FIELD) {
         value = bb_pick(&layout->halves[half ^ 1], index + distance);
-    } else if (kind == SAME_REGION) {
+    } else if (kind == BB_STORE_SAME_REGION || kind == BB_STORE_YOUNG_TO_YOUNG) {
         value = neighbour(&layout->halves[half], index, distance);
-    } else if (kind != NULL_VALUE) {
+    } else if (kind != BB_STORE_NULL) {
         value = bb_pick(&layout->others, index + distance);
     }
     append_store(script, bb_block_object(&layout->halves[half], index), value);
 }
 
-static bool build_in_order(struct bb_build *build, struct bb_script *script, enum store_kind kind) {
+static bool build_in_order(struct bb_build *build, struct bb_script *script,
+                           enum bb_store_kind kind) {
     size_t sources = source_count(build);
     struct layout layout = {0};
-    if (!claim_halves(build, kind == YOUNG_SOURCE ? BB_YOUNG : BB_OLD, sources, &layout) ||
-        (kind >= YOUNG_SOURCE && !bb_claim_small(build, kind == YOUNG_SOURCE ? BB_OLD : BB_YOUNG,
-                                                 value_count(sources), &layout.others)) ||
+    bool has_young_sources = kind == BB_STORE_YOUNG || kind == BB_STORE_YOUNG_TO_YOUNG;
+    bool has_others = kind == BB_STORE_YOUNG || kind == BB_STORE_OLD_TO_YOUNG;
+    if (!claim_halves(build, has_young_sources ? BB_YOUNG : BB_OLD, sources, &layout) ||
+        (has_others && !bb_claim_small(build, has_young_sources ? BB_OLD : BB_YOUNG,
+                                       value_count(sources), &layout.others)) ||
         !open_field_stream(build, script, BB_VISITS_PER_SLOT * sources)) {
         return false;
     }
@@ -96,46 +91,123 @@ static bool build_in_order(struct bb_build *build, struct bb_script *script, enu
 }
 
 bool bb_build_field(struct bb_build *build, struct bb_script *script) {
-    return build_in_order(build, script, CROSS_REGION);
+    return build_in_order(build, script, BB_STORE_FIELD);
 }
 
 bool bb_build_null(struct bb_build *build, struct bb_script *script) {
-    return build_in_order(build, script, NULL_VALUE);
+    return build_in_order(build, script, BB_STORE_NULL);
 }
 
 bool bb_build_same_region(struct bb_build *build, struct bb_script *script) {
-    return build_in_order(build, script, SAME_REGION);
+    return build_in_order(build, script, BB_STORE_SAME_REGION);
 }
 
 bool bb_build_young(struct bb_build *build, struct bb_script *script) {
-    return build_in_order(build, script, YOUNG_SOURCE);
+    return build_in_order(build, script, BB_STORE_YOUNG);
 }
 
 bool bb_build_old_to_young(struct bb_build *build, struct bb_script *script) {
-    return build_in_order(build, script, YOUNG_VALUE);
+    return build_in_order(build, script, BB_STORE_OLD_TO_YOUNG);
 }
 
-bool bb_build_mixed(struct bb_build *build, struct bb_script *script) {
+bool bb_build_young_to_young(struct bb_build *build, struct bb_script *script) {
+    return build_in_order(build, script, BB_STORE_YOUNG_TO_YOUNG);
+}
+
+/* Returns the kind that is furthest behind its share. So the shares are exact, and the order
+ * repeats as that of a program's loop does. */
+static enum bb_store_kind next_in_turn(const struct bb_mix *mix, int64_t credits[BB_STORE_KINDS]) {
+    enum bb_store_kind chosen = 0;
+    int64_t total = 0;
+    for (enum bb_store_kind kind = 0; kind < BB_STORE_KINDS; kind++) {
+        credits[kind] += mix->weights[kind];
+        total += mix->weights[kind];
+        chosen = credits[kind] > credits[chosen] ? kind : chosen;
+    }
+    credits[chosen] -= total;
+    return chosen;
+}
+
+/* No object is allocated twice in one epoch, so the stream is at least an epoch long. */
+static size_t mix_operations(const struct bb_build *build, bool allocates) {
+    size_t least =
+        bb_max(MIXED_OPERATIONS,
+               allocates ? bb_min(build->epoch_operations, LONGEST_ALLOCATING_EPOCH) : 0);
+    return bb_round_up(bb_max(BB_VISITS_PER_SLOT * source_count(build), least),
+                       BB_SPACED_RUN_STORES);
+}
+
+size_t bb_fresh_object_bytes(const struct bb_build *build) {
+    return mix_operations(build, true) * bb_object_bytes(BB_SMALL_OBJECT_SLOTS);
+}
+
+static bool claim_fresh(struct bb_build *build, struct bb_script *script,
+                        const struct bb_mix *mix) {
+    int64_t credits[BB_STORE_KINDS] = {0};
+    size_t count = 0;
+    for (size_t done = 0; done < script->pass_operations; done++) {
+        count += next_in_turn(mix, credits) == BB_STORE_INITIALISING;
+    }
+    if (build->epoch_operations > LONGEST_ALLOCATING_EPOCH) {
+        return bb_pages_fail(build->runtime->heap.pages,
+                             "initialising stores need an --epoch of 4M or less");
+    }
+    build->runtime->epoch_allocations = count;
+    return bb_claim_small(build, BB_YOUNG, count, &script->fresh);
+}
+
+/* With no mix, each store is one of the first five kinds, at random. */
+static bool build_several_kinds(struct bb_build *build, struct bb_script *script,
+                                const struct bb_mix *mix) {
     size_t sources = source_count(build);
     size_t young_sources = sources / 4;
+    bool allocates = mix && mix->weights[BB_STORE_INITIALISING] > 0;
     struct layout layout;
     if (!claim_halves(build, BB_OLD, sources - young_sources, &layout) ||
         !bb_claim_small(build, BB_YOUNG, young_sources, &layout.others) ||
-        !open_field_stream(build, script, bb_max(BB_VISITS_PER_SLOT * sources, MIXED_OPERATIONS))) {
+        !open_field_stream(build, script, mix_operations(build, allocates)) ||
+        (allocates && !claim_fresh(build, script, mix))) {
         return false;
     }
+    int64_t credits[BB_STORE_KINDS] = {0};
     size_t old_position = 0;
     size_t young_position = 0;
+    size_t fresh_position = 0;
     for (size_t done = 0; done < script->pass_operations; done++) {
-        enum store_kind kind = (enum store_kind)bb_random_below(&build->random, STORE_KINDS);
-        if (kind == YOUNG_SOURCE) {
+        enum bb_store_kind kind =
+            mix ? next_in_turn(mix, credits)
+                : (enum bb_store_kind)bb_random_below(&build->random, BB_STORE_YOUNG_TO_YOUNG);
+        if (kind == BB_STORE_YOUNG) {
             append_store(script, bb_pick(&layout.others, young_position++),
                          bb_pick(&layout.halves[0], old_position));
+        } else if (kind == BB_STORE_YOUNG_TO_YOUNG) {
+            size_t index = young_position++ % young_sources;
+            append_store(script, bb_block_object(&layout.others, index),
+                         neighbour(&layout.others, index, 1 + done / young_sources % 2));
+        } else if (kind == BB_STORE_INITIALISING) {
+            /* Most often a new object is given one that was made just before it. */
+            struct bb_object *value = fresh_position
+                                          ? bb_block_object(&script->fresh, fresh_position - 1)
+                                          : bb_pick(&layout.others, 0);
+            append_store(script, bb_block_object(&script->fresh, fresh_position++), value);
         } else {
             append_in_order(script, &layout, old_position++, kind);
         }
     }
     return true;
+}
+
+bool bb_build_mixed(struct bb_build *build, struct bb_script *script) {
+    return build_several_kinds(build, script, NULL);
+}
+
+bool bb_build_mix(struct bb_build *build, struct bb_script *script) {
+    return build_several_kinds(build, script, &build->mix);
+}
+
+bool bb_build_initialising(struct bb_build *build, struct bb_script *script) {
+    return build_several_kinds(build, script,
+                               &(struct bb_mix){.weights[BB_STORE_INITIALISING] = 1});
 }
 
 bool bb_build_random(struct bb_build *build, struct bb_script *script) {

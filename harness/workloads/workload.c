@@ -1,3 +1,4 @@
+#include "harness/replay/world.h"
 #include "harness/workloads/builders.h"
 #include "support/memory.h"
 
@@ -13,6 +14,15 @@ static const struct bb_workload workloads[] = {
     {.name = "old-to-young",
      .summary = "a field store of a young value into an old object",
      .build = bb_build_old_to_young},
+    {.name = "young-to-young",
+     .summary = "a field store of a young value into a young object",
+     .traits = BB_RUNS_ONLY_BY_NAME,
+     .build = bb_build_young_to_young},
+    {.name = "initialising",
+     .summary = "the first store into a new object, with its barrier left in",
+     .loop = BB_LOOP_REPLAY,
+     .traits = BB_HAS_LONG_STREAM | BB_RUNS_ONLY_BY_NAME,
+     .build = bb_build_initialising},
     {.name = "mixed",
      .summary = "field, null, same-region, young and old-to-young, unpredictably",
      .traits = BB_HAS_LONG_STREAM,
@@ -109,6 +119,22 @@ static const struct bb_workload workloads[] = {
      .populate = bb_populate_holders},
 };
 
+const struct bb_workload bb_mix_workload = {.name = "mix",
+                                            .summary = "a field store of one of the given kinds",
+                                            .loop = BB_LOOP_REPLAY,
+                                            .traits = BB_HAS_LONG_STREAM,
+                                            .build = bb_build_mix};
+
+const struct bb_workload bb_trace_workload = {
+    .name = "trace",
+    .summary = "a program's store, with its share of the copies and loads",
+    .loop = BB_LOOP_REPLAY,
+    .traits = BB_HAS_LONG_STREAM | BB_SHARES_OBJECTS};
+
+const char *const bb_store_kind_names[] = {
+    "field",        "null",           "same-region",  "young",
+    "old-to-young", "young-to-young", "initialising", NULL};
+
 /* The most blocks that a builder claims for one thread; each may end in a nearly empty region. */
 enum {
     BLOCKS_PER_THREAD = 8
@@ -136,6 +162,8 @@ static struct bb_build first_build(const struct bb_world_plan *plan) {
         .copy_length = plan->copy_length,
         .shared_percent = plan->shared_percent,
         .weak = plan->weak,
+        .young_values = plan->young_values,
+        .mix = plan->mix,
         .threads = plan->settings.threads,
     };
 }
@@ -151,7 +179,11 @@ size_t bb_world_allocation_bytes(const struct bb_world_plan *plan) {
 }
 
 const char *bb_world_build(struct bb_world *world, const struct bb_world_plan *plan) {
+    if (plan->replay) {
+        return bb_replay_build(world, plan);
+    }
     const struct bb_workload *workload = plan->workload;
+    bool is_spaced = plan->is_spaced || workload->loop == BB_LOOP_REPLAY;
     unsigned threads = plan->settings.threads;
     struct bb_build build = first_build(plan);
     struct bb_cell_plan cells = cells_of(plan);
@@ -159,18 +191,23 @@ const char *bb_world_build(struct bb_world *world, const struct bb_world_plan *p
         bb_max((size_t)1 << bb_barrier_settings(plan->barrier, plan->settings).region_shift,
                bb_pages_page_bytes(&plan->pages));
     size_t thread_bytes = build.bytes + block_slack_bytes * BLOCKS_PER_THREAD +
-                          bb_cells_bytes(cells, plan->settings.concurrent);
+                          bb_cells_bytes(cells, plan->settings.concurrent) +
+                          (workload->loop == BB_LOOP_REPLAY ? bb_fresh_object_bytes(&build) : 0);
     struct bb_runtime *runtime = build.runtime = bb_checked(
         bb_runtime_create(plan->barrier, plan->settings, plan->pages, thread_bytes * threads));
-    *world = (struct bb_world){runtime, bb_allocate(threads, sizeof *world->scripts), workload};
+    *world =
+        (struct bb_world){runtime, bb_allocate(threads, sizeof *world->scripts), workload, NULL, 0};
     if (workload->plan_cells && bb_remembers_nothing(plan->barrier)) {
         bb_runtime_add_collector(runtime, &bb_written_slots_collector, world);
     }
 
     for (; build.thread < threads && !bb_runtime_error(runtime); build.thread++) {
         build.random = bb_random_for(plan->seed, build.thread);
-        if (workload->build(&build, &world->scripts[build.thread]) && workload->plan_cells) {
+        bool built = workload->build(&build, &world->scripts[build.thread]);
+        if (built && workload->plan_cells) {
             bb_cells_claim(runtime, cells, build.thread);
+        } else if (built && is_spaced) {
+            bb_space_stores(&build, &world->scripts[build.thread]);
         }
     }
     if (bb_runtime_error(runtime) || !bb_runtime_start(runtime)) {

@@ -7,6 +7,30 @@
 #include "runtime/heap/cells.h"
 #include "support/random.h"
 
+/* The single stores that a mix is made of. Each is also a workload, of the same name. */
+enum bb_store_kind {
+    BB_STORE_FIELD,
+    BB_STORE_NULL,
+    BB_STORE_SAME_REGION,
+    BB_STORE_YOUNG,
+    BB_STORE_OLD_TO_YOUNG,
+    BB_STORE_YOUNG_TO_YOUNG,
+    BB_STORE_INITIALISING,
+    BB_STORE_KINDS
+};
+
+extern const char *const bb_store_kind_names[BB_STORE_KINDS + 1]; /* and then null */
+
+struct bb_mix {
+    uint32_t weights[BB_STORE_KINDS];
+};
+
+/* Of the field stores that go through the loop of kernels/replay.h. */
+enum {
+    BB_SPACED_SITES = 32,
+    BB_SPACED_RUN_STORES = 2 * BB_UNROLL
+};
+
 /* One thread's part. */
 struct bb_script {
     _Alignas(BB_SEPARATE_BYTES) struct bb_stream stream;
@@ -18,6 +42,7 @@ struct bb_script {
     /* As they were when the epoch began, for written_slots.c. */
     char *epoch_cursor;
     struct bb_object *epoch_local;
+    struct bb_block fresh; /* objects that are allocated just before they are stored to */
     /* For `populate`: arrays or other objects to fill, and what with. */
     struct bb_block arrays;
     struct bb_block values;
@@ -30,6 +55,8 @@ struct bb_build {
     size_t copy_length;
     unsigned shared_percent;
     bool weak;
+    bool young_values;
+    struct bb_mix mix;
     unsigned threads;
     unsigned thread;
     struct bb_random random;
@@ -71,6 +98,10 @@ enum {
 size_t bb_run_command(struct bb_thread *thread, struct bb_mode mode,
                       struct bb_local_command command);
 
+/* These two are chosen by --mix and --trace, and so are not among those that have an index. */
+extern const struct bb_workload bb_mix_workload;
+extern const struct bb_workload bb_trace_workload;
+
 size_t bb_workload_count(void);
 const struct bb_workload *bb_workload_at(size_t index);
 
@@ -88,6 +119,11 @@ struct bb_world_plan {
     unsigned shared_percent;
     bool weak; /* back references */
     uint64_t seed;
+    bool young_values;
+    struct bb_mix mix;
+    bool is_spaced; /* its field stores go through the loop of kernels/replay.h */
+    const struct bb_replay_plan *replay; /* of a trace */
+    bool has_own_regions;                /* the settings' size, and not the trace's */
 };
 
 /* What an allocating workload's cells need in one world, the live ones included. */
@@ -98,6 +134,8 @@ struct bb_world {
     struct bb_runtime *runtime;
     struct bb_script *scripts;
     const struct bb_workload *workload;
+    const struct bb_replay_plan *replay;
+    size_t segment; /* of the replay */
 };
 
 /* Returns null, or why the world could not be built. Destroy it in either case. */

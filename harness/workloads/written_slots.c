@@ -30,7 +30,7 @@ static void remember_globals(struct bb_runtime *runtime, const struct bb_script 
     do {
         size_t index = bb_operand_number(input, 0, false) / script->inputs_per_global;
         remember_object(runtime, bb_table_entry(&structure, index));
-        input = bb_next_step(input, 1, *stream, false);
+        input = bb_next_step(input, 1, (struct bb_bounds){stream->begin, stream->end}, false);
     } while (input != (is_short ? script->epoch_cursor : stream->cursor));
 }
 

@@ -43,6 +43,7 @@ struct bb_write {
     bool element;            /* of an array, not a field */
     struct bb_local *origin; /* holds the value, and goes on holding it */
     bool initialising;       /* the slot is null, and its object is the thread's newest */
+    bool is_literal_null;    /* a compiler knows that `value` is null, and would mark no card */
 };
 
 /* `count` is at least one. The ranges overlap only for the hook `copy_overlapping`. */
@@ -130,8 +131,9 @@ enum bb_trait {
 
 /* Two loops have atomics of their own, which must be alike under every barrier. A macro, for
  * the kernel table's initialiser. */
-#define BB_HAS_ATOMICS(traits, loop) \
-    (((traits)&BB_USES_ATOMICS) || (loop) == BB_LOOP_CAS || (loop) == BB_LOOP_ACCESSES)
+#define BB_HAS_ATOMICS(traits, loop)                                                      \
+    (((traits)&BB_USES_ATOMICS) || (loop) == BB_LOOP_CAS || (loop) == BB_LOOP_ACCESSES || \
+     (loop) == BB_LOOP_REPLAY)
 
 enum {
     BB_COLLECTOR_LIMIT = 3

@@ -27,6 +27,8 @@ struct bb_collector {
     void (*end_epoch)(void *state, bool thorough);
     /* At a safepoint: gives up a marking that is under way. */
     void (*abandon)(void *state);
+    /* In the original, `work` runs beside the mutators. So it does in a replay, by default. */
+    bool is_concurrent;
 };
 
 enum bb_cycle_collection {

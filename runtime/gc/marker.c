@@ -214,7 +214,7 @@ bool bb_marker_trace(struct bb_marker *marker, size_t budget) {
  * comes upon is merely marked. */
 bool bb_marker_should_finish(struct bb_marker *marker, bool thorough) {
     const struct bb_runtime *runtime = marker->runtime;
-    if (thorough && !(runtime->cells && runtime->cells->marking_may_go_on)) {
+    if (thorough && !bb_marking_of(marker)->may_go_on) {
         return true;
     }
     if (!runtime->settings.concurrent) {

@@ -41,7 +41,6 @@ struct bb_cells {
     struct bb_object_list promoted;
     uint64_t freed;                /* by collectors; each thread counts its own */
     bool sweeping_leaks;           /* what is freed meanwhile does not count as freed */
-    bool marking_may_go_on;        /* this pause is thorough only because the nursery moves */
     struct bb_cell_space spaces[]; /* by thread */
 };
 

@@ -135,18 +135,12 @@ struct bb_object *bb_heap_place(struct bb_heap *heap, char *address, struct bb_s
         to > bb_heap_generation_base(heap, bb_heap_generation(heap, from) + 1)) {
         return bb_pages_fail(heap->pages, "an object's address is unaligned, or outside the heap");
     }
-    const struct bb_region *first = bb_heap_region(heap, from);
-    for (const struct bb_region *region = first; region <= bb_heap_region(heap, to - 1); region++) {
+    for (const struct bb_region *region = bb_heap_region(heap, from);
+         region <= bb_heap_region(heap, to - 1); region++) {
         if (region->end > region->bottom && (region->end > from || !region->pinned)) {
             return bb_pages_fail(heap->pages,
                                  "an object's address is not above its region's others");
         }
-    }
-    /* Most objects end on the page that the one before ended on, and need no system call. */
-    uintptr_t page_mask = -(uintptr_t)bb_pages_page_bytes(heap->pages);
-    if (first->end == first->bottom ||
-        (((uintptr_t)first->end - 1) ^ ((uintptr_t)to - 1)) & page_mask) {
-        bb_pages_commit(heap->pages, from, (size_t)(to - from), owner);
     }
     take_range(heap, from, to, owner, true);
     lay_out(heap, (struct bb_object *)address, shape);

@@ -60,7 +60,8 @@ size_t bb_heap_prefix_bytes(size_t slot_count);
 size_t bb_heap_placed_bytes(const struct bb_heap *heap, struct bb_shape shape);
 
 /* Makes a pinned object at an address that is a multiple of 8, above all others in its region.
- * Returns null, and heap->pages says why, if there is no room there. */
+ * Returns null, and heap->pages says why, if there is no room there. The caller commits its
+ * pages first, if their placement matters. */
 struct bb_object *bb_heap_place(struct bb_heap *heap, char *address, struct bb_shape shape,
                                 unsigned owner);
 

@@ -28,6 +28,10 @@ def test_the_first_run_is_one_screen_of_what_its_csv_has(barrierbench, tmp_path)
             assert float(figure) == pytest.approx(float(row["overhead_ns"]), abs=0.006, rel=0.005)
             assert bool(mark) == (row["status"] == "noisy")
 
+    programs = done.stdout.partition("Nanoseconds")[0]
+    replays = [row for row in rows if row["trace"] and row["slowdown_percent_low"]]
+    assert replays and all(f'{float(row["slowdown_percent"]):.1f} (' in programs for row in replays)
+
     steps = re.findall(r"^  scripts/bench (.+?)  ", done.stdout.partition("\nNext:\n")[2], re.M)
     assert len(steps) >= 3
     for step in steps:

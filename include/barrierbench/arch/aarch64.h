@@ -36,6 +36,24 @@ BB_INLINE char *bb_cpu_wrap(char *cursor, const char *end, const char *begin) {
     return cursor;
 }
 
+/* Goes on at the same point of a copy of the function, which lies this far away. The hint is
+ * `bti j`, for systems that check where a branch lands. */
+BB_INLINE void bb_cpu_jump_by(ptrdiff_t distance_bytes) {
+    uintptr_t here;
+    __asm__ volatile("adr %[here], 1f\n\t"
+                     "add %[here], %[here], %[distance]\n\t"
+                     "br %[here]\n"
+                     "1: hint 36"
+                     : [here] "=&r"(here)
+                     : [distance] "r"(distance_bytes));
+}
+
+/* Zero, but only once the processor has `value`. */
+BB_INLINE uintptr_t bb_cpu_zero_from(uintptr_t value) {
+    __asm__ volatile("and %[value], %[value], xzr" : [value] "+r"(value));
+    return value;
+}
+
 /* `lsr` is UBFM, whose immr field is bits 16 to 21. */
 BB_INLINE uint32_t bb_cpu_with_shift(uint32_t instruction, unsigned shift) {
     return (instruction & ~(0x3fU << 16)) | shift << 16;

@@ -30,6 +30,24 @@ BB_INLINE char *bb_cpu_wrap(char *cursor, const char *end, const char *begin) {
     return cursor;
 }
 
+/* Goes on at the same point of a copy of the function, which lies this far away. */
+BB_INLINE void bb_cpu_jump_by(ptrdiff_t distance_bytes) {
+    uintptr_t here;
+    __asm__ volatile("lea 1f(%%rip), %[here]\n\t"
+                     "add %[distance], %[here]\n\t"
+                     "jmp *%[here]\n"
+                     "1:"
+                     : [here] "=&r"(here)
+                     : [distance] "r"(distance_bytes)
+                     : "cc");
+}
+
+/* Zero, but only once the processor has `value`. */
+BB_INLINE uintptr_t bb_cpu_zero_from(uintptr_t value) {
+    __asm__ volatile("and $0, %[value]" : [value] "+r"(value) : : "cc");
+    return value;
+}
+
 /* The immediate is the last byte of `shr $n, reg`. */
 BB_INLINE uint32_t bb_cpu_with_shift(uint32_t tail, unsigned shift) {
     return (tail & 0x00ffffffU) | shift << 24;

@@ -6,6 +6,7 @@ import argparse
 import random
 import re
 import socket
+import statistics
 import subprocess
 import tempfile
 from functools import partial
@@ -118,10 +119,23 @@ def record(binary: Binary, program: Program, trace: Path) -> None:
         fresh.replace(trace)
 
 
-def replay(binary: Binary, program: Program, trace: Path) -> dict[str, Row]:
+def rate_options(binary: Binary, times: Times, trace: Path) -> list[str]:
+    """The trace's own rate is of one run. Parallel's rounds give a better one."""
+    if not times.rounds:
+        return []
+    profile = {row["key"]: row["value"] for row in binary.table(["profile", str(trace)])}
+    cpu_s = statistics.median(each["parallel"]["mutator_cpu_s"] for each in times.rounds)
+    threads = float(profile["mutator_cpu_ns"] or 1) / float(profile["mutator_ns"] or 1)
+    rate = float(profile["stores_after_warm_up"]) * max(threads, 1) / cpu_s / 1e6
+    return [f"--store-rate={max(rate, 0.001):.3f}"]
+
+
+def replay(binary: Binary, times: Times, trace: Path) -> dict[str, Row]:
     say("replaying")
+    program = times.program
     barriers = ",".join(program.models().values())
-    rows = binary.table(["run", f"--trace={trace}", f"--barrier={barriers}", "--marking=off"])
+    selection = [f"--trace={trace}", f"--barrier={barriers}", "--marking=off"]
+    rows = binary.table(["run", *selection, *rate_options(binary, times, trace)])
     by_barrier = {row["barrier"]: row for row in rows}
     for barrier in program.models().values():
         if not (row := by_barrier[barrier])["slowdown_percent"]:
@@ -170,7 +184,7 @@ def run(binary: Binary, options: argparse.Namespace) -> int:
             if "replay" in parts and not trace.exists():
                 raise Refusal(f"--keep: '{folder}' has no {TRACE_NAME} to replay")
             if "replay" in parts:
-                replays = replay(binary, times.program, trace)
+                replays = replay(binary, times, trace)
         except (KeyboardInterrupt, Failure) as reason:
             # The rounds that were finished took long, and are still worth showing.
             if not times.rounds:
