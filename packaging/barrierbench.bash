@@ -13,6 +13,10 @@ _barrierbench_values() {
         --option)
             "$binary" list "$@" --csv - | awk -F, '$2 == "barrier_option" { print $3 "=" }'
             ;;
+        --trace)
+            echo all
+            "$binary" list | sed -n '/--trace:$/,/^$/s/^  //p'
+            ;;
         --working-set)
             echo L1 L2 LLC
             ;;
@@ -63,6 +67,10 @@ _barrierbench() {
     fi
     [[ $previous != --option ]] || compopt -o nospace 2>/dev/null
     mapfile -t COMPREPLY < <(compgen -P "$prefix" -W "$words" -- "${current#"$prefix"}")
+    if [[ $previous == --trace && $current != -* ]]; then
+        compopt -o filenames 2>/dev/null
+        mapfile -t -O "${#COMPREPLY[@]}" COMPREPLY < <(compgen -P "$prefix" -f -- "${current#"$prefix"}")
+    fi
 }
 
 complete -o default -F _barrierbench barrierbench

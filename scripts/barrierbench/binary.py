@@ -23,6 +23,11 @@ DATA_FOLDER = Path(__file__).parent.parent
 # report's summary. A result file has all of a row's options in its one column `options`.
 OPTION_PREFIX = "option."
 
+# Each of these options brings a workload of its own name, which --workload does not take.
+SOURCE_OPTIONS = ("trace", "mix")
+# A case may be with or without these. To be without is a setting too, and no default value.
+OPTIONAL_OPTIONS = (*SOURCE_OPTIONS, "work", "store-rate")
+
 Row = dict[str, str]
 
 
@@ -46,6 +51,11 @@ def barrier_options(cell: str) -> Row:
     """From the cell "depth=4 width=2" to {"option.depth": "4", "option.width": "2"}."""
     pairs = (word.partition("=") for word in cell.split())
     return {OPTION_PREFIX + name: value for name, _, value in pairs}
+
+
+def given_store_rate(case_name: str) -> str:
+    """Empty with no --store-rate. The column cannot tell, since it then has a trace's own rate."""
+    return case_name.partition("/store-rate:")[2].partition("/")[0]
 
 
 def last_message(errors: bytes) -> str:

@@ -10,7 +10,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from barrierbench.binary import SCHEMA_VERSION, Binary
+from barrierbench.binary import OPTIONAL_OPTIONS, SCHEMA_VERSION, Binary
 from barrierbench.errors import EXIT_FAILED, EXIT_OK, Refusal, say
 from barrierbench.files import number_cell, write_csv
 from barrierbench.results.labels import (
@@ -20,7 +20,7 @@ from barrierbench.results.labels import (
     number_text,
     system_labels,
 )
-from barrierbench.results.reader import System, read_results
+from barrierbench.results.reader import RATE_TOLERANCE, System, read_results
 from barrierbench.results.summary import (
     ERROR_RATE,
     Estimate,
@@ -75,7 +75,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def is_core_bound(case: Summary) -> bool:
-    working_set = case.axes.get("working-set", 0)
+    working_set = case.axes.get("working-set")
     return (
         case.axes["threads"] == 1
         and case.axes.get("collector") != "concurrent"
@@ -99,6 +99,9 @@ def clock_ratio(old: Summary, new: Summary) -> float:
 def baseline_moved(old: Summary, new: Summary) -> bool:
     before, after = (case.means.get("baseline_ns_per_op") for case in (old, new))
     if not (before and after and old.status == new.status == "ok" and is_core_bound(old)):
+        return False
+    if old.axes.get("work"):
+        # Work is sized in time, so it does not follow the clock.
         return False
     return abs(after * clock_ratio(old, new) / before - 1) > BASELINE_TOLERANCE
 
@@ -166,7 +169,14 @@ def paired(binary: Binary, old: Path, new: Path) -> list[tuple[str, Summary, Sum
     for path, results in zip((old, new), sides):
         for warning in results.warnings:
             say(f"{path}: {warning}")
-    unshared = sides[0].columns.keys() ^ sides[1].columns.keys()
+    for trace, rate in sides[0].trace_rates.items():
+        new_rate = sides[1].trace_rates.get(trace, rate)
+        if not math.isclose(rate, new_rate, rel_tol=RATE_TOLERANCE):
+            say(
+                f"the trace '{trace}' was recorded again: it has {rate:g} stores a microsecond in "
+                f"OLD, and {new_rate:g} in NEW"
+            )
+    unshared = (sides[0].columns.keys() ^ sides[1].columns.keys()) - {"values", *OPTIONAL_OPTIONS}
     cases = [summarise(results) for results in sides]
     labels = [systems_of(side) for side in cases]
     if len(labels[0]) == len(labels[1]) == 1:

@@ -202,11 +202,27 @@ def answer(contests: Sequence[Contest]) -> Iterator[str]:
         yield "Some intervals are from one run; a sweep's repeats show how the machine changes."
 
 
+def lone_replays(views: Views, contests: Sequence[Contest]) -> Iterator[str]:
+    """A replay's defaults depend on the barrier, so one selection can make several settings."""
+    entered = {case for each in contests for case in (each.cases | each.variants).values()}
+    replays = (case for case in views.cases if "trace" in case.axes and case not in entered)
+    if names := sorted({str(views.marked_axes(case)["barrier"]) for case in replays} - {BASELINE}):
+        yield (
+            f"That leaves out replays of {listed(names)}, which have no rival with the same trace, "
+            "threads and oops; 'barrierbench report' shows them all."
+        )
+
+
 def run(binary: Binary, arguments: argparse.Namespace) -> int:
     results = read_results(arguments.inputs, binary.axes)
     ranked, *more = parse_words("--by", arguments.by, list(binary.axes | results.columns))
     if more:
         raise Refusal("--by takes one option")
+    if ranked in ("trace", "store-rate"):
+        raise Refusal(
+            f"--by {ranked}: the cost of one store does not rank programs; 'barrierbench report' "
+            "gives each one's slowdown"
+        )
     for warning in results.warnings:
         say(warning)
     views = Views(summarise(results), binary)
@@ -218,7 +234,8 @@ def run(binary: Binary, arguments: argparse.Namespace) -> int:
         print(textwrap.fill(question, WIDTH_CHARACTERS), end="\n\n")
     for contest in sorted(contests, key=lambda contest: contest.title.split(",")[0]):
         print(*contest_lines(contest), "", sep="\n")
-    sentences = [*answer(contests), f"Measured on {listed(processors(views.cases))}."]
+    left_out = lone_replays(views, contests) if ranked == "barrier" else ()
+    sentences = [*answer(contests), *left_out, f"Measured on {listed(processors(views.cases))}."]
     for sentence in sentences:
         print(textwrap.fill(sentence, WIDTH_CHARACTERS, break_on_hyphens=False))
     for sentence in variant_findings(views):

@@ -33,6 +33,17 @@ def test_instructions_and_sizes_are_those_of_the_loop(barrierbench):
     assert float(satb["out_of_line_bytes"]) > float(satb["inline_bytes"]) > 0
 
 
+@pytest.mark.parametrize(
+    "selection",
+    ["--trace lru-cache", "--mix null=1", "--workload initialising", "--workload field --work 2"],
+)
+def test_the_loop_of_replays_is_measured_but_not_simulated(barrierbench, selection):
+    (row,) = explained(barrierbench, f"--barrier card {selection}")
+    assert row["status"] in ("ok", "noisy")
+    assert row["sim_overhead_instructions"] == row["inline_bytes"] == ""
+    assert "sizes its work by the clock" in row["explain_notes"]
+
+
 def test_misses_and_mispredictions_follow_the_workload(barrierbench):
     field, mixed = explained(barrierbench, "--barrier g1-post-jep522 --workload field,mixed")
     assert (

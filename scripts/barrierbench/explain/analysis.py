@@ -15,6 +15,8 @@ from barrierbench.explain.sizes import Layout, Sizes, layout_of, sizes_per_site
 from barrierbench.explain.tools import Malfunction, Tools, Unavailable
 
 MEASURED_STATUSES = ("ok", "noisy")
+# These, and any case with --work, run in the loop that replays traces.
+REPLAYED_WORKLOADS = ("trace", "mix", "initialising")
 
 
 @dataclass
@@ -75,6 +77,12 @@ class Explainer:
         """`selection` is any options of `run` that select the row's case, with the seed."""
         found = Explanation()
         if row["status"] not in MEASURED_STATUSES:
+            return found
+        if row["workload"] in REPLAYED_WORKLOADS or float(row.get("work_ns") or 0) > 0:
+            found.gaps[
+                "simulation"
+            ] = "the loop of traces, mixes, 'initialising' and --work sizes its work by the clock"
+            found.gaps["code"] = "that loop has many barrier sites; see the workload 'field'"
             return found
         replay = replay_command(binary, selection, row)
         with found.attempting("simulation"):

@@ -14,7 +14,7 @@ from barrierbench.files import make_folder, write_text
 from barrierbench.fleet import slurm, ssh
 from barrierbench.fleet.machine import Job, Machine
 from barrierbench.sweep.builds import make_builds, stand_ins
-from barrierbench.sweep.config import Config
+from barrierbench.sweep.config import Config, shipped_traces
 from barrierbench.sweep.folder import (
     CONFIG_NAME,
     MACHINES_NAME,
@@ -136,6 +136,12 @@ def run_machines(
 
 
 def sweep_fleet(binary: Binary, config: Config, arguments: argparse.Namespace) -> int:
+    for path in config.traces.values():
+        if path not in shipped_traces().values():
+            raise Refusal(
+                f"{config.path}: key 'trace': a fleet replays only the shipped traces; copy "
+                f"'{path}' to each machine, sweep there, and give all the folders to 'report'"
+            )
     engine, labels = chosen_engine(arguments)
     plan = make_plan(config, stand_ins(config.builds, binary), None)
     if arguments.dry_run:

@@ -61,6 +61,8 @@ def write_bundle(path: Path, job: Job, machine: Machine) -> None:
         files["barrierbench"] = job.binary
         for module in (DATA_FOLDER / "barrierbench").glob("**/*.py"):
             files[f"share/barrierbench/{module.relative_to(DATA_FOLDER)}"] = module
+        for trace in job.config.traces.values():
+            files[f"share/barrierbench/traces/{trace.name}"] = trace
     for name in (MANIFEST_NAME, JOURNAL_NAME):
         if (machine.folder / name).exists():
             files[f"sweep/{name}"] = machine.folder / name

@@ -13,6 +13,7 @@ from barrierbench.binary import Binary
 from barrierbench.errors import EXIT_OK, Refusal, say
 from barrierbench.files import make_folder, write_text
 from barrierbench.report.findings import caveats, findings
+from barrierbench.report.programs import program_section
 from barrierbench.report.sections import make_sections
 from barrierbench.report.tables import table_json, write_summary
 from barrierbench.report.views import Views
@@ -22,6 +23,8 @@ from barrierbench.results.summary import summarise
 from barrierbench.units import size_text
 
 REASON_LIMIT = 12
+# No finding or plot follows the overhead from one of these options' values to the next.
+WITHOUT_TRENDS = ("barrier", "workload", "trace", "store-rate")
 PLOT_LINK = re.compile(r"\]\(plots/([a-z-]+\d+\.svg)\)")
 
 
@@ -73,7 +76,7 @@ def run(binary: Binary, arguments: argparse.Namespace) -> int:
         say(warning)
     views = Views(summarise(results), binary)
     rankings = views.rankings()
-    trends = {o: views.trends(o) for o in views.options if o not in ("barrier", "workload")}
+    trends = {o: views.trends(o) for o in views.options if o not in WITHOUT_TRENDS}
     sections = make_sections(views, results, rankings, trends)
     # After its colon, a noisy case's reason has figures of its own.
     reasons = Counter(
@@ -84,6 +87,7 @@ def run(binary: Binary, arguments: argparse.Namespace) -> int:
     context: dict[str, object] = {
         "title": arguments.title or ", ".join(results.questions) or "Write barrier costs",
         "questions": [question for question in results.questions.values() if question],
+        "programs": program_section(views),
         "findings": findings(views, rankings, trends),
         "caveats": [*results.warnings, *caveats(views)],
         "sections": sections,
@@ -95,7 +99,7 @@ def run(binary: Binary, arguments: argparse.Namespace) -> int:
         "fixed": [
             axis_text(option, views.usual[option], in_full=True)
             for option in views.options
-            if option not in views.varied
+            if option not in views.told_apart
         ],
         "reasons": reasons.most_common(REASON_LIMIT),
         "other_reasons": max(0, len(reasons) - REASON_LIMIT),

@@ -110,7 +110,7 @@ def option_effects(views: Views, option: str, trends: Sequence[Trend]) -> Iterat
     pairs: list[Pair] = []
     for line in (contenders(line) for trend in trends for line in trend.lines):
         line.sort(key=lambda case: value_order(case.axes[option]))
-        if len(line) > 1 and isinstance(line[0].axes[option], int):
+        if len(line) > 1 and not isinstance(line[0].axes[option], str):
             pairs.append((line[0], line[-1]))
         else:
             line.sort(key=lambda case: case.axes[option] != views.usual[option])
@@ -136,8 +136,11 @@ def variant_findings(views: Views) -> Iterator[str]:
 
 
 def findings(views: Views, rankings: list[Panel], trends: dict[str, list[Trend]]) -> list[str]:
-    # A loop of one path can show a quirk of the processor, so a mix of paths leads if there is one.
-    panels = sorted(rankings[:RANKING_LIMIT], key=lambda p: p.cases[0].axes["workload"] != "mixed")
+    # A loop of one path can show a quirk of the processor, so programs and mixes of paths lead.
+    places: dict[object, int] = {"trace": 0, "mix": 1, "mixed": 2}
+    panels = sorted(
+        rankings[:RANKING_LIMIT], key=lambda p: places.get(p.cases[0].axes["workload"], len(places))
+    )
     sentences = [text for panel in panels if (text := ranking(views, panel))]
     for option, found in trends.items():
         sentences += option_effects(views, option, found)
@@ -158,10 +161,16 @@ def caveats(views: Views) -> Iterator[str]:
         + ", ".join(f"{count:,} {status}" for status, count in statuses.most_common())
         + (". The findings use only those that are ok." if set(statuses) != {"ok"} else ".")
     )
-    yield (
-        "Each figure is of one tight loop on one processor. The order can differ on another "
-        "workload or processor, and none of them is a program's slowdown."
-    )
+    if any("trace" in case.axes or "store-rate" in case.axes for case in views.cases):
+        yield (
+            "A slowdown in percent is a prediction, from a replay or from a loop and a store rate. "
+            "The order can differ on another program, workload or processor."
+        )
+    else:
+        yield (
+            "Each figure is of one tight loop on one processor. The order can differ on another "
+            "workload or processor, and none of them is a program's slowdown."
+        )
     sound = [case for case in views.cases if case.status == "ok"]
     if single := sum(case.processes == 1 for case in sound):
         yield (

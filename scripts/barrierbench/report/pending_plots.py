@@ -107,7 +107,7 @@ def trend_plots(views: Views, results: Results, trends: Sequence[Trend]) -> list
     return [
         (title, partial(draw, title, trend.option, lines))
         for trend in trends
-        if all(isinstance(case.axes[trend.option], int) for line in trend.lines for case in line)
+        if not any(isinstance(c.axes[trend.option], str) for line in trend.lines for c in line)
         for title, lines in parts(trend.title, trend.lines, SERIES_LIMIT)
     ]
 
@@ -115,7 +115,7 @@ def trend_plots(views: Views, results: Results, trends: Sequence[Trend]) -> list
 def heat_map_plots(views: Views, rankings: Sequence[Panel]) -> list[PendingPlot]:
     def draw(title: str, panels: Sequence[Panel], rows: Sequence[list[Summary]]) -> str:
         samples = [panel.cases[0] for panel in panels]
-        shown = {"threads", "working-set", *views.varied}
+        shown = {"threads", "working-set", *views.told_apart}
         options = [option for option in views.scenario_options[1:] if option in shown]
         common = {
             option: Counter(case.axes.get(option) for case in samples).most_common(1)[0][0]
@@ -137,7 +137,8 @@ def heat_map_plots(views: Views, rankings: Sequence[Panel]) -> list[PendingPlot]
         return plots.heat_map(title, views.form_labels([row[0] for row in rows]), columns, cells)
 
     by_system = []
-    for system, panels in grouped(rankings, lambda panel: panel.cases[0].system).items():
+    loops = [panel for panel in rankings if not panel.cases[0].axes.keys() & {"trace", "work"}]
+    for system, panels in grouped(loops, lambda panel: panel.cases[0].system).items():
         # Each workload's fullest scenario comes first.
         by_workload = grouped(panels, lambda panel: panel.cases[0].axes["workload"])
         chosen = [group[0] for group in by_workload.values()][:COLUMN_LIMIT]

@@ -246,14 +246,20 @@ def trend(
 ) -> str:
     axes = Figure((WIDTH_INCHES, 3.47), layout="constrained").add_subplot()
     cases = [case for line in lines for case in line]
-    values = sorted({int(case.axes[option]) for case in cases})
+
+    def number(case: Summary) -> float:
+        value = case.axes[option]
+        assert not isinstance(value, str)
+        return value
+
+    values = sorted({number(case) for case in cases})
     is_logarithmic = values[0] > 0 and values[-1] >= 8 * values[0]
 
-    def place(value: int) -> float:
+    def place(value: float) -> float:
         return math.log2(value) if is_logarithmic else value
 
     handles = [
-        draw_points(axes, [place(int(case.axes[option])) for case in line], line, series, True)
+        draw_points(axes, [place(number(case)) for case in line], line, series, True)
         for series, line in enumerate(lines)
     ]
     ticks = values[:1]

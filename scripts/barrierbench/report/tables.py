@@ -14,6 +14,9 @@ from barrierbench.results.summary import Summary, estimate_cells, value_order
 ESTIMATES = ("overhead_ns", "overhead_cycles", "total_ns")
 FIRST_FIGURES = ("ns_per_op", "baseline_ns_per_op", "collector_ns_per_op")
 TABLE_FIGURES = {
+    "slowdown_percent": "slowdown % (predicted)",
+    "slowdown_percent_low": "slowdown % from",
+    "slowdown_percent_high": "slowdown % to",
     "collector_ns_per_op": "collector ns",
     "barrier_only_ns": "barrier alone ns",
     "layout_ns": "allocator and layout ns",
@@ -122,7 +125,7 @@ def table_json(views: Views) -> str:
     if len(views.systems) > 1:
         add_labels("machine", [views.systems[case.system] for case in cases])
     for option in views.options:
-        if option not in ("barrier", "workload") and option in {"marking", *views.varied}:
+        if option not in ("barrier", "workload") and option in {"marking", *views.told_apart}:
             add_option(option)
     add_numbers("overhead cycles", [case.means.get("overhead_cycles") for case in cases])
     for column, heading in TABLE_FIGURES.items():

@@ -10,7 +10,7 @@ from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
-from barrierbench.binary import OPTION_PREFIX, Binary
+from barrierbench.binary import OPTION_PREFIX, OPTIONAL_OPTIONS, Binary
 from barrierbench.results.labels import VARIANT_MARK, axes_text, system_labels
 from barrierbench.results.reader import System, Value
 from barrierbench.results.summary import Estimate, Summary, value_order
@@ -20,12 +20,17 @@ FORM_OPTIONS = (
     *"satb-buffer satb-threshold cycles".split(),
 )
 SCENARIO_OPTIONS = (
-    *"workload threads working-set copy-length back-references shared-percent".split(),
+    *"workload trace mix threads working-set work store-rate".split(),
+    *"copy-length back-references shared-percent values".split(),
     *"oops epoch placement pages bulk code-offset".split(),
 )
 # What a case without one of these options is compared under, in order of preference. A barrier with
 # no bulk code belongs beside the others, and not in a ranking of its own.
-IMPLIED_VALUES: dict[str, tuple[Value, ...]] = {"bulk": ("vector", "scalar"), "code-offset": (0,)}
+IMPLIED_VALUES: dict[str, tuple[Value, ...]] = {
+    "bulk": ("vector", "scalar"),
+    "code-offset": (0,),
+    "values": ("old",),
+}
 BASELINE = "none"
 
 Item = TypeVar("Item")
@@ -111,6 +116,8 @@ class Views:
             for option in IMPLIED_VALUES
         }
         self.varied = set(varying(cases, self.options))
+        # Those that cannot be stated once for all cases.
+        self.told_apart = self.varied | present.intersection(OPTIONAL_OPTIONS)
         self._varied_by_workload = {
             workload: {"workload", *varying(group, self.scenario_options)}
             for workload, group in grouped(cases, lambda case: case.axes["workload"]).items()
@@ -162,7 +169,7 @@ class Views:
 
     def scenario_label(self, case: Summary, without: Sequence[str] = ()) -> str:
         shown = {"threads", "working-set", *self._varied_by_workload[case.axes["workload"]]}
-        shown.update(self.unusual(case))
+        shown.update(self.unusual(case), OPTIONAL_OPTIONS)
         return axes_text(
             case.axes, (o for o in self.scenario_options if o in shown and o not in without)
         )
@@ -256,7 +263,7 @@ class Views:
             yield first, system, [(own[key], case) for key, case in keyed if key in own]
 
 
-def demands(case: Summary) -> list[tuple[int, str]]:
+def demands(case: Summary) -> list[tuple[float, str]]:
     return [value_order(case.axes.get(option, "")) for option in ("threads", "working-set")]
 
 

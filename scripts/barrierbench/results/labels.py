@@ -4,7 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
 
-from barrierbench.binary import OPTION_PREFIX
+from barrierbench.binary import OPTION_PREFIX, SOURCE_OPTIONS
 from barrierbench.results.reader import System, Value
 from barrierbench.results.summary import Estimate
 from barrierbench.units import counted, size_text
@@ -50,11 +50,15 @@ def axis_text(option: str, value: Value, in_full: bool = False) -> str:
         return counted(value, "thread")
     if option in ("barrier", "workload", "impl", "collector") and not in_full:
         return str(value)
-    return f"{option_text(option)} {value_text(option, value)}"
+    unit = {"work": " ns", "store-rate": " per µs"}.get(option, "")
+    return f"{option_text(option)} {value_text(option, value)}{unit}"
 
 
 def axes_text(axes: Mapping[str, Value], options: Iterable[str]) -> str:
-    return ", ".join(axis_text(option, axes[option]) for option in options if option in axes)
+    shown = [option for option in options if option in axes]
+    if axes.get("workload") in SOURCE_OPTIONS and axes["workload"] in shown:
+        shown = [option for option in shown if option != "workload"]
+    return ", ".join(axis_text(option, axes[option]) for option in shown)
 
 
 def number_text(number: float) -> str:

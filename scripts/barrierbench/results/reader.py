@@ -10,7 +10,13 @@ from operator import itemgetter
 from pathlib import Path
 from typing import NamedTuple
 
-from barrierbench.binary import EXPLAIN_VERSION, SCHEMA_VERSION, barrier_options
+from barrierbench.binary import (
+    EXPLAIN_VERSION,
+    SCHEMA_VERSION,
+    SOURCE_OPTIONS,
+    barrier_options,
+    given_store_rate,
+)
 from barrierbench.errors import Refusal, blaming
 from barrierbench.results.table import Numbers, in_column, read_table, text, whole_number
 from barrierbench.sweep.folder import MACHINES_NAME, RESULTS_NAME, Manifest, read_manifest
@@ -28,6 +34,7 @@ CASE_COLUMNS = "impl working_set_bytes marking oops epoch_ops collector placemen
 # Besides these, every column that ends in _per_op is a figure.
 OTHER_FIGURES = (
     *"overhead_cycles overhead_cycles_low overhead_cycles_high".split(),
+    *"stores_per_us slowdown_percent slowdown_percent_low slowdown_percent_high".split(),
     *"processes barrier_only_ns layout_ns".split(),
     *"page_faults peak_unreclaimed_bytes longest_pause_ns".split(),
     *"inline_bytes out_of_line_bytes model_overhead_cycles sim_overhead_instructions".split(),
@@ -39,7 +46,11 @@ REMARK_COLUMNS = ("name", "reason", "cycles_source", "counter_events", "schema_v
 # What goes with the figures of `explain`.
 EXPLAIN_REMARKS = ("model_bottleneck", "model_cpu", "sim_caches", "explain_notes")
 
-Value = str | int
+DECIMAL_OPTIONS = ("work", "store-rate")
+# Lets a spreadsheet round a trace's rate, which is all that tells two recordings apart.
+RATE_TOLERANCE = 1e-3
+
+Value = str | int | float
 # The options that apply to a case, with their values, in the order of the options' names.
 Axes = tuple[tuple[str, Value], ...]
 
@@ -85,6 +96,7 @@ class Results:
     warnings: list[str] = field(default_factory=list)
     rounded_rows: int = 0  # whose interval has no width
     binaries: dict[tuple[str, str], str] = field(default_factory=dict)  # digest by host and build
+    trace_rates: dict[str, float] = field(default_factory=dict)  # each trace's own, by its name
 
 
 def axis_value(cell: str) -> Value:
@@ -112,7 +124,7 @@ class FileReader:
         self._occurrences: Counter[object] = Counter()
         # Few distinct cells fill these columns, so each is read, and stored, once.
         self._text = cache(text)
-        self._pair = cache(lambda option, cell: (option, in_column(axes[option], axis_value, cell)))
+        self._pair = cache(self._read_pair)
         self._options = cache(self._read_options)
         self._system = cache(lambda cells: System(*map(text, cells)))
         self._figure_cells = self._getter(self._figure_columns)
@@ -122,6 +134,9 @@ class FileReader:
         self._explain_cells = self._getter(("explain_version", *EXPLAIN_REMARKS))
         self._explain_remarks = cache(explain_remarks)
         results.columns.update(self._axes)
+        if "store-rate" in self._axes:
+            # A summary has the option apart from the figure stores_per_us.
+            results.columns["store-rate"] = "store_rate"
         results.figures.update(self._figure_columns)
 
     def _getter(self, columns: Sequence[str]) -> Callable[[list[str]], tuple[str, ...]]:
@@ -149,6 +164,22 @@ class FileReader:
         self._results.columns.update({option: option for option in options})
         return tuple((option, int(value)) for option, value in options.items())
 
+    def _read_pair(self, option: str, cell: str) -> tuple[str, Value]:
+        column = self._axes[option]
+        if option in DECIMAL_OPTIONS and cell.strip():
+            (number,) = self._numbers.parse_row([cell], [column])
+            return option, int(number) if number.is_integer() else number
+        return option, in_column(column, text if option in SOURCE_OPTIONS else axis_value, cell)
+
+    def _note_trace(self, trace: str, rate: float) -> None:
+        earlier = self._results.trace_rates.setdefault(trace, rate)
+        if not math.isclose(rate, earlier, rel_tol=RATE_TOLERANCE):
+            raise ValueError(
+                f"the trace {trace!r:.90} has {rate:g} stores a microsecond here and {earlier:g} "
+                "in an earlier row, so two recordings have that name; give their results apart, "
+                "or to 'compare'"
+            )
+
     def _case(self, cells: list[str], name: str) -> Axes:
         own = dict(self._options(cells[self._index.get("options", -1)]))
         pairs = list(own.items())
@@ -166,7 +197,15 @@ class FileReader:
             if option not in self._axes and option not in own and value:
                 size = parse_size(value)
                 pairs.append((option, value if size is None else size))
-        return tuple(sorted(pairs, key=itemgetter(0)))
+        axes = dict(pairs)
+        if "trace" in axes and "store-rate" in axes and name and not given_store_rate(name):
+            self._note_trace(str(axes["trace"]), float(axes.pop("store-rate")))
+        if axes.get("workload") == "array":
+            # Release 0.1.0 had no other.
+            axes.setdefault("values", "old")
+        # Where it can, each pair is the one object that all rows share.
+        kept = [pair for pair in pairs if pair[0] in axes]
+        return tuple(sorted(kept if len(kept) == len(axes) else axes.items(), key=itemgetter(0)))
 
     def _figures(self, cells: list[str], status: str) -> "array[float]":
         figures = self._numbers.parse_row(self._figure_cells(cells), self._figure_columns)

@@ -91,6 +91,16 @@ def estimate(processes: Sequence[Figures], column: str, addend: str = "") -> Est
     return Estimate(centre, half_width, deviation)
 
 
+def slowdown_interval(processes: Sequence[Figures]) -> Figures:
+    """A row's interval has the method's error, which more runs do not narrow. So each end is the
+    mean of the rows' ends, moved outwards by that mean's own interval."""
+    ends = {}
+    for column, outwards in (("slowdown_percent_low", -1), ("slowdown_percent_high", 1)):
+        if (end := estimate(processes, column)) and end.half_width > 0:
+            ends[column] = end.mean + outwards * end.half_width
+    return ends
+
+
 def figures_by_process(samples: Iterable[Sample]) -> list[Figures]:
     rows = defaultdict(list)
     for sample in samples:
@@ -124,7 +134,7 @@ def summarise_case(system: System, axes: Axes, samples: Sequence[Sample]) -> Sum
         reason=min(sample.reason for sample in failures or (s for s in used if s.status == status)),
         row_counts=counts,
         processes=process_count(with_figures),
-        means=averaged(processes),
+        means=averaged(processes) | slowdown_interval(processes),
         overhead=estimate(processes, "overhead_ns"),
         overhead_cycles=estimate(processes, "overhead_cycles"),
         total=estimate(processes, "overhead_ns", "collector_ns_per_op"),
@@ -137,8 +147,8 @@ def summarise_case(system: System, axes: Axes, samples: Sequence[Sample]) -> Sum
     )
 
 
-def value_order(value: Value) -> tuple[int, str]:
-    return (value, "") if isinstance(value, int) else (-1, value)
+def value_order(value: Value) -> tuple[float, str]:
+    return (-1, value) if isinstance(value, str) else (value, "")
 
 
 def summarise(results: Results) -> list[Summary]:

@@ -10,7 +10,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
-from barrierbench.binary import Binary, Row, last_message, parse_rows
+from barrierbench.binary import SOURCE_OPTIONS, Binary, Row, last_message, parse_rows
 from barrierbench.children import die_with_parent
 from barrierbench.sweep.config import Matrix, Settings
 from barrierbench.sweep.interruption import Interruption
@@ -31,16 +31,25 @@ POLL_SECONDS = 0.25
 def covering_matrix(cases: Sequence[Case]) -> Matrix:
     columns: Iterator[tuple[str, ...]] = zip(*(case.values for case in cases))
     values = (list(dict.fromkeys(filter(None, column))) for column in columns)
-    return {option: given for option, given in zip(cases[0].options, values) if given}
+    matrix = dict(zip(cases[0].options, values))
+    matrix["workload"] = [name for name in matrix["workload"] if name not in SOURCE_OPTIONS]
+    matrix["trace"] = list(dict.fromkeys(str(case.trace_file) for case in cases if case.trace_file))
+    return {option: given for option, given in matrix.items() if given}
+
+
+def batch_kind(case: Case) -> tuple[object, ...]:
+    """One call cannot select cases both with and without these options. A replay with no
+    --region-size has its program's regions."""
+    optional = ("work", "store-rate", *["region-size"] * bool(case.trace_file))
+    return case.build, case.trace_file, *(bool(case.value(option)) for option in optional)
 
 
 def shuffled(cases: Iterable[Case], generator: random.Random) -> list[Case]:
     """Barriers on the same workload stay together, so that they meet the same disturbances."""
     groups = defaultdict(list)
     for case in cases:
-        groups[case.build, case.value("workload"), case.threads, case.value("working-set")].append(
-            case
-        )
+        setting = map(case.value, ("workload", "working-set", "trace", "mix", "work"))
+        groups[case.build, case.threads, *setting].append(case)
     order = list(groups.values())
     generator.shuffle(order)
     for group in order:
@@ -49,17 +58,18 @@ def shuffled(cases: Iterable[Case], generator: random.Random) -> list[Case]:
 
 
 def make_batches(cases: Iterable[Case], settings: Settings, repeat: int) -> Iterator[list[Case]]:
-    filling: dict[str, list[Case]] = defaultdict(list)
+    filling: dict[object, list[Case]] = defaultdict(list)
     for case in shuffled(cases, random.Random(f"{settings.seed}/{repeat}")):
-        grown = [*filling[case.build], case]
+        kind = batch_kind(case)
+        grown = [*filling[kind], case]
         if len(grown) > 1 and (
             len(grown) > BATCH_CASES
             or sum(item.likely_seconds(settings.time) for item in grown) > BATCH_SECONDS
             or product_size(covering_matrix(grown)) > BATCH_PRODUCT
         ):
-            yield filling[case.build]
+            yield filling[kind]
             grown = [case]
-        filling[case.build] = grown
+        filling[kind] = grown
     yield from filling.values()
 
 

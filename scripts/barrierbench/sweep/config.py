@@ -2,6 +2,7 @@
 
 import dataclasses
 import itertools
+import os
 import re
 import tomllib
 from collections.abc import Collection, Mapping
@@ -9,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from barrierbench.binary import DATA_FOLDER, OPTION_PREFIX
+from barrierbench.binary import DATA_FOLDER, OPTION_PREFIX, SOURCE_OPTIONS
 from barrierbench.errors import Refusal, blaming, did_you_mean
 from barrierbench.files import CONTROL_CHARACTER
 from barrierbench.units import parse_seconds
@@ -74,6 +75,7 @@ class Config:
     matrices: list[Matrix]
     builds: list[BuildRecipe]
     plug_ins: list[Path]
+    traces: dict[str, Path]  # those of every matrix, by the name that results have
 
     @property
     def question(self) -> str:
@@ -87,6 +89,14 @@ def opening_comment(text: str) -> str:
 
 def shipped_configs() -> dict[str, Path]:
     return {path.stem: path for path in sorted((DATA_FOLDER / "configs").glob("*.toml"))}
+
+
+def trace_name(path: Path) -> str:
+    return path.name.removesuffix(".trace") or path.name
+
+
+def shipped_traces() -> dict[str, Path]:
+    return {trace_name(path): path for path in sorted((DATA_FOLDER / "traces").glob("*.trace"))}
 
 
 def scalar_text(value: object) -> str:
@@ -104,6 +114,47 @@ def value_list(value: object) -> list[str]:
     if not any(parts):
         raise Refusal("needs at least one value")
     return [part for part in parts if part]
+
+
+def whole_values(value: object) -> list[str]:
+    """For values that may have commas of their own."""
+    texts = list(filter(None, map(scalar_text, value if isinstance(value, list) else [value])))
+    if not texts:
+        raise Refusal("needs at least one value")
+    return texts
+
+
+def trace_files(value: object, folder: Path) -> list[str]:
+    """As on the command line, a shipped trace's name comes before a file's."""
+    shipped = shipped_traces()
+    files: list[Path] = []
+
+    def beside_config(name: str) -> Path:
+        return (folder / os.path.expanduser(name)).absolute()
+
+    for text in whole_values(value):
+        for name in [text] if os.path.isfile(beside_config(text)) else value_list(text):
+            if found := [path for key, path in shipped.items() if name.lower() in (key, "all")]:
+                files += found
+            elif os.path.isfile(beside_config(name)):
+                files.append(beside_config(name))
+            else:
+                raise Refusal(
+                    f"'{name:.200}' is neither a shipped trace ({', '.join(shipped)}) nor a file; "
+                    "a path starts from the config's folder"
+                )
+    return list(map(str, files))
+
+
+def traces_by_name(matrices: list[Matrix]) -> dict[str, Path]:
+    traces: dict[str, Path] = {}
+    for path in (Path(file) for matrix in matrices for file in matrix.get("trace", [])):
+        if not (other := traces.setdefault(trace_name(path), path)).samefile(path):
+            raise Refusal(
+                f"key 'trace': '{other}' and '{path}' would both be called '{trace_name(path)}' in "
+                "the results; rename one"
+            )
+    return traces
 
 
 def setting_value(key: str, value: object) -> object:
@@ -155,7 +206,7 @@ def tables(document: Mapping[str, object], key: str) -> list[dict[str, object]]:
 ABOVE_THE_TABLES = "at the top of the file, above the first table"
 
 
-def read_matrix(table: Mapping[str, object], options: Collection[str]) -> Matrix:
+def read_matrix(table: Mapping[str, object], options: Collection[str], folder: Path) -> Matrix:
     matrix = {"barrier": ["all"], "workload": ["all"]}
     given = checked_keys(table, [*options, "option"], TOP_KEYS, ABOVE_THE_TABLES)
     # TOML reads `option.depth = [1, 2]` as a table under the key `option`.
@@ -163,9 +214,15 @@ def read_matrix(table: Mapping[str, object], options: Collection[str]) -> Matrix
     if not isinstance(own, dict) or not all(re.fullmatch(r"[\w-]+", name) for name in own):
         raise Refusal("key 'option' needs the option's name after a dot: option.depth = [1, 2]")
     given |= {OPTION_PREFIX + name.lower(): value for name, value in own.items()}
+    if given.keys() & set(SOURCE_OPTIONS):
+        del matrix["workload"]
     for key, value in given.items():
         with blaming(f"key '{key}'"):
-            matrix[key] = list(dict.fromkeys(value_list(value)))
+            if key == "trace":
+                values = trace_files(value, folder)
+            else:
+                values = whole_values(value) if key == "mix" else value_list(value)
+            matrix[key] = list(dict.fromkeys(values))
     return matrix
 
 
@@ -241,13 +298,14 @@ def load_config(argument: str, options: Collection[str], overrides: Mapping[str,
             plug_ins = [(path.parent / Path(name).expanduser()).absolute() for name in names]
         for number, table in enumerate(tables(document, "matrix"), 1):
             with blaming(f"matrix {number}"):
-                matrices.append(read_matrix(table, options))
+                matrices.append(read_matrix(table, options, path.parent))
         if not matrices:
             raise Refusal("there is no [[matrix]], so there is nothing to measure")
+        traces = traces_by_name(matrices)
         for number, table in enumerate(tables(document, "build"), 1):
             with blaming(f"build {number}"):
                 builds.append(read_build(table, path.parent))
     for key, value in overrides.items():
         with blaming(f"--{key}"):
             settings[key] = setting_value(key, value)
-    return Config(path, text, name, Settings(**settings), matrices, builds, plug_ins)
+    return Config(path, text, name, Settings(**settings), matrices, builds, plug_ins, traces)

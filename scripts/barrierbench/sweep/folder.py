@@ -8,6 +8,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
+from barrierbench.binary import file_digest
 from barrierbench.errors import Refusal
 from barrierbench.files import make_folder, write_text
 from barrierbench.sweep.builds import Builds
@@ -61,6 +62,7 @@ def make_manifest(
     config: Config, builds: Builds, plan: Mapping[str, Any], machine: Mapping[str, str]
 ) -> Manifest:
     """A resume must match everything under "identity". The rest is for the record."""
+    traces = {f"trace {name}'s SHA-256": file_digest(path) for name, path in config.traces.items()}
     return {
         "schema_version": FOLDER_VERSION,
         "name": config.name,
@@ -71,7 +73,7 @@ def make_manifest(
             "binary": {
                 f"SHA-256 {name}".strip(): binary.digest() for name, binary in builds.items()
             },
-            "plan": {**config.settings.those_that_shape_results(), **plan},
+            "plan": {**config.settings.those_that_shape_results(), **plan, **traces},
         },
     }
 

@@ -9,9 +9,17 @@ import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
+from pathlib import Path
 from typing import NamedTuple
 
-from barrierbench.binary import OPTION_PREFIX, Binary, Row, barrier_options
+from barrierbench.binary import (
+    OPTION_PREFIX,
+    SOURCE_OPTIONS,
+    Binary,
+    Row,
+    barrier_options,
+    given_store_rate,
+)
 from barrierbench.errors import Refusal, blaming, did_you_mean
 from barrierbench.sweep.builds import Builds
 from barrierbench.sweep.config import Config, Matrix, Settings
@@ -21,6 +29,8 @@ MEASUREMENT_LIMIT = 1_000_000
 # Google Benchmark takes quadratic time to register cases, and the binary takes 256 values a list.
 CASES_PER_CALL = 1000
 VALUES_PER_LIST = 256
+# A generous guess, for time limits only.
+TRACE_STORES_PER_MEBIBYTE = 2e6
 
 CACHE_FINDINGS = {"L1": "l1_cache", "L2": "l2_cache", "LLC": "last_level_cache"}
 CACHE_MULTIPLE = re.compile(rf"(?:{NUMBER} *[x*] *)?(L\w*)", re.IGNORECASE)
@@ -39,26 +49,41 @@ class Case(NamedTuple):
     options: tuple[str, ...]
     values: tuple[str, ...]  # empty where an option does not apply
     obstacle: str  # why it is skipped
+    trace_file: Path | None = None
 
     def value(self, option: str) -> str:
-        return self.values[self.options.index(option)]
+        """An older build may lack the option."""
+        return self.values[self.options.index(option)] if option in self.options else ""
+
+    @property
+    def mebibytes(self) -> float:
+        """Of the trace's file, or else of the working set."""
+        size = self.trace_file.stat().st_size if self.trace_file else int(self.value("working-set"))
+        return size / 2**20
 
     def likely_seconds(self, case_seconds: float) -> float:
         """Building and warming the heaps dominates once they outgrow the caches."""
-        mebibytes = int(self.value("working-set")) / 2**20
-        set_up = mebibytes * (0.06 if self.value("workload") == "random" else 0.03)
+        if self.trace_file:
+            return 2 + 1.2 * case_seconds + self.mebibytes / 2
+        set_up = self.mebibytes * (0.06 if self.value("workload") == "random" else 0.03)
         return 0.02 + 1.2 * case_seconds + set_up
 
     def likely_work_seconds(self, settings: Settings) -> float:
         """For one repeat, with its share of the case's one explanation."""
-        mebibytes = int(self.value("working-set")) / 2**20
-        explaining = (1.5 + mebibytes / 10) / settings.repeats if settings.explain else 0
+        is_explained = settings.explain and not self.trace_file
+        explaining = (1.5 + self.mebibytes / 10) / settings.repeats if is_explained else 0
         return self.likely_seconds(settings.time) + explaining
 
     def limit_seconds(self, case_seconds: float) -> float:
         """Far beyond what a working case takes, even on a busy machine."""
-        epochs = 2e-6 * int(self.value("epoch")) * self.threads
-        set_up = epochs + 2 * int(self.value("working-set")) / 2**20
+        work_seconds = 1e-9 * float(self.value("work") or 0)
+        if self.trace_file:
+            # With no --work, a replay's work fills the time between stores at the rate.
+            work_seconds = work_seconds or 1e-6 / float(self.value("store-rate") or 1)
+            set_up = 15 + self.mebibytes * TRACE_STORES_PER_MEBIBYTE * (2e-6 + work_seconds)
+        else:
+            epochs = (2e-6 + 4 * work_seconds) * int(self.value("epoch")) * self.threads
+            set_up = epochs + 2 * self.mebibytes
         # Each of a case's processes sets it up again.
         return 30 * case_seconds + 8 * set_up
 
@@ -119,8 +144,9 @@ def resolved(matrix: Matrix, binary: Binary, machine: Mapping[str, str]) -> Matr
 
 def selection_arguments(matrix: Matrix) -> list[str]:
     return [
-        f"--{key.replace(OPTION_PREFIX, 'option=')}={','.join(values)}"
+        f"--{key.replace(OPTION_PREFIX, 'option=')}={text}"
         for key, values in matrix.items()
+        for text in (values if key in SOURCE_OPTIONS else [",".join(values)])
     ]
 
 
@@ -159,7 +185,8 @@ def dry_run(binary: Binary, matrix: Matrix, elsewhere: bool) -> Iterator[Row]:
             with options_as_keys():
                 arguments = ["run", *selection_arguments(piece), "--counters=off", "--dry-run"]
                 for row in binary.table(arguments):
-                    yield blank | row | barrier_options(row.get("options", ""))
+                    rate = {"stores_per_us": given_store_rate(row["name"])}
+                    yield blank | row | rate | barrier_options(row.get("options", ""))
         except Refusal as error:
             if not (elsewhere and "of memory" in str(error)):
                 raise
@@ -239,8 +266,9 @@ def make_plan(config: Config, builds: Builds, machine: Mapping[str, str] | None)
                     applied.update(option for option in matrix if row[axes[option]])
                     values = tuple(sys.intern(row[column]) for column in axes.values())
                     obstacle = sys.intern(row["reason"])
-                    case = Case(build, row["name"], int(row["threads"]), options, values, obstacle)
-                    cases[build, case.name, case.threads] = case
+                    trace_file = config.traces[row["trace"]] if row.get("trace") else None
+                    key = build, row["name"], int(row["threads"])
+                    cases[key] = Case(*key, options, values, obstacle, trace_file)
             warnings += [
                 f"{config.path}: {place}: key '{option}' applies to none of its cases, and has no "
                 "effect"

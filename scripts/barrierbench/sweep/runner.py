@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable, Mapping, Sequence
 
-from barrierbench.binary import OPTION_PREFIX, Row
+from barrierbench.binary import OPTION_PREFIX, Row, file_digest
 from barrierbench.errors import Failure
 from barrierbench.explain.columns import COLUMNS
 from barrierbench.sweep.batches import BATCH_CASES, make_batches, run_batch, seed_of
@@ -44,6 +44,7 @@ class Runner:
         self._settings = plan.config.settings
         self._builds = builds
         self._versions = {name: (build.stamp(), build.digest()) for name, build in builds.items()}
+        self._trace_digests = {path: file_digest(path) for path in plan.config.traces.values()}
         self._journal = journal
         self._machine_cells = machine_cells
         self._on_record = on_record
@@ -131,6 +132,8 @@ class Runner:
         self._require_unchanged(build)
         outcome = run_batch(self._builds[build], batch, self._settings, repeat, self._stop)
         self._require_unchanged(build)
+        if (trace := batch[0].trace_file) and file_digest(trace) != self._trace_digests[trace]:
+            raise Failure(f"'{trace}' was replaced while the sweep ran; restore it to resume")
         rows = {(row["name"], int(row["threads"])): row for row in outcome.rows}
         finished = [rows[key] for case in batch if (key := (case.name, case.threads)) in rows]
         missing = [case for case in batch if (case.name, case.threads) not in rows]
