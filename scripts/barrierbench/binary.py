@@ -76,8 +76,7 @@ class Binary:
     def command(self, arguments: Sequence[str]) -> list[str]:
         return [str(self.path), *arguments, *(f"--load={path}" for path in self.plug_ins)]
 
-    def table(self, arguments: Sequence[str]) -> list[Row]:
-        """The rows of a call that has to succeed."""
+    def _rows(self, arguments: Sequence[str]) -> list[Row]:
         try:
             done = subprocess.run(self.command([*arguments, "--csv=-"]), capture_output=True)
         except OSError as error:
@@ -85,7 +84,14 @@ class Binary:
         if done.returncode != 0:
             message = last_message(done.stderr)
             raise Refusal(message or f"'{self.path}' ended with status {done.returncode}")
-        rows = parse_rows(done.stdout.decode(errors="replace"))
+        return parse_rows(done.stdout.decode(errors="replace"))
+
+    def profile(self, trace: Path) -> dict[str, str]:
+        return {row["key"]: row["value"] for row in self._rows(["profile", str(trace)])}
+
+    def table(self, arguments: Sequence[str]) -> list[Row]:
+        """The rows of a call that has to succeed."""
+        rows = self._rows(arguments)
         if not rows or rows[0].get("schema_version") != str(SCHEMA_VERSION):
             raise Refusal(f"'{self.path}' is not a barrierbench that writes this version's CSV")
         return rows

@@ -126,10 +126,10 @@ def test_a_folder_that_cannot_be_used_is_refused(barrierbench, tmp_path, old, ne
 
 def test_a_kept_folder_is_predicted_again(tmp_path, capsys):
     class Replayer:
+        def profile(self, trace):
+            return {"stores_after_warm_up": "5000000", "mutator_ns": "", "mutator_cpu_ns": ""}
+
         def table(self, arguments):
-            if arguments[0] == "profile":
-                facts = {"stores_after_warm_up": "5000000", "mutator_ns": "", "mutator_cpu_ns": ""}
-                return [{"key": key, "value": value} for key, value in facts.items()]
             assert "--store-rate=5.000" in arguments
             assert f"--trace={tmp_path}/program.trace" in arguments and "--marking=off" in arguments
             percents = {"g1": 50, "card": 25, "card-cond": 25}

@@ -123,7 +123,7 @@ def rate_options(binary: Binary, times: Times, trace: Path) -> list[str]:
     """The trace's own rate is of one run. Parallel's rounds give a better one."""
     if not times.rounds:
         return []
-    profile = {row["key"]: row["value"] for row in binary.table(["profile", str(trace)])}
+    profile = binary.profile(trace)
     cpu_s = statistics.median(each["parallel"]["mutator_cpu_s"] for each in times.rounds)
     threads = float(profile["mutator_cpu_ns"] or 1) / float(profile["mutator_ns"] or 1)
     rate = float(profile["stores_after_warm_up"]) * max(threads, 1) / cpu_s / 1e6
