@@ -443,7 +443,10 @@ static void assign_to_itself(struct mutator *mutator, size_t local) {
 static void store_atomically(struct mutator *mutator, size_t local) {
     const struct model *model = mutator->model;
     struct place place = pick_place(mutator, local, true);
-    if (!model->may_read && model->runtime->settings.locks_atomics) {
+    /* The general loop also reads the holder's flags plainly, and other threads may set a cell's.
+     */
+    bool is_shared_cell = model->runtime->settings.threads > 1 && place.holder != model->board;
+    if (is_shared_cell || (!model->may_read && model->runtime->settings.locks_atomics)) {
         place = (struct place){mutator->hand, pick_in_hand(mutator)};
     }
     struct bb_object *value = held(mutator, local);

@@ -26,6 +26,9 @@ enum member {
 enum {
     KEEPER_SLOTS = 10,
     STOCKED_SLOTS = 2,
+    /* Bits for the first four operations of `mutate`. */
+    STORES_AND_COPIES = 0x3,
+    ATOMICS = 0xc,
     SPARE_OBJECTS = 12,
     LONGEST_SHORT_COPY = 64
 };
@@ -165,8 +168,10 @@ static void *open_model(const struct bb_scenario_plan *plan,
         .member_count = runtime->settings.three_generations ? MEMBERS : YOUNG_ARRAY + 1,
         .favoured_operations = bb_random_next(&random),
     };
-    /* The first two, stores and copies, are left out less often. */
-    model->favoured_operations |= bb_random_below(&random, 4);
+    /* Stores and copies are left out less often. A lost update shows only among atomics alone. */
+    model->favoured_operations |= bb_random_below(&random, STORES_AND_COPIES + 1);
+    model->favoured_operations =
+        bb_random_one_in(&random, 8) ? ATOMICS : model->favoured_operations;
     size_t holder = bb_random_below(&random, 8);
     model->favoured_holder = holder < 3   ? ROOT_ARRAY
                              : holder < 5 ? OLD_ARRAY
@@ -494,7 +499,7 @@ static void exchange(struct actor *actor) {
     struct place place = pick_place(actor);
     struct bb_object *value = pick_value(actor);
     struct bb_object *before = content(actor, place);
-    bool wants_result = below(actor, 2);
+    bool wants_result = below(actor, actor->aim ? 4 : 2);
     uintptr_t result = (uintptr_t)before;
     tell_write(actor, "by an exchange, stores", place, value, "");
     run_access(actor, access_to(actor, BB_ACCESS_ATOMIC, place, value),
@@ -513,7 +518,7 @@ static void compare_and_set(struct actor *actor) {
     struct bb_object *other = pick_value(actor);
     struct bb_object *before = content(actor, place);
     struct bb_object *expected = below(actor, 4) ? before : other;
-    bool wants_result = below(actor, 2);
+    bool wants_result = below(actor, actor->aim ? 4 : 2);
     uintptr_t stored = expected == before;
     if (bb_story_is_told()) {
         tell_write(actor, "by compare-and-set, tries to store", place, value,
@@ -570,12 +575,12 @@ static void mutate(struct actor *actor) {
     } operations[] = {
         {store, 6},
         {copy, 5},
+        {compare_and_set, 3},
+        {exchange, 2},
         {store_by_field_kernel, 2},
         {store_by_array_kernel, 1},
         {assign_to_itself, 1},
         {allocate_and_store, 1},
-        {compare_and_set, 3},
-        {exchange, 2},
         {load, 1},
         {load_weakly, 1},
     };
