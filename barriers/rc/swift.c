@@ -156,5 +156,5 @@ static const struct bb_counting counting = {
 BB_DEFINE_BARRIER(
     rc_swift, paths, BB_BUFFERS_CANDIDATES | BB_FORBIDS_SLOT_RACES, .name = "rc-swift",
     .family = "counting",
-    .summary = "a call and a CAS loop for each count, a plain slot, free moves (Swift)",
+    .summary = "a call and a CAS loop for each count; moves are free (Swift)",
     .invariant = BB_EXACT_COUNTS, .counting = &counting, .collectors = {&bb_immediate_collector});
