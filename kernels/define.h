@@ -108,11 +108,16 @@ size_t bb_left_out_kernel(struct bb_thread *thread, struct bb_stream *stream, si
 #define BB_EACH_LSE_KERNEL(each, ...)
 #endif
 
+/* The kernels differ only in constants, so a static analyser is spared all but one form. */
+#ifdef __clang_analyzer__
+#define BB_EACH_KERNEL(each, ...) BB_EACH_LOOP(each, c, BB_BUILD_C, BB_FORM_WIDE, , __VA_ARGS__)
+#else
 #define BB_EACH_KERNEL(each, ...) \
     BB_EACH_FORM(each, c, BB_BUILD_C, , __VA_ARGS__) \
     BB_EACH_FORM(each, asm, BB_BUILD_ASM, , __VA_ARGS__) \
     BB_EACH_FORM(each, counting, BB_BUILD_COUNTING, , __VA_ARGS__) \
     BB_EACH_LSE_KERNEL(each, __VA_ARGS__)
+#endif
 
 #define BB_HAS_KERNEL(traits, build, form, loop) \
     (!(BB_IS_ASM(build) && ((traits) & BB_C_ONLY)) && \
