@@ -62,9 +62,8 @@ static const struct bb_fast_paths paths = {
     BB_COUNTED_LOCAL_HOOKS(counted), .store = store, .copy = copy,
     .copy_overlapping = copy,        .move = move,   .allocate = allocate};
 
-BB_DEFINE_BARRIER(
-    rc_rust, paths, BB_USES_ATOMICS | BB_BUFFERS_CANDIDATES | BB_FORBIDS_SLOT_RACES,
-    .name = "rc-rust", .family = "counting",
-    .summary = "atomic counts, a plain slot, free moves and borrows (Rust's Arc)",
-    .invariant = BB_EXACT_COUNTS, .counting = &bb_immediate_counting,
-    .collectors = {&bb_immediate_collector});
+BB_DEFINE_BARRIER(rc_rust, paths, BB_USES_ATOMICS | BB_BUFFERS_CANDIDATES | BB_FORBIDS_SLOT_RACES,
+                  .name = "rc-rust", .family = "counting",
+                  .summary = "atomic counts, a plain slot, free moves and borrows (Rust's Arc)",
+                  .invariant = BB_EXACT_COUNTS, .counting = &bb_immediate_counting,
+                  .collectors = {&bb_immediate_collector});

@@ -153,8 +153,8 @@ static void write_count(struct bb_object *object, uint64_t count) {
 static const struct bb_counting counting = {
     .read = read_count, .write = write_count, .counts_locals = true};
 
-BB_DEFINE_BARRIER(
-    rc_swift, paths, BB_BUFFERS_CANDIDATES | BB_FORBIDS_SLOT_RACES, .name = "rc-swift",
-    .family = "counting",
-    .summary = "a call and a CAS loop for each count; moves are free (Swift)",
-    .invariant = BB_EXACT_COUNTS, .counting = &counting, .collectors = {&bb_immediate_collector});
+BB_DEFINE_BARRIER(rc_swift, paths, BB_BUFFERS_CANDIDATES | BB_FORBIDS_SLOT_RACES,
+                  .name = "rc-swift", .family = "counting",
+                  .summary = "a call and a CAS loop for each count; moves are free (Swift)",
+                  .invariant = BB_EXACT_COUNTS, .counting = &counting,
+                  .collectors = {&bb_immediate_collector});
