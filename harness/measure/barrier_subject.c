@@ -174,8 +174,8 @@ static const char *copy_sites(struct pairing *pairing, struct bb_draw draw) {
         ALIGNMENT_BYTES = 16
     };
     const struct bb_replay_plan *replay = pairing->worlds[BB_BARRIER].replay;
-    size_t largest_bytes = bb_max(bb_kernel_bytes(pairing->kernels[BB_BASELINE]),
-                                  bb_kernel_bytes(pairing->kernels[BB_BARRIER]));
+    size_t largest_bytes = bb_max(bb_code_bytes_of(pairing->kernels[BB_BASELINE]),
+                                  bb_code_bytes_of(pairing->kernels[BB_BARRIER]));
     pairing->site_stride_bytes = bb_round_up(largest_bytes, ALIGNMENT_BYTES) | ALIGNMENT_BYTES;
     size_t offset_bytes =
         draw.seed * ALIGNMENT_BYTES + (size_t)pairing->item->values[BB_AXIS_CODE_OFFSET];

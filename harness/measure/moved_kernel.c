@@ -195,7 +195,7 @@ const char *bb_copy_kernel_for_sites(struct bb_moved_kernel *moved, const struct
     return move(moved, kernel, (struct arrangement){site_count, stride_bytes, offset_bytes, 0});
 }
 
-size_t bb_kernel_bytes(const struct bb_kernel *kernel) {
+size_t bb_code_bytes_of(const struct bb_kernel *kernel) {
     struct image image;
     if (!open_image(&image, (const void *)kernel->run)) {
         return 0;

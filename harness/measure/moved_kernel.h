@@ -26,12 +26,12 @@ const char *bb_move_kernel(struct bb_moved_kernel *moved, const struct bb_kernel
                            size_t offset_bytes, uint64_t random_bits);
 
 /* Makes a copy for each site of a replay, `stride_bytes` apart, and puts the first in all of
- * `copies`. The stride is at least bb_kernel_bytes. */
+ * `copies`. The stride is at least bb_code_bytes_of. */
 const char *bb_copy_kernel_for_sites(struct bb_moved_kernel *moved, const struct bb_kernel *kernel,
                                      size_t site_count, size_t stride_bytes, size_t offset_bytes);
 
 /* Zero if its file does not say. */
-size_t bb_kernel_bytes(const struct bb_kernel *kernel);
+size_t bb_code_bytes_of(const struct bb_kernel *kernel);
 
 void bb_moved_kernel_release(struct bb_moved_kernel *moved);
 
