@@ -147,8 +147,10 @@ void bb_parse_mix(char *text, struct bb_value_list *list) {
                       bb_store_kind_names[kind]);
         }
         is_given[kind] = true;
-        weight[strcspn(weight, "%")] =
-            strcmp(weight + strcspn(weight, "%"), "%") == 0 ? '\0' : weight[strcspn(weight, "%")];
+        char *sign = strchr(weight, '%');
+        if (sign && !sign[1]) {
+            *sign = '\0';
+        }
         int64_t thousandths = bb_parse_number("mix", weight + strspn(weight, " \t"), BB_DECIMAL, 0,
                                               (int64_t)MOST_WEIGHT * BB_DECIMAL_ONE);
         source.mix.weights[kind] = (uint32_t)thousandths;

@@ -61,14 +61,14 @@ static uint8_t *assign_threads(const struct bb_trace_epoch *epoch, size_t event_
     for (size_t round = 0; round < bb_min(recorded_threads, (size_t)4 * BB_REPLAY_THREAD_LIMIT);
          round++) {
         size_t busiest = 0;
-        uint8_t idlest = 0;
+        unsigned idlest = 0;
         for (size_t index = 0; index < recorded_threads; index++) {
             busiest = events[index] > events[busiest] ? index : busiest;
         }
-        for (uint8_t index = 0; index < threads; index++) {
+        for (unsigned index = 0; index < threads; index++) {
             idlest = loads[index] < loads[idlest] ? index : idlest;
         }
-        assigned[busiest] = events[busiest] ? idlest : assigned[busiest];
+        assigned[busiest] = events[busiest] ? (uint8_t)idlest : assigned[busiest];
         loads[idlest] += events[busiest];
         events[busiest] = 0;
     }

@@ -18,7 +18,7 @@ static size_t commit_runs(struct bb_heap *heap, const struct bb_replay_plan *rep
     for (const struct bb_planned_object *object = bb_plan_objects(replay); object < end; runs++) {
         const struct bb_planned_object *first = object;
         char *from = address_of(heap, first) - bb_heap_prefix_bytes(first->slot_count);
-        char *to = from;
+        char *to = NULL;
         do {
             to = address_of(heap, object) + bb_heap_placed_bytes(heap, shape_of(object));
         } while (++object < end && (size_t)(address_of(heap, object) - to) <= gap_bytes);

@@ -187,6 +187,7 @@ static bool is_raced(const struct bb_oracle *oracle, const struct slot_record *s
     return slot->is_contended || (slot->newest && listed(oracle, slot->newest)->thread != thread);
 }
 
+// NOLINTNEXTLINE(misc-no-recursion)
 static bool search_for(struct bb_oracle *oracle, struct slot_record *slot,
                        const struct bb_object *value) {
     if (slot->visit == oracle->visits) {
@@ -294,6 +295,7 @@ static void check_slot(struct bb_oracle *oracle, const struct node *node, size_t
 }
 
 /* A snapshot barrier must now mark the object, and all that it led to when the epoch began. */
+// NOLINTNEXTLINE(misc-no-recursion): no deeper than the small heap has objects
 static void revive(struct bb_oracle *oracle, struct bb_object *object) {
     struct node *node = object ? node_of(oracle, object) : NULL;
     if (node && !node->in_snapshot) {

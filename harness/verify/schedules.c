@@ -175,6 +175,7 @@ static void play_to_end(struct race *race, struct position position) {
 }
 
 /* Each way in which the script's last turn could have ended otherwise than whole and drained. */
+// NOLINTNEXTLINE(misc-no-recursion): as deep as the bound on deviations
 static void explore_deviations(struct race *race, struct position position) {
     size_t last = race->search->script->step_count - 1;
     struct bb_turn *turn = &race->search->script->steps[last].turn;
@@ -241,6 +242,7 @@ static bool has_no_choice(const struct race *race, struct position position) {
     return __builtin_popcount(threads) < 2;
 }
 
+// NOLINTNEXTLINE(misc-no-recursion): as deep as the bound on deviations
 static void explore(struct race *race, struct position position) {
     struct bb_scenario_script *script = race->search->script;
     size_t step_count = script->step_count;
