@@ -191,6 +191,14 @@ const char *bb_scheduler_limitation(void) {
 #endif
 }
 
+/* Out of line, since compilers take getcontext to return twice and clobber its caller's locals. */
+__attribute__((noinline)) static void make_context(struct thread *thread) {
+    getcontext(&thread->context);
+    thread->context.uc_stack =
+        (stack_t){.ss_sp = thread->stack + STACK_BYTES / 2, .ss_size = STACK_BYTES / 2};
+    makecontext(&thread->context, run_jobs, 0);
+}
+
 /* The real threads also make the C library use atomic instructions in its locks. */
 static void make_threads(void) {
     scheduler.process = getpid();
@@ -199,10 +207,7 @@ static void make_threads(void) {
         thread->stack = bb_checked(aligned_alloc(BB_SEPARATE_BYTES, STACK_BYTES));
         thread->stepping = (struct bb_stepping){before_access, thread->stack + STACK_BYTES / 2,
                                                 (uintptr_t)bb_start_thread(idle, NULL)};
-        getcontext(&thread->context);
-        thread->context.uc_stack =
-            (stack_t){.ss_sp = thread->stack + STACK_BYTES / 2, .ss_size = STACK_BYTES / 2};
-        makecontext(&thread->context, run_jobs, 0);
+        make_context(thread);
     }
 }
 

@@ -6,6 +6,10 @@
 #include <barrierbench/marker.h>
 #include <pthread.h>
 
+/* Structures gain optional fields at their ends. A plug-in that fills one by position must still
+ * compile with -Wextra -Werror. */
+#pragma GCC diagnostic ignored "-Wmissing-field-initializers"
+
 BB_INLINE bool bb_marker_is_ready_for_remark(struct bb_marker *marker) {
     return bb_marker_should_finish(marker, false);
 }

@@ -23,6 +23,8 @@ def tracing_rows(barrierbench):
     selections = [
         f"--barrier {','.join(TRACING)} --workload mixed,arraycopy,young-copy --copy-length 64",
         "--barrier zgc --workload cas",
+        # Only a compiler knows of a literal null.
+        "--barrier card*,g1* --trace lru-cache --marking off --collector paused",
         # Enough first writes to fill a buffer.
         "--barrier g1-post,*-log --workload field --working-set 1M",
         # The filter drops young objects.
@@ -44,7 +46,7 @@ def test_an_exit_that_no_row_shows_is_noticed(tracing_rows):
     rows = [row for row in tracing_rows if row["workload"] != "young-copy"]
     assert unreached_exits("g1", rows) == {"young-card in a copy"}
     rows = [row for row in tracing_rows if row["copy_length"]]
-    assert unreached_exits("card-cond", rows) == {"already-dirty", "card-marked"}
+    assert unreached_exits("card-cond", rows) == {"already-dirty", "card-marked", "literal-null"}
 
 
 def test_the_search_of_the_source_finds_every_barrier_and_exit(barrierbench):

@@ -29,7 +29,7 @@ __attribute__((constructor)) static void spy(int count, char **arguments) {
     if (strcmp(action, "crash") == 0) {
         raise(SIGSEGV);
     } else if (strcmp(action, "exit") == 0) {
-        exit(0);
+        _exit(0);
     } else if (strcmp(action, "touch") == 0) {
         utime(arguments[2], NULL);
     }
