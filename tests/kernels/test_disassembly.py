@@ -298,7 +298,9 @@ def test_every_barrier_has_its_kernels():
 
 def test_lse_kernels_use_lse_and_the_others_do_not():
     for kernel in KERNELS.values():
-        if kernel.architecture == "aarch64" and kernel.barrier == "rc_atomic":
+        # The verifier's loop is never timed, and only calls the kernel that all barriers share.
+        is_inlined = kernel.loop != "commands"
+        if kernel.architecture == "aarch64" and kernel.barrier == "rc_atomic" and is_inlined:
             exclusive = any(re.match(r"stl?xr ", text) for text in kernel.code.values())
             single = any(re.match(r"ldadd|stadd|swp", text) for text in kernel.code.values())
             assert (single, exclusive) == ("lse" in kernel.variant, "lse" not in kernel.variant)
