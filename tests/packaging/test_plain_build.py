@@ -7,7 +7,7 @@ import shutil
 import subprocess
 
 import pytest
-from disassembly import timed_kernels, without_addresses
+from disassembly import timed_kernels, without_addresses, without_distances
 from executable import Binary
 from plug_in_builds import ROOT, YOUNG_CARD, compiled
 from sweeps import SMALL, read_csv
@@ -120,7 +120,9 @@ def test_the_common_kernels_are_the_same_in_both(tree):
     common, every = timed_kernels(tree.plain.path), timed_kernels(str(tree.complete))
     assert 80 < len(common) < len(every) / 3
     for symbol, kernel in common.items():
-        assert without_addresses(kernel.code) == without_addresses(every[symbol].code), symbol
+        # In a loop as long as a replay's, the assembler may give a far jump either of its lengths.
+        comparable = without_distances if kernel.loop == "replay" else without_addresses
+        assert comparable(kernel.code) == comparable(every[symbol].code), symbol
 
 
 def test_a_copy_never_runs_a_later_builds_kernels(tree, edit, tmp_path):

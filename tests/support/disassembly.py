@@ -4,6 +4,7 @@ import itertools
 import os
 import re
 import subprocess
+from bisect import bisect_left
 from dataclasses import dataclass, replace
 from functools import cache
 
@@ -139,3 +140,16 @@ def without_addresses(texts):
     """A call keeps its name, and a branch its distance from the function's start."""
     named = (re.sub(r"[0-9a-f]+ <(\w+?)(@plt)?((\+\w+)?)>", r"\1\3", t) for t in texts.values())
     return [re.sub(r"rip\+0x\w+", "rip", text) for text in named if not PADDING.match(text)]
+
+
+def without_distances(texts):
+    """As without_addresses, but a branch keeps only which instruction it goes to."""
+    addresses = [address for address, text in texts.items() if not PADDING.match(text)]
+
+    def numbered(branch):
+        target = int(branch[1], 16)
+        return f"instruction {bisect_left(addresses, target)}" if target in texts else branch[0]
+
+    return without_addresses(
+        {address: re.sub(r"([0-9a-f]+) <[^>]+>", numbered, text) for address, text in texts.items()}
+    )
