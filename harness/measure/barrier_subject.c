@@ -449,6 +449,8 @@ static void begin_counting(void *state) {
 
 static void end_counting(void *state, struct bb_exact_counts *counts) {
     *counts = switch_counting(state, false);
+    /* The cost of an empty slice is taken next, and must be the timed kernel's. */
+    begin_turn(state, BB_BARRIER);
 }
 
 static void move_case(void *spec, ptrdiff_t shift_bytes) {

@@ -30,12 +30,13 @@ struct word {
     bool is_written;
 };
 
-/* What the last play showed. Static, since an observer has no state of its own. */
+/* What the last play showed. Static, since an observer has no state of its own. The two large
+ * tables are allocated, or every measuring fork could get a huge page of static data. */
 static struct {
     const struct bb_stage *stage;
-    struct access accesses[ACCESS_LIMIT];
+    struct access *accesses;
     size_t access_count;
-    struct word words[WORD_TABLE_ENTRIES];
+    struct word *words;
     uint64_t play;
     unsigned counts[BB_SCRIPT_STEP_LIMIT];  /* by step: the accesses of its own turn */
     bool left_stores[BB_SCRIPT_STEP_LIMIT]; /* whether it ended with any since the last fence */
@@ -118,6 +119,10 @@ static struct bb_text play(struct bb_search *search, size_t first_watched) {
         return bb_stage_close(&stage);
     }
     bb_stage_play(&stage, first_watched);
+    if (!seen.accesses) {
+        seen.accesses = bb_allocate(ACCESS_LIMIT, sizeof *seen.accesses);
+        seen.words = bb_allocate(WORD_TABLE_ENTRIES, sizeof *seen.words);
+    }
     seen.stage = &stage;
     seen.access_count = 0;
     seen.play++;

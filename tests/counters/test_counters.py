@@ -71,6 +71,13 @@ def test_instructions_and_cycles_match_the_disassembly(guest, case, threads):
     assert_counts_match_the_code(rows[(*case, threads)])
 
 
+def test_the_baseline_costs_nothing_over_itself(guest):
+    """A fifth of the tolerance, since both sides have the same prologue."""
+    for row in guest["counted"].rows:
+        if row["barrier"] == "none":
+            assert float(row["overhead_cycles"]) == pytest.approx(0, abs=TOLERANCE / 5)
+
+
 def test_events_that_count_nothing_leave_their_columns_empty(guest):
     row = guest["counted"].rows[0]
     events = row["counter_events"].split("; ")
