@@ -41,7 +41,7 @@ if(NOT BARRIERBENCH_TEST_PYTHON)
 endif()
 
 # Each <subject>/test_*.py is one test, and finds the binary in $BARRIERBENCH. Its label is its
-# marker (see pyproject.toml), or `commands`. A file that names a suite is left to that suite.
+# marker (see pyproject.toml), or `commands`. A file or a test that names a suite is left to it.
 file(GLOB_RECURSE files RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS test_*.py)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${files})
 foreach(file ${files})
@@ -53,12 +53,12 @@ foreach(file ${files})
   if(NOT label STREQUAL suite)
     string(REGEX REPLACE "\\.py$" "" name ${file})
     add_test(NAME ${name}
-      COMMAND ${BARRIERBENCH_TEST_PYTHON} -B -m pytest ${CMAKE_CURRENT_SOURCE_DIR}/${file})
+      COMMAND ${BARRIERBENCH_TEST_PYTHON} -B -m pytest --suite= ${CMAKE_CURRENT_SOURCE_DIR}/${file})
     set_tests_properties(${name} PROPERTIES LABELS ${label} TIMEOUT 900
       ENVIRONMENT BARRIERBENCH=$<TARGET_FILE:barrierbench>)
   endif()
 endforeach()
 
 # The longest start first, so that no CPU idles at the end of a first run.
-set_tests_properties(sweeps/test_sweep commands/test_rows runtime/test_memory reports/test_report
+set_tests_properties(sweeps/test_sweep reports/test_report explain/test_explain verify/test_faults
   PROPERTIES COST 100)

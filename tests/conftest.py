@@ -4,6 +4,19 @@ import pytest
 from executable import Binary
 
 
+def pytest_addoption(parser):
+    parser.addoption("--suite", help="run only the tests that name this suite, or if empty, none")
+
+
+def pytest_collection_modifyitems(config, items):
+    def suite_of(item):
+        marker = item.get_closest_marker("suite")
+        return marker.args[0] if marker else ""
+
+    if config.option.suite is not None:
+        items[:] = [item for item in items if suite_of(item) == config.option.suite]
+
+
 @pytest.fixture(scope="session")
 def barrierbench():
     return Binary(os.environ["BARRIERBENCH"])

@@ -29,6 +29,7 @@ def test_biased_counts_are_atomic_only_on_other_threads_objects(barrierbench, tw
     )
 
 
+@pytest.mark.suite("exhaustive")
 def test_a_table_that_changes_hands_leaks_nothing(barrierbench, two_cpus):
     rows = barrierbench.rows(f"--barrier g1,rc-* --workload passed-table --cycles none {two_cpus}")
     skipped = {row["barrier"] for row in rows if row["status"] == "skipped"}
@@ -182,6 +183,7 @@ NOT_THEIRS = {
 }
 
 
+@pytest.mark.suite("exhaustive")
 def test_some_workload_reaches_each_exit(barrierbench, two_cpus):
     selections = [
         "--barrier rc-* --workload mixed,arraycopy,list-walk,tree --copy-length 64",

@@ -37,11 +37,13 @@ def tracing_rows(barrierbench):
 
 
 @pytest.mark.parametrize("barrier", TRACING)
+@pytest.mark.suite("exhaustive")
 def test_some_workload_reaches_each_exit(barrier, tracing_rows):
     excused = NOT_CONFIGURED.get(barrier, set()) | LEFT_TO_CHANCE.get(barrier, set())
     assert unreached_exits(barrier, tracing_rows) == excused
 
 
+@pytest.mark.suite("exhaustive")
 def test_an_exit_that_no_row_shows_is_noticed(tracing_rows):
     rows = [row for row in tracing_rows if row["workload"] != "young-copy"]
     assert unreached_exits("g1", rows) == {"young-card in a copy"}

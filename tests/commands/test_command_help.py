@@ -33,6 +33,7 @@ def test_these_are_all_the_commands(barrierbench):
 
 
 @pytest.mark.parametrize("command", COMMANDS)
+@pytest.mark.suite("manual")
 def test_a_command_has_a_page_whose_examples_work(barrierbench, tmp_path, command):
     page = barrierbench.run(command, "--help").stdout
     assert re.match(rf"[Uu]sage: barrierbench \[?{command}\b", page)

@@ -16,6 +16,7 @@ HARDWARE_COLUMNS = [f"{side}{metric}_per_op" for metric in METRICS for side in (
 MEASURED = ("ok", "noisy")
 
 
+@pytest.mark.suite("exhaustive")
 def test_every_barrier_runs_every_workload_or_says_why_not(barrierbench, two_cpus):
     rows = barrierbench.rows(
         f"--barrier all --workload all --working-set 64K --epoch 2048 --copy-length 16 {two_cpus}",

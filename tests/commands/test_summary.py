@@ -8,6 +8,7 @@ import pytest
 from sweeps import read_csv
 
 
+@pytest.mark.suite("exhaustive")
 def test_the_first_run_is_one_screen_of_what_its_csv_has(barrierbench, tmp_path):
     environment = {**os.environ, "BARRIERBENCH_CALLED_AS": "scripts/bench"}
     done = barrierbench.run(

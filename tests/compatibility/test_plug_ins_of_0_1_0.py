@@ -17,6 +17,7 @@ def verdicts(barrierbench, tmp_path, name, flags=""):
     """The exit status of `verify`, and its verdict on each barrier that the source declares."""
     source = (FIXTURES / name).read_text()
     flags += " -Werror=implicit-function-declaration -Werror=incompatible-pointer-types"
+    flags += " -DBB_SHARE_MOST_PROGRAMS"
     path = compiled(barrierbench, tmp_path / "old.so", source, flags)
     done = barrierbench.run("verify", "--load", path, "--time=100ms")
     lines = re.findall(r"^(ok|FAILED) +([\w-]+)", done.stdout, re.M)
@@ -36,6 +37,7 @@ def test_every_documented_name_still_works(barrierbench, tmp_path):
 
 
 @pytest.mark.parametrize("name", BROKEN)
+@pytest.mark.suite("exhaustive")
 def test_a_mended_one_passes(barrierbench, tmp_path, name):
     assert verdicts(barrierbench, tmp_path, f"broken/{name}", "-DFIXED") == (0, {"ok"})
 

@@ -142,6 +142,7 @@ def test_a_wrong_declaration_is_named(barrierbench, tmp_path):
 
 
 @pytest.mark.parametrize("name", ["card/g1_jep522.c", "rc/naive.c"])
+@pytest.mark.suite("exhaustive")
 def test_a_built_in_barrier_compiles_to_the_same_loops(barrierbench, tmp_path, name):
     source = edited((ROOT / "barriers" / name).read_text(), ('.name = "', '.name = "my-'))
     path = compiled(barrierbench, tmp_path / "my.so", source, "-DBB_SHARE_MOST_PROGRAMS")

@@ -11,7 +11,7 @@ pytestmark = pytest.mark.plain_build
 
 ROOT = Path(__file__).parents[2]
 HOLDS_TESTS = re.compile(r"^def test_|^class Test|cmocka_run_group_tests", re.M)
-NAMES_SUITE = re.compile(r'^pytestmark = pytest\.mark\.suite\("([a-z-]+)"\)$', re.M)
+NAMES_SUITE = re.compile(r'^(pytestmark = |@)pytest\.mark\.suite\("([a-z-]+)"\)$', re.M)
 
 
 def lines_of_suite(name):
@@ -25,11 +25,12 @@ def test_every_file_of_tests_is_run(barrierbench):
     assert "run_tests gcc" in lines_of_suite("gcc"), "it must run all that ctest knows"
 
     def is_run(file):
-        if suite := NAMES_SUITE.search(file.read_text()):
-            runs_marked = any(
-                line.endswith("run_marked_tests") for line in lines_of_suite(suite[1])
-            )
-            return runs_marked and file.match("test_*.py")
+        suites = NAMES_SUITE.findall(file.read_text())
+        for _, suite in suites:
+            if not any(line.endswith("run_marked_tests") for line in lines_of_suite(suite)):
+                return False
+        if any(scope != "@" for scope, _ in suites):
+            return file.match("test_*.py")
         name = file.relative_to(ROOT / "tests").with_suffix("")
         return (name.name if file.suffix == ".c" else str(name)) in known_to_ctest
 

@@ -57,6 +57,7 @@ def test_the_exits_are_those_of_the_profile(lru_rows, lru_profile):
     assert to_young < 100 * fenced < to_young + to_old
 
 
+@pytest.mark.suite("exhaustive")
 def test_every_barrier_replays_a_trace_rightly(barrierbench):
     done = barrierbench.run("verify", "--trace", "h2", "--barrier", "all")
     lines = done.stdout.splitlines()

@@ -1,6 +1,6 @@
 import pytest
 
-pytestmark = pytest.mark.plain_build
+pytestmark = pytest.mark.suite("exhaustive")
 
 
 def test_every_counting_barrier_frees_ten_million_objects_at_once(barrierbench):

@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-pytestmark = pytest.mark.plain_build
+pytestmark = pytest.mark.suite("exhaustive")
 
 
 def peak_mib(barrierbench, line):

@@ -232,6 +232,7 @@ def test_a_file_of_the_users_is_not_overwritten(sweep, out):
     assert (out / "results.csv").read_text() == "mine"
 
 
+@pytest.mark.suite("package")
 def test_builds_are_compiled_and_compared(barrierbench, sweep, config, out):
     config.write_text(
         f"""{SMALL}
