@@ -15,7 +15,7 @@ install(FILES ${PROJECT_BINARY_DIR}/installed/barrierbench.pc
 # Beside the interface: the loops that a plug-in is inlined into, and the ready-made steps.
 set(headers ${CMAKE_INSTALL_INCLUDEDIR}/barrierbench)
 install(DIRECTORY include/ kernels barriers DESTINATION ${headers} FILES_MATCHING PATTERN *.h
-  REGEX "/barriers/(none|zgc|rc/(coalescing|young_objects).h)$" EXCLUDE)
+  REGEX "/barriers/(none|zgc|dotnet|go|jsc|ocaml|shenandoah|v8|rc/(coalescing|young_objects).h)$" EXCLUDE)
 
 install(DIRECTORY scripts/barrierbench configs examples traces
   DESTINATION ${CMAKE_INSTALL_DATADIR}/barrierbench PATTERN __pycache__ EXCLUDE)

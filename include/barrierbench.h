@@ -15,7 +15,8 @@
 #include <barrierbench/side_table.h> /* cards, bundles and bitmaps of your own */
 #include <barrierbench/heap.h>       /* generations, regions, walking objects, and memory */
 #include <barrierbench/queue_set.h>  /* the buffers behind a thread's queues */
-#include <barrierbench/marker.h>     /* marking, for a snapshot barrier */
+#include <barrierbench/marker.h>     /* marking, from a snapshot or by incremental update */
+#include <barrierbench/relocator.h>  /* moving objects, for a load barrier */
 #include <barrierbench/cells.h>      /* allocating, freeing and promoting */
 #include <barrierbench/counting.h>   /* reference counts */
 

@@ -25,7 +25,8 @@ const struct bb_kernel *bb_barrier_kernel(const struct bb_barrier *barrier, stru
 
 bool bb_barrier_makes_promise(const struct bb_barrier *barrier) {
     return barrier->counting ||
-           (barrier->traits & (BB_KEEPS_SNAPSHOT | BB_FINDS_OLD_TO_YOUNG | BB_FINDS_CROSS_REGION));
+           (barrier->traits & (BB_KEEPS_SNAPSHOT | BB_UPDATES_INCREMENTALLY | BB_KEEPS_TO_SPACE |
+                               BB_FINDS_OLD_TO_YOUNG | BB_FINDS_CROSS_REGION));
 }
 
 struct bb_settings bb_barrier_settings(const struct bb_barrier *barrier,

@@ -1,4 +1,4 @@
-/* The steps of ZGC's store barrier. */
+/* The steps of ZGC's store and load barriers. */
 #ifndef BB_BARRIERS_ZGC_AARCH64_H
 #define BB_BARRIERS_ZGC_AARCH64_H
 
@@ -66,6 +66,23 @@ BB_INLINE void bb_asm_zgc_store(struct bb_slot *slot, struct bb_object *value,
         "str %[bits], %[slot]"
         : [bits] "=&r"(bits), [slot] "=m"(*(uint64_t *)slot)
         : [value] "r"(value), [store_good] "r"(store_good), [shift] "i"(BB_ZGC_COLOUR_BITS));
+}
+
+BB_INLINE bool bb_asm_zgc_try_load(struct bb_slot *slot, struct bb_object **object) {
+    uint64_t bits;
+    __asm__ volatile goto("ldr %[bits], %[slot]\n\t"
+                          "tbnz %[bits], %[bit], %l[stale]\n\t"
+                          "lsr %[bits], %[bits], %[shift]"
+                          : [bits] "=r"(bits)
+                          : [slot] "m"(*(uint64_t *)slot), [shift] "i"(BB_ZGC_COLOUR_BITS),
+                            [bit] "i"(__builtin_ctz(BB_ZGC_REMAPPED_STALE))
+                          :
+                          : stale);
+    *object = (struct bb_object *)bits;
+    return true;
+stale:
+    BB_COLD_LABEL
+    return false;
 }
 
 #endif

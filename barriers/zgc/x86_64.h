@@ -1,4 +1,4 @@
-/* The steps of ZGC's store barrier. */
+/* The steps of ZGC's store and load barriers. */
 #ifndef BB_BARRIERS_ZGC_X86_64_H
 #define BB_BARRIERS_ZGC_X86_64_H
 
@@ -63,6 +63,23 @@ BB_INLINE void bb_asm_zgc_store(struct bb_slot *slot, struct bb_object *value,
                      : [bits] "+&r"(bits), [slot] "=m"(*(uint64_t *)slot)
                      : [store_good] "r"(store_good), [shift] "i"(BB_ZGC_COLOUR_BITS)
                      : "cc");
+}
+
+/* `ja` is taken if the last bit shifted out is clear and what is left is not null. */
+BB_INLINE bool bb_asm_zgc_try_load(struct bb_slot *slot, struct bb_object **object) {
+    uint64_t bits;
+    __asm__ volatile goto("mov %[slot], %[bits]\n\t"
+                          "shr %[shift], %[bits]\n\t"
+                          "ja %l[stale]"
+                          : [bits] "=r"(bits)
+                          : [slot] "m"(*(uint64_t *)slot), [shift] "i"(BB_ZGC_COLOUR_BITS)
+                          : "cc"
+                          : stale);
+    *object = (struct bb_object *)bits;
+    return true;
+stale:
+    BB_COLD_LABEL
+    return false;
 }
 
 #endif

@@ -1,4 +1,4 @@
-/* Generational ZGC's store barrier. Its load barrier is no part of this model.
+/* Generational ZGC's store barrier: alone as `zgc`, and with the load barrier below as `zgc-full`.
  *
  * Invariant: the first store to a slot since the colours flipped records the slot and its old
  * value. That serves both as the snapshot's log and as the remembered set. A raw null has no bad
@@ -107,9 +107,89 @@ static const struct bb_fast_paths paths = {.store = store,
                                            .exchange = exchange,
                                            .copy_overlapping = copy_overlapping};
 
-BB_DEFINE_BARRIER(zgc, paths, BB_SCANS_TABLE | BB_KEEPS_SNAPSHOT | BB_FINDS_OLD_TO_YOUNG,
-                  .name = "zgc", .family = "logging",
+enum {
+    TRAITS = BB_SCANS_TABLE | BB_KEEPS_SNAPSHOT | BB_FINDS_OLD_TO_YOUNG
+};
+
+BB_DEFINE_BARRIER(zgc, paths, TRAITS, .name = "zgc", .family = "logging",
                   .summary = "records a slot whose colour is stale (generational ZGC, stores only)",
                   .invariant = "the snapshot is marked, and every old-to-young reference is found",
                   .low_tag_bits = BB_ZGC_COLOUR_BITS, .thread_bytes = sizeof(struct bb_zgc_buffer),
                   .collectors = {&bb_zgc_collector});
+
+/* The load barrier.
+ *
+ * Invariant: a load gives the object's one current copy. Healing never makes a slot store-good,
+ * changes what it refers to, or undoes a racing store.
+ * Fast path: on x86-64, the shift that removes the colour leaves the good bit in the carry flag,
+ * for one branch. On AArch64, a test of the stale bit and a shift. Ordering: the CAS that installs
+ * a forwarding address publishes the copy. */
+
+BB_INLINE void acquire_and_heal(struct bb_context context, struct bb_local *local,
+                                struct bb_slot *slot) {
+    struct bb_object *object = NULL;
+    bool is_good = false;
+    if (context.mode.assembly) {
+        is_good = bb_asm_zgc_try_load(slot, &object);
+    } else {
+        uint64_t bits = bb_slot_load_bits(slot, false);
+        object = bb_decode(bits >> BB_ZGC_COLOUR_BITS, false);
+        is_good = BB_LIKELY(!(bits & BB_ZGC_REMAPPED_STALE));
+    }
+    if (is_good) {
+        bb_count_exit(context, "load-good");
+    } else {
+        object = bb_zgc_load_slow(context.thread, slot);
+    }
+    local->object = object;
+}
+
+/* A weak reference of the allocating workloads is in no slot, and so has no colour. */
+BB_INLINE void resolve(struct bb_context context, struct bb_local *local,
+                       struct bb_object *object) {
+    local->object = bb_current_copy(context.thread, object);
+}
+
+/* A fresh slot's raw null needs no test, but the value must still be coloured. */
+BB_INLINE void initialise(struct bb_context context, struct bb_write write) {
+    if (context.mode.assembly) {
+        bb_asm_zgc_store(write.slot, write.value, context.constants.store_good);
+    } else {
+        bb_slot_store_bits(write.slot, coloured(context, write.value), false);
+    }
+}
+
+/* Outside a relocation every address is current, whatever its colour. */
+BB_INLINE void heal_source(struct bb_context context, struct bb_copy range) {
+    for (size_t index = 0;
+         BB_UNLIKELY(context.constants.own[BB_ZGC_RELOCATING]) && index < range.count; index++) {
+        struct bb_local element = {0};
+        acquire_and_heal(context, &element, bb_slot_after(range.from, index, false));
+    }
+}
+
+BB_INLINE void heal_and_copy(struct bb_context context, struct bb_copy range) {
+    heal_source(context, range);
+    copy(context, range);
+}
+
+BB_INLINE void heal_and_copy_overlapping(struct bb_context context, struct bb_copy range) {
+    heal_source(context, range);
+    copy_overlapping(context, range);
+}
+
+static const struct bb_fast_paths full_paths = {.store = store,
+                                                .copy = heal_and_copy,
+                                                .acquire = acquire_and_heal,
+                                                .revive = resolve,
+                                                .initialise = initialise,
+                                                .compare_and_set = compare_and_set,
+                                                .exchange = exchange,
+                                                .copy_overlapping = heal_and_copy_overlapping};
+
+BB_DEFINE_BARRIER(zgc_full, full_paths, TRAITS | BB_KEEPS_TO_SPACE, .name = "zgc-full",
+                  .family = "logging",
+                  .summary = "zgc, and its load barrier, which relocates and heals",
+                  .invariant = "those of zgc, and no load gives a from-space copy",
+                  .low_tag_bits = BB_ZGC_COLOUR_BITS, .thread_bytes = sizeof(struct bb_zgc_buffer),
+                  .options = {BB_RELOCATION_OPTION}, .collectors = {&bb_zgc_collector});

@@ -11,6 +11,17 @@ enum {
     BB_ZGC_BUFFER_ENTRIES = 32
 };
 
+/* A reference that is not null has one of these two bits. The stale one is store-bad too. */
+enum {
+    BB_ZGC_REMAPPED_GOOD = 1 << (BB_ZGC_COLOUR_BITS - 1),
+    BB_ZGC_REMAPPED_STALE = 1 << 12
+};
+
+/* An index of constants.own. */
+enum {
+    BB_ZGC_RELOCATING
+};
+
 struct bb_zgc_entry {
     struct bb_slot *slot;
     uint64_t old_bits;
@@ -33,6 +44,9 @@ BB_SLOW_PATH void bb_zgc_record_slow(struct bb_thread *thread, struct bb_slot *s
 /* For an atomic: marks and remembers at once, with no buffer, and gives the slot the good colour.
  */
 BB_SLOW_PATH void bb_zgc_heal_slow(struct bb_thread *thread, struct bb_slot *slot);
+
+/* For a load: reads the slot again, heals it, and returns the current copy of its object. */
+BB_SLOW_PATH struct bb_object *bb_zgc_load_slow(struct bb_thread *thread, struct bb_slot *slot);
 
 BB_INLINE bool bb_zgc_try_record(struct bb_zgc_buffer *buffer, struct bb_slot *slot) {
     size_t index_bytes = buffer->index_bytes;

@@ -5,7 +5,9 @@
  * A colour has only two values, so a slot left alone for two flips would look good again. The
  * collector therefore gives a slot both remembered bits, which is never good, before that can do
  * harm: an old slot when it scans the previous bitmap, and a young one when it marks or promotes
- * the object. */
+ * the object.
+ *
+ * With a load barrier, some epochs relocate instead of marking. */
 #include "barriers/zgc/zgc_buffer.h"
 
 #include <barrierbench.h>
@@ -13,7 +15,7 @@
 enum {
     REMEMBERED_BIT = 0x10, /* each flipping colour has this bit or the next */
     MARKED_YOUNG_BIT = 0x100,
-    STEADY_BITS = 0x1400, /* marked old, and remapped */
+    MARKED_OLD_BIT = 0x400,
     STORE_CHECK_BITS = 0xfff0,
     FORGOTTEN = 3 * REMEMBERED_BIT,
     STEP_BITMAP_BYTES = 256,
@@ -47,7 +49,9 @@ static void flush(struct bb_zgc_buffer *buffer, struct bb_tally *tally) {
         }
     }
     bb_tally_event(tally, BB_ATOMICS, remembered);
-    bb_marker_shade_from_mutator(collector->marker, old_values, count, tally);
+    if (collector->marker->marking) {
+        bb_marker_shade_from_mutator(collector->marker, old_values, count, tally);
+    }
     buffer->index_bytes = sizeof buffer->entries;
 }
 
@@ -58,13 +62,41 @@ void bb_zgc_record_slow(struct bb_thread *thread, struct bb_slot *slot) {
     bb_zgc_try_record(thread->own, slot);
 }
 
+/* The slot's bits with no colour, and with the address of the object's current copy. */
+static uint64_t remapped(struct bb_thread *thread, uint64_t bits) {
+    struct bb_object *object = bb_decode(bits >> BB_ZGC_COLOUR_BITS, false);
+    bool may_move = thread->constants.own[BB_ZGC_RELOCATING];
+    return (uintptr_t)(may_move ? bb_current_copy(thread, object) : object) << BB_ZGC_COLOUR_BITS;
+}
+
+/* The healed slot keeps its marked colours and gets both remembered bits, so its next store is
+ * still recorded. A CAS that fails against another stale word met the collector's recolouring. */
+struct bb_object *bb_zgc_load_slow(struct bb_thread *thread, struct bb_slot *slot) {
+    uint64_t bits = bb_slot_load_bits(slot, false);
+    uint64_t address = remapped(thread, bits);
+    bb_tally_event(&thread->tally, BB_SLOW_PATHS, 1);
+    bb_tally_exit(&thread->tally, "load-healed");
+    while (bits & BB_ZGC_REMAPPED_STALE) {
+        uint64_t colour =
+            ((uint16_t)bits ^ BB_ZGC_REMAPPED_STALE) | BB_ZGC_REMAPPED_GOOD | FORGOTTEN;
+        bb_tally_event(&thread->tally, BB_ATOMICS, 1);
+        if (__atomic_compare_exchange_n((uint64_t *)slot, &bits, address | colour, false,
+                                        __ATOMIC_RELEASE, __ATOMIC_RELAXED)) {
+            break;
+        }
+    }
+    return bb_decode(address >> BB_ZGC_COLOUR_BITS, false);
+}
+
 void bb_zgc_heal_slow(struct bb_thread *thread, struct bb_slot *slot) {
     struct bb_zgc_collector *collector = ((struct bb_zgc_buffer *)thread->own)->collector;
     uint64_t good = thread->constants.store_good;
     uint64_t bits = bb_slot_load_bits(slot, false);
     void *old = (void *)(bits >> BB_ZGC_COLOUR_BITS);
     bb_tally_event(&thread->tally, BB_SLOW_PATHS, 1);
-    bb_marker_shade_from_mutator(collector->marker, &old, 1, &thread->tally);
+    if (collector->marker->marking) {
+        bb_marker_shade_from_mutator(collector->marker, &old, 1, &thread->tally);
+    }
     if (!bb_heap_is_young(&collector->runtime->heap, slot)) {
         bb_tally_event(&thread->tally, BB_ATOMICS, 1);
         bb_side_table_set(collector->written[collector->flip], slot, 1);
@@ -72,7 +104,7 @@ void bb_zgc_heal_slow(struct bb_thread *thread, struct bb_slot *slot) {
     /* A failure means that a mutator has made the slot good, or that the collector changed only its
      * colour. Either way no other value needs marking. */
     while ((uint16_t)bits != good) {
-        uint64_t healed = (bits & ~(uint64_t)UINT16_MAX) | good;
+        uint64_t healed = remapped(thread, bits) | good;
         bb_tally_event(&thread->tally, BB_ATOMICS, 1);
         if (__atomic_compare_exchange_n((uint64_t *)slot, &bits, healed, false, __ATOMIC_RELAXED,
                                         __ATOMIC_RELAXED)) {
@@ -131,7 +163,8 @@ static void *create(struct bb_runtime *runtime) {
     }
     collector->runtime = runtime;
     collector->marker = bb_marker_create(runtime, false);
-    if (!collector->marker) {
+    if (!collector->marker ||
+        ((runtime->barrier->traits & BB_KEEPS_TO_SPACE) && !bb_relocator_create(runtime))) {
         return NULL;
     }
     collector->marker->visit_young = forget_stale_young_slots;
@@ -178,14 +211,34 @@ static bool scan_previous(struct bb_zgc_collector *collector, size_t byte_limit)
     return had_work;
 }
 
+/* ZGC makes every slot stale at once, by patching the shift that finds the good bit. Our shift is
+ * fixed, so the slots have to change instead. */
+static void make_references_stale(const struct bb_heap *heap) {
+    for (struct bb_object *object = bb_heap_next_object(heap, heap->base, bb_heap_end(heap));
+         object; object = bb_heap_next_object(heap, object + 1, bb_heap_end(heap))) {
+        for (size_t index = 0; index < bb_slot_count(object); index++) {
+            struct bb_slot *slot = bb_slot_at(object, index, false);
+            uint64_t bits = bb_slot_load_bits(slot, false) & ~(uint64_t)BB_ZGC_REMAPPED_GOOD;
+            if (bits >> BB_ZGC_COLOUR_BITS) {
+                bb_slot_store_bits(slot, bits | BB_ZGC_REMAPPED_STALE, false);
+            }
+        }
+    }
+}
+
 static void start_epoch(void *state) {
     struct bb_zgc_collector *collector = state;
     struct bb_constants *constants = &collector->runtime->constants;
-    if (!collector->marker->marking) {
+    struct bb_relocator *relocator = collector->runtime->relocator;
+    constants->own[BB_ZGC_RELOCATING] = relocator && bb_relocator_start_if_due(relocator);
+    if (constants->own[BB_ZGC_RELOCATING]) {
+        make_references_stale(&collector->runtime->heap);
+    } else if (!collector->marker->marking) {
         collector->marking_flip ^= 1;
         bb_marker_start(collector->marker);
     }
-    constants->store_good = STEADY_BITS | REMEMBERED_BIT << collector->flip |
+    constants->store_good = BB_ZGC_REMAPPED_GOOD | MARKED_OLD_BIT |
+                            REMEMBERED_BIT << collector->flip |
                             MARKED_YOUNG_BIT << collector->marking_flip;
     constants->store_bad = constants->store_good ^ STORE_CHECK_BITS;
 }
@@ -193,7 +246,9 @@ static void start_epoch(void *state) {
 static bool work(void *state) {
     struct bb_zgc_collector *collector = state;
     return scan_previous(collector, STEP_BITMAP_BYTES) ||
-           bb_marker_trace(collector->marker, BB_MARKING_STEP_SLOTS);
+           (collector->runtime->constants.own[BB_ZGC_RELOCATING]
+                ? bb_relocator_work(collector->runtime->relocator)
+                : bb_marker_trace(collector->marker, BB_MARKING_STEP_SLOTS));
 }
 
 static void end_epoch(void *state, bool thorough) {
@@ -204,7 +259,9 @@ static void end_epoch(void *state, bool thorough) {
             flush(runtime->threads[index]->own, &runtime->collector_tally);
         }
     }
-    if (bb_marker_should_finish(collector->marker, thorough)) {
+    if (runtime->constants.own[BB_ZGC_RELOCATING]) {
+        bb_relocator_finish(runtime->relocator);
+    } else if (bb_marker_should_finish(collector->marker, thorough)) {
         bb_marker_finish(collector->marker);
     }
     scan_previous(collector, SIZE_MAX);

@@ -36,7 +36,7 @@ const struct bb_axis_info bb_axes[BB_AXES] = {
          .only_for_measuring = true},
     [BB_AXIS_MARKING] = {.option = "marking",
                          .column = "marking",
-                         .help = "whether SATB marking is under way (default both)",
+                         .help = "whether marking is under way (default both)",
                          .words = {"off", "on"},
                          .usual = BB_NOT_APPLICABLE,
                          .barrier_trait = BB_USES_MARKING},

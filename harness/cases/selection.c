@@ -24,6 +24,11 @@ static const char *const other_main_barriers[] = {"g1-post", "g1-post-jep522", "
 static const char *const replayed_barriers[] = {
     "card", "card-cond", "g1", "g1-jep522", "object-log", "zgc", "rc-atomic", "rc-coalescing"};
 
+/* Other runtimes' barriers run only if some barrier or workload is named. */
+static const char *const barriers_on_request[] = {
+    "dotnet",     "dotnet-byte",    "go",      "ocaml", "v8", "jsc",
+    "shenandoah", "shenandoah-gen", "zgc-full"};
+
 /* A mix of paths comes first, since a loop of one path can show a quirk of the processor.
  * `random` is not among the usual ones: it is slow, and depends on a cache that others share. */
 const char *const bb_summary_workloads[BB_SUMMARY_WORKLOADS] = {
@@ -99,6 +104,10 @@ static bool is_paired(const struct bb_selection *selection, const struct bb_case
     }
     if ((workload->traits & BB_RUNS_ONLY_BY_NAME) ||
         selection->axes[BB_AXIS_TRACE].count + selection->axes[BB_AXIS_MIX].count > 0) {
+        return false;
+    }
+    if (selection->barriers.count == 0 &&
+        is_among(item->barrier->name, barriers_on_request, BB_LENGTH(barriers_on_request))) {
         return false;
     }
     if (workload->loop == BB_LOOP_COPY) {

@@ -163,6 +163,7 @@ static void print_success(const struct bb_checks *checks, const struct bb_covera
     append_count(&text, coverage->stores, "stores");
     append_count(&text, coverage->marked_objects, "marks");
     append_count(&text, coverage->remembered_slots, "remembered slots");
+    append_count(&text, coverage->loads_of_moving, "loads of moving objects");
     append_count(&text, coverage->counted_objects, "counts");
     append_count(&text, coverage->weak_references, "weak references");
     bb_print_wrapped(stdout, bb_format("ok     %-18s ", checks->forms->barrier->name).chars,
@@ -192,10 +193,12 @@ static const char *unchecked_promise(const struct bb_case *cases, size_t count,
     const struct bb_barrier *barrier = cases->barrier;
     if (barrier->plug_in_path && !bb_barrier_makes_promise(barrier)) {
         return "it makes no promise to check; give it .counting, or one of the traits "
-               "BB_KEEPS_SNAPSHOT, BB_FINDS_OLD_TO_YOUNG and BB_FINDS_CROSS_REGION";
+               "BB_KEEPS_SNAPSHOT, BB_UPDATES_INCREMENTALLY, BB_KEEPS_TO_SPACE, "
+               "BB_FINDS_OLD_TO_YOUNG and BB_FINDS_CROSS_REGION";
     }
     for (size_t index = 0; index < count; index++) {
-        if ((barrier->traits & BB_KEEPS_SNAPSHOT) && coverage->marked_objects == 0 &&
+        if ((barrier->traits & (BB_KEEPS_SNAPSHOT | BB_UPDATES_INCREMENTALLY)) &&
+            coverage->marked_objects == 0 &&
             cases[index].values[BB_AXIS_MARKING] != BB_MARKING_OFF) {
             return "it promises to keep a snapshot, but its collector halves never finished a "
                    "marking";

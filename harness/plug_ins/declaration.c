@@ -9,6 +9,7 @@
 #include "runtime/barrier.h"
 #include "runtime/heap/side_table.h"
 
+#include <barrierbench/relocator.h>
 #include <string.h>
 
 enum {
@@ -18,6 +19,8 @@ enum {
     LARGEST_REGION_SHIFT = 25,
     REMEMBERS = BB_FINDS_OLD_TO_YOUNG | BB_FINDS_CROSS_REGION
 };
+
+static const struct bb_barrier_option relocation_option = BB_RELOCATION_OPTION;
 
 /* A name goes into lists, globs, regular expressions and case names. */
 static bool is_plain(const char *name) {
@@ -82,6 +85,17 @@ const char *bb_declaration_fault(const struct bb_barrier *barrier) {
     }
     if (bb_barrier_makes_promise(barrier) && !bb_barrier_has_collector(barrier)) {
         return "makes a promise, but has no .collectors to keep it";
+    }
+    if ((barrier->traits & BB_KEEPS_SNAPSHOT) && (barrier->traits & BB_UPDATES_INCREMENTALLY)) {
+        return "has both BB_KEEPS_SNAPSHOT and BB_UPDATES_INCREMENTALLY, but a marker is one or "
+               "the "
+               "other";
+    }
+    if ((barrier->traits & BB_KEEPS_TO_SPACE) &&
+        (barrier->counting ||
+         bb_barrier_option_named(barrier, relocation_option.name) != barrier->options)) {
+        return "has BB_KEEPS_TO_SPACE, so it must trace, and the first of its .options must be "
+               "BB_RELOCATION_OPTION";
     }
     if (barrier->region_shift && (barrier->region_shift < SMALLEST_REGION_SHIFT ||
                                   barrier->region_shift > LARGEST_REGION_SHIFT)) {

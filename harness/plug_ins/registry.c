@@ -13,6 +13,8 @@
     each(g1_post) each(g1_post_jep522) each(g1_post_branchless) \
     each(g1) each(g1_jep522) \
     each(boundary) each(object_log) each(field_log) each(zgc) \
+    each(dotnet) each(dotnet_byte) each(go) each(ocaml) each(v8) each(jsc) \
+    each(shenandoah) each(shenandoah_gen) each(zgc_full) \
     each(rc_plain) each(rc_atomic) each(rc_cas) each(rc_biased) each(rc_elided) \
     each(rc_deferred) each(rc_baker) each(rc_coalescing) each(rc_lxr) each(rc_ulterior) \
     each(rc_weighted) each(rc_buffered) each(rc_rust) each(rc_swift) each(rc_lean)

@@ -1,6 +1,7 @@
 #include "harness/verify/checks.h"
 
 #include "harness/verify/search.h"
+#include "harness/verify/to_space.h"
 #include "harness/verify/watch.h"
 #include "support/clock.h"
 
@@ -33,6 +34,10 @@ static struct bb_scenario_plan plan_for(const struct bb_checks *checks, size_t f
         (checks->varies_threads && plan.barrier->counting &&
          bb_random_for(seed, 't').state % 3 == 0)) {
         plan.settings.threads = 1;
+    }
+    /* Nothing moves by default, which would leave a load barrier with nothing to do. */
+    if ((plan.barrier->traits & BB_KEEPS_TO_SPACE) && plan.settings.options[0] == 0) {
+        plan.settings.options[0] = 2 + seed % 2;
     }
     return plan;
 }
@@ -79,6 +84,9 @@ static struct bb_text check_on_hardware(struct campaign *campaign, bool is_first
     if (!complaint.chars[0]) {
         begin_check(campaign, BB_CHECK_MUTATION);
         complaint = bb_run_scenario(plan, verdict->seed, &verdict->coverage);
+    }
+    if (!complaint.chars[0] && (plan->barrier->traits & BB_KEEPS_TO_SPACE)) {
+        complaint = bb_check_to_space(plan, verdict->seed, &verdict->coverage);
     }
     if (!complaint.chars[0] && is_first_seed) {
         begin_check(campaign, BB_CHECK_WORKLOADS);

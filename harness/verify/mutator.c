@@ -6,7 +6,8 @@
 
 enum {
     ANCHOR_SLOTS = 64,
-    LONG_ARRAY_SLOTS = 300
+    LONG_ARRAY_SLOTS = 300,
+    SHORT_YOUNG_ARRAYS = BB_SHAPES_PER_MUTATOR - 1
 };
 
 /* Four slots make 48 bytes, so some headers end one card and their fields begin the next. The long
@@ -22,6 +23,9 @@ static const struct bb_claim shapes[BB_SHAPES_PER_MUTATOR] = {
     {.generation = BB_YOUNG, .shape = {2, 0, 0}, .object_count = 200},
     {.generation = BB_YOUNG, .shape = {4, 0, 0}, .object_count = 100},
     {.generation = BB_YOUNG, .shape = {24, BB_OBJECT_ARRAY, 0}, .object_count = 10},
+    [SHORT_YOUNG_ARRAYS] = {.generation = BB_YOUNG,
+                            .shape = {8, BB_OBJECT_ARRAY, 0},
+                            .object_count = 300},
 };
 
 bool bb_mutator_claim(struct bb_mutator *mutator, struct bb_heap *heap, unsigned index) {
@@ -224,6 +228,43 @@ static void mix_accesses(struct bb_mutator *mutator) {
         ->run(mutator->thread, &stream, operations);
 }
 
+/* An insertion barrier shades all that enters the hand, so only an object that never does can show
+ * that it missed a store. This makes one, and stores, exchanges or copies it from a register. */
+static void hide_fresh_object(struct bb_mutator *mutator) {
+    const struct bb_heap *heap = &mutator->thread->runtime->heap;
+    struct bb_access accesses[4];
+    struct bb_stream stream = bb_stream_over(accesses, false);
+    bool copies = bb_random_one_in(&mutator->random, 2);
+    bool is_element = copies || bb_random_one_in(&mutator->random, 2);
+    struct bb_object *holder = is_element ? pick_array(mutator) : pick_holder(mutator, false);
+    struct bb_object *fresh = holder ? allocate(mutator) : NULL;
+    struct bb_object *source =
+        fresh && copies ? bb_heap_allocate(heap, mutator->nurseries[SHORT_YOUNG_ARRAYS]) : NULL;
+    if (!fresh || (copies && !source)) {
+        return;
+    }
+    size_t index = below(mutator, holder->slot_count);
+    if (copies) {
+        append_access(mutator, &stream, BB_ACCESS_ALLOCATE, source, source->slot_count, NULL);
+        append_access(mutator, &stream, BB_ACCESS_INITIALISE, source, 0, fresh);
+        record(mutator, source, 0, fresh);
+        append_access(mutator, &stream, BB_ACCESS_COPY, holder, index, NULL);
+        accesses[2].value = 1;
+        append_access(mutator, &stream, BB_ACCESS_COPY, source, 0, NULL);
+    } else if (bb_random_one_in(&mutator->random, 3)) {
+        append_access(mutator, &stream, BB_ACCESS_ATOMIC, holder, index, fresh);
+        append_access(mutator, &stream, BB_ACCESS_ATOMIC, NULL, true, NULL);
+    } else {
+        append_access(mutator, &stream,
+                      is_element ? BB_ACCESS_ELEMENT_STORE : BB_ACCESS_FIELD_STORE, holder, index,
+                      fresh);
+    }
+    record(mutator, holder, index, fresh);
+    const struct bb_scenario_plan *plan = mutator->plan;
+    bb_barrier_kernel(plan->barrier, plan->mode, BB_LOOP_ACCESSES)
+        ->run(mutator->thread, &stream, copies ? 3 : 1);
+}
+
 /* As a thread with no queue of its own would: only where the pre barrier is the whole barrier. */
 static void store_through_shared_queue(struct bb_mutator *mutator) {
     struct bb_queue_set *set = mutator->thread->satb_queue.set;
@@ -250,6 +291,10 @@ void bb_mutator_act(struct bb_mutator *mutator) {
         mix_accesses,
     };
     actions[below(mutator, BB_LENGTH(actions))](mutator);
+    if ((mutator->plan->barrier->traits & BB_UPDATES_INCREMENTALLY) &&
+        bb_random_one_in(&mutator->random, 2)) {
+        hide_fresh_object(mutator);
+    }
 }
 
 void bb_mutator_take_hand(struct bb_mutator *mutator, struct bb_mutator *dealer,

@@ -9,7 +9,7 @@
 
 enum {
     BB_HAND_SLOTS = 96,
-    BB_SHAPES_PER_MUTATOR = 10,
+    BB_SHAPES_PER_MUTATOR = 11,
 };
 
 struct bb_mutator {

@@ -1,6 +1,7 @@
 #include "harness/verify/oracle.h"
 
 #include "harness/verify/census.h"
+#include "harness/verify/incremental_update.h"
 #include "harness/verify/story.h"
 #include "runtime/gc/marker.h"
 #include "runtime/heap/remembered_set.h"
@@ -438,6 +439,10 @@ static void take_snapshot(struct bb_oracle *oracle) {
 
 static void check_marks(struct bb_oracle *oracle) {
     const struct bb_marking *marker = bb_marking_of(oracle->runtime->marker);
+    bool keeps_snapshot = !(oracle->runtime->barrier->traits & BB_UPDATES_INCREMENTALLY);
+    if (!keeps_snapshot && !oracle->complaint.chars[0]) {
+        oracle->complaint = bb_check_incremental_update(oracle->runtime);
+    }
     for (struct node *node = oracle->nodes; node < oracle->nodes + oracle->node_count; node++) {
         if (!is_allocated(node)) {
             continue;
@@ -446,7 +451,7 @@ static void check_marks(struct bb_oracle *oracle) {
                         marker->snapshot.top_at_mark_start[region_number(oracle, node->object)] ||
                     read_bit(bb_snapshot_marks(&marker->snapshot), node->object);
         oracle->coverage->marked_objects += node->in_snapshot;
-        if (!live && (node->in_snapshot || !node->existed_at_snapshot)) {
+        if (keeps_snapshot && !live && (node->in_snapshot || !node->existed_at_snapshot)) {
             complain(oracle, node,
                      bb_format("it was %s, but is not marked",
                                node->was_revived && node->existed_at_snapshot

@@ -29,7 +29,8 @@ struct bb_coverage {
     uint64_t exhausted_races; /* played under every schedule within the bound */
     uint64_t copies;
     uint64_t longest_copy;
-    uint64_t hardware_races; /* whose two operations did overlap in time */
+    uint64_t hardware_races;  /* whose two operations did overlap in time */
+    uint64_t loads_of_moving; /* from a slot that held a from-space reference */
 };
 
 /* One small heap and a few dozen epochs, all drawn from the seed; only the threads' interleaving is

@@ -78,6 +78,7 @@ struct bb_runtime {
     struct bb_tally collector_tally;
     /* Each of these is null unless the barrier or the workload has one. */
     struct bb_marker *marker;
+    struct bb_relocator *relocator;
     struct bb_reclaimer *reclaimer;
     struct bb_remembered_set *remembered;
     struct bb_cells *cells; /* of a workload whose objects move and die */

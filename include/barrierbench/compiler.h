@@ -14,6 +14,14 @@
 #define BB_SLOW_PATH __attribute__((noinline))
 #endif
 
+/* A function that the original calls as part of its fast path. It is aligned as a kernel is, stays
+ * in one piece, and is called by the platform's convention, whatever the compiler knows of it. */
+#if defined(__clang__)
+#define BB_HELPER BB_SLOW_PATH __attribute__((aligned(64), section(".text.helpers")))
+#else
+#define BB_HELPER BB_SLOW_PATH __attribute__((aligned(64), noipa, section(".text.helpers")))
+#endif
+
 /* Macros, because a hint does not reliably survive the return from an inlined function. */
 #define BB_LIKELY(condition) __builtin_expect(!!(condition), 1)
 #define BB_UNLIKELY(condition) __builtin_expect(!!(condition), 0)

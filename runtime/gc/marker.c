@@ -28,7 +28,9 @@ struct bb_marker *bb_marker_create(struct bb_runtime *runtime, bool young_are_ro
         return NULL;
     }
     marking->marker.runtime = runtime;
+    marking->marker.marks_base = marks.biased_base;
     marking->young_are_roots = young_are_roots;
+    marking->incremental = runtime->barrier->traits & BB_UPDATES_INCREMENTALLY;
     char **tops = (char **)(marking + 1);
     marking->snapshot =
         (struct bb_snapshot){marks.biased_base, tops, heap->base, heap->region_shift};
@@ -99,6 +101,13 @@ static void find_root(struct bb_marking *marking, const void *from) {
     }
 }
 
+static void shade_locals(struct bb_marking *marking) {
+    const struct bb_runtime *runtime = marking->marker.runtime;
+    for (size_t index = 0; index < (size_t)runtime->settings.threads * BB_LOCALS; index++) {
+        shade(marking, bb_runtime_local(runtime, index)->object);
+    }
+}
+
 void bb_marker_start(struct bb_marker *marker) {
     struct bb_marking *marking = bb_marking_of(marker);
     const struct bb_runtime *runtime = marking->marker.runtime;
@@ -107,7 +116,8 @@ void bb_marker_start(struct bb_marker *marker) {
     for (size_t index = 0; index < heap->region_count; index++) {
         const struct bb_region *region = &heap->regions[index];
         bool root_region = marking->young_are_roots && bb_heap_is_young(heap, region->bottom);
-        marking->snapshot.top_at_mark_start[index] = root_region ? region->bottom : region->top;
+        char *top = marking->incremental ? region->end : region->top;
+        marking->snapshot.top_at_mark_start[index] = root_region ? region->bottom : top;
         marking->root_limit[index] = root_region || region->pinned ? region->top : region->bottom;
     }
     marking->marker.marking = true;
@@ -115,9 +125,7 @@ void bb_marker_start(struct bb_marker *marker) {
     marking->inbox.count = 0;
     marking->root_region = 0;
     find_root(marking, heap->base);
-    for (size_t index = 0; index < (size_t)runtime->settings.threads * BB_LOCALS; index++) {
-        shade(marking, bb_runtime_local(runtime, index)->object);
-    }
+    shade_locals(marking);
 }
 
 void bb_marker_shade(void *state, void **objects, size_t count) {
@@ -173,6 +181,9 @@ static void empty_inbox(struct bb_marking *marking) {
 static size_t scan(struct bb_marking *marking, struct bb_object *object) {
     const struct bb_heap *heap = &marking->marker.runtime->heap;
     size_t slot_count = bb_slot_count(object);
+    if (marking->marker.before_scan) {
+        marking->marker.before_scan(marking->marker.runtime, object);
+    }
     for (size_t index = 0; index < slot_count; index++) {
         shade(marking, bb_heap_load(heap, bb_slot_at(object, index, heap->format.narrow)));
     }
@@ -180,6 +191,60 @@ static size_t scan(struct bb_marking *marking, struct bb_object *object) {
         marking->marker.visit_young(marking->marker.runtime, object);
     }
     return slot_count;
+}
+
+static bool is_live(const struct bb_marking *marking, const struct bb_object *object) {
+    const struct bb_heap *heap = &marking->marker.runtime->heap;
+    const struct bb_region *region = bb_heap_region(heap, object);
+    return (const char *)object < marking->snapshot.top_at_mark_start[region - heap->regions]
+               ? bb_marker_is_marked(&marking->marker, object)
+               : (const char *)object < region->top;
+}
+
+void bb_marker_rescan(struct bb_marker *marker, const void *from, const void *to) {
+    struct bb_marking *marking = bb_marking_of(marker);
+    const struct bb_heap *heap = &marker->runtime->heap;
+    bool narrow = heap->format.narrow;
+    struct bb_object *object = bb_heap_object_at(heap, from);
+    for (object = object ? object : bb_heap_next_object(heap, from, to); object;
+         object = bb_heap_next_object(heap, object + 1, to)) {
+        if (!is_live(marking, object)) {
+            continue;
+        }
+        uintptr_t slot = bb_max((uintptr_t)bb_slot_at(object, 0, narrow), (uintptr_t)from);
+        uintptr_t end =
+            bb_min((uintptr_t)bb_slot_at(object, bb_slot_count(object), narrow), (uintptr_t)to);
+        for (; slot < end; slot += bb_slot_bytes(narrow)) {
+            shade(marking, bb_heap_load(heap, (struct bb_slot *)slot));
+        }
+    }
+}
+
+/* A marked object may now point to a copy, so every copy is marked. The young cells are about to
+ * hold new objects, which must not inherit their marks. */
+void bb_marking_follow_promotion(struct bb_marking *marking, struct bb_object_list copies) {
+    const struct bb_heap *heap = &marking->marker.runtime->heap;
+    struct bb_side_table marks = bb_snapshot_marks(&marking->snapshot);
+    if (!marking->incremental || !marking->marker.marking) {
+        return;
+    }
+    empty_inbox(marking);
+    size_t kept = 0;
+    for (size_t index = 0; index < marking->grey.count; index++) {
+        marking->grey.objects[kept] = marking->grey.objects[index];
+        kept += !bb_heap_is_young(heap, marking->grey.objects[index]);
+    }
+    marking->grey.count = kept;
+    for (const struct bb_region *region = bb_heap_region(heap, heap->young_base);
+         region < heap->regions + heap->region_count; region++) {
+        bb_side_table_fill(marks, region, 0);
+    }
+    for (size_t index = 0; index < copies.count; index++) {
+        bb_side_table_set(marks, copies.objects[index], 1);
+    }
+    for (size_t index = 0; index < copies.count; index++) {
+        scan(marking, copies.objects[index]);
+    }
 }
 
 static size_t visit_root(struct bb_marking *marking) {
@@ -210,8 +275,8 @@ bool bb_marker_trace(struct bb_marker *marker, size_t budget) {
     return scanned > 0;
 }
 
-/* Emptying the nursery does no harm to a marking: it has no young object grey, and a copy that it
- * comes upon is merely marked. */
+/* Emptying the nursery does no harm to a snapshot's marking: it has no young object grey, and a
+ * copy that it comes upon is merely marked. For the others, see bb_marking_follow_promotion. */
 bool bb_marker_should_finish(struct bb_marker *marker, bool thorough) {
     const struct bb_runtime *runtime = marker->runtime;
     if (thorough && !bb_marking_of(marker)->may_go_on) {
@@ -224,6 +289,9 @@ bool bb_marker_should_finish(struct bb_marker *marker, bool thorough) {
 }
 
 void bb_marker_finish(struct bb_marker *marker) {
+    if (bb_marking_of(marker)->incremental) {
+        shade_locals(bb_marking_of(marker));
+    }
     bb_marker_trace(marker, SIZE_MAX);
     marker->marking = false;
 }

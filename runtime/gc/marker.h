@@ -26,6 +26,7 @@ struct bb_marking {
     char **root_limit; /* by region: the objects below it are roots */
     bool young_are_roots;
     bool may_go_on; /* this pause is thorough only for the young generation's sake */
+    bool incremental; /* objects that are allocated during a marking need marks too */
     /* The rest changes during a marking, and mutators' filters read the above. */
     _Alignas(BB_SEPARATE_BYTES) struct bb_object_list grey;
     size_t root_region;
@@ -37,5 +38,8 @@ struct bb_marking {
 BB_INLINE struct bb_marking *bb_marking_of(struct bb_marker *marker) {
     return (struct bb_marking *)marker;
 }
+
+/* For the nursery, once it has copied its survivors. */
+void bb_marking_follow_promotion(struct bb_marking *marking, struct bb_object_list copies);
 
 #endif

@@ -1,4 +1,5 @@
 /* Empties the nurseries by copying their survivors into old cells. All of it needs a safepoint. */
+#include "runtime/gc/marker.h"
 #include "runtime/gc/tracer.h"
 #include "runtime/heap/remembered_set.h"
 
@@ -94,6 +95,9 @@ void bb_nursery_finish(struct bb_runtime *runtime, bb_consume_entries *consume, 
     }
     for (unsigned index = 0; index < threads; index++) {
         reset_nursery(runtime, runtime->threads[index], cells->spaces[index].nursery_begin);
+    }
+    if (runtime->marker) {
+        bb_marking_follow_promotion(bb_marking_of(runtime->marker), cells->promoted);
     }
     if (consume) {
         consume(context, (void **)cells->promoted.objects, cells->promoted.count);

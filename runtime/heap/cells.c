@@ -1,5 +1,6 @@
 #include "runtime/heap/cells.h"
 
+#include <barrierbench/relocator.h>
 #include <err.h>
 #include <stdlib.h>
 
@@ -63,6 +64,10 @@ bool bb_cells_claim(struct bb_runtime *runtime, struct bb_cell_plan plan, unsign
     struct bb_cell_space *space = &runtime->cells->spaces[thread];
     struct bb_claim claim = {BB_OLD, plan.shape, old_cell_count(plan, runtime->settings.concurrent),
                              thread, false};
+    /* However few cells there are, some must lie outside a collection set. */
+    if ((runtime->barrier->traits & BB_KEEPS_TO_SPACE) && runtime->settings.options[0] > 0) {
+        claim.object_count += ((size_t)2 << BB_COLLECTION_SET_SHIFT) / cell_bytes;
+    }
     space->old_begin = claim_cells(runtime, claim);
     space->freed_bits = bb_pages_allocate(
         runtime->heap.pages, bb_divide_up(claim.object_count, BITS_PER_WORD) * sizeof(uint64_t),

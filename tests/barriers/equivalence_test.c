@@ -114,6 +114,7 @@ static void compare_builds(const struct bb_barrier *barrier, bool narrow, uint64
     settings.card_shift = 7 + seed % 4;
     settings.region_shift = 20 + seed % 3;
     settings.satb_buffer_entries = settings.log_buffer_entries = 8 << seed % 3;
+    settings = bb_barrier_settings(barrier, settings);
     struct bb_pages pages = {.place = note_range, .context = &world.memory};
     struct bb_coverage coverage = {0};
     world.runtime = bb_runtime_create(barrier, settings, pages,
@@ -127,7 +128,7 @@ static void compare_builds(const struct bb_barrier *barrier, bool narrow, uint64
     char *found = expected + bytes;
     play(&world, mode, EPOCHS * ACTIONS_PER_EPOCH, expected);
     for (int build = 0; build < 3; build++) {
-        mode.assembly = build != 1;
+        mode.assembly = build != 1 && !(barrier->traits & BB_C_ONLY);
         mode.counting = build == 1;
         world.code_offset_bytes = build == 2 ? 16 * seed : 0;
         play(&world, mode, EPOCHS * ACTIONS_PER_EPOCH, found);

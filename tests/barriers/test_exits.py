@@ -11,6 +11,10 @@ NOT_CONFIGURED = {
     "boundary": {"buffer-filtered"},
     "object-log": {"buffer-filtered", "buffer-assisted"},
     "field-log": {"buffer-filtered", "buffer-assisted"},
+    "jsc": {"buffer-filtered", "buffer-assisted"},
+    "zgc": {"object-copied"},  # it has no relocator
+    # It pushes an object once a marking, and a slot once a pause: too few to exhaust the buffers.
+    "ocaml": {"buffer-filtered", "buffer-assisted"},
 }
 # `random` reaches this when a concurrent collector falls behind, which no test can rely on. With a
 # paused collector it would take eight million dirty cards.
@@ -19,10 +23,10 @@ LEFT_TO_CHANCE = {"g1-post": {"buffer-assisted"}}
 
 @pytest.fixture(scope="module")
 def tracing_rows(barrierbench):
-    satb = "--barrier satb*,g1,g1-jep522 --marking on"
+    satb = "--barrier satb*,g1,g1-jep522,shenandoah* --marking on"
     selections = [
         f"--barrier {','.join(TRACING)} --workload mixed,arraycopy,young-copy --copy-length 64",
-        "--barrier zgc --workload cas",
+        "--barrier zgc,zgc-full --workload cas",
         # Only a compiler knows of a literal null.
         "--barrier card*,g1* --trace lru-cache --marking off --collector paused",
         # Enough first writes to fill a buffer.
@@ -32,6 +36,9 @@ def tracing_rows(barrierbench):
         # More buffers in one epoch than a queue set may have.
         f"{satb} --workload field --satb-buffer 1 --epoch 1M",
         "--barrier boundary --workload old-to-young --epoch 9M",
+        "--barrier dotnet*,go,ocaml,v8,jsc --workload field,old-to-young --working-set 1M",
+        "--barrier shenandoah*,zgc-full --workload list-walk,lru-cache,arraycopy --copy-length 64 "
+        "--option relocate-every=2",
     ]
     return [row for selection in selections for row in barrierbench.rows(selection)]
 
@@ -126,6 +133,44 @@ def test_zgc_buffers_young_slots_but_does_not_remember_them(barrierbench):
     for row, least, most in (old, 1, 1), (young, 0.01, 0.25):
         flushed = exits(row)["buffer-flushed"] * 32
         assert least <= round(float(row["atomics_per_op"]) / flushed, 3) <= most
+
+
+def test_dotnet_calls_its_helper_for_every_store_and_only_bit_cards_need_an_atomic(barrierbench):
+    bit, byte = barrierbench.rows(
+        "--barrier dotnet,dotnet-byte --workload old-to-young --marking off --working-set 1M"
+    )
+    assert bit["slow_path_per_op"] == byte["slow_path_per_op"] == "1"
+    assert float(bit["atomics_per_op"]) == pytest.approx(exits(bit)["card-marked"])
+    assert byte["atomics_per_op"] == "0"
+    assert exits(bit)["card-marked"] == pytest.approx(8 * exits(byte)["card-marked"], rel=0.02)
+
+
+def test_v8_calls_for_every_old_to_young_store_and_for_every_store_while_marking(barrierbench):
+    field_off, field_on, young_value, _ = barrierbench.rows(
+        "--barrier v8 --workload field,old-to-young"
+    )
+    assert exits(field_off) == {"old-value": 1}
+    assert exits(field_on)["already-marked"] + exits(field_on)["new-marked"] == pytest.approx(1)
+    assert exits(young_value) == {"slot-recorded": 1}
+    assert young_value["slow_path_per_op"] == "1"
+
+
+def test_jsc_fences_every_store_while_marking_and_none_otherwise(barrierbench):
+    rows = barrierbench.rows("--barrier jsc --workload field,young")
+    assert [(row["marking"], row["fences_per_op"]) for row in rows] == 2 * [
+        ("off", "0"),
+        ("on", "1"),
+    ]
+
+
+def test_a_load_heals_each_slot_once_a_relocation(barrierbench):
+    selection = "--barrier shenandoah,zgc-full --workload list-walk --marking off"
+    for row in barrierbench.rows(selection):
+        assert "load-healed" not in exits(row)
+    for row in barrierbench.rows(f"{selection} --option relocate-every=2"):
+        # Each node of the list is copied once, and its one slot healed once.
+        assert 0 < exits(row)["load-healed"] < 0.01
+        assert exits(row)["object-copied"] == pytest.approx(exits(row)["load-healed"], rel=0.05)
 
 
 def test_the_card_size_reaches_the_code(barrierbench):

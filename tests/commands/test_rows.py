@@ -33,7 +33,8 @@ def test_every_barrier_runs_every_workload_or_says_why_not(barrierbench, two_cpu
         assert row["status"] in MEASURED and bool(row["reason"]) == (row["status"] == "noisy")
         total, baseline = float(row["ns_per_op"]), float(row["baseline_ns_per_op"])
         assert float(row["overhead_ns"]) == pytest.approx(total - baseline, abs=1e-4)
-        assert row["kernel"].endswith(("_asm", "_asm_lse")) and row["kernel_copies"] == "16"
+        build = "_c" if row["barrier"] == "ocaml" else "_asm"
+        assert row["kernel"].removesuffix("_lse").endswith(build) and row["kernel_copies"] == "16"
         assert float(row["overhead_ns_low"]) < float(row["overhead_ns_high"])
 
 

@@ -19,7 +19,8 @@ def test_the_first_run_is_one_screen_of_what_its_csv_has(barrierbench, tmp_path)
     assert max(map(len, done.stdout.splitlines())) <= 100
 
     rows = read_csv(tmp_path / "out.csv")
-    assert {row["barrier"] for row in rows} == set(barrierbench.names("barrier"))
+    on_request = "dotnet dotnet-byte go ocaml v8 jsc shenandoah shenandoah-gen zgc-full".split()
+    assert {row["barrier"] for row in rows} == set(barrierbench.names("barrier")) - set(on_request)
     assert done.stdout.startswith(rows[0]["cpu_model"])
     assert f"{sum(row['status'] == 'ok' for row in rows)} of {len(rows)} rows" in done.stdout
     for row in rows:

@@ -33,6 +33,8 @@ STEPS = {
     "decrement": (r"(sub \S.*,0x1|add .*,0xf{16}|dec .*)$", r"subs? \w+,\w+,#0x1$"),
     "own_count": (r"(add|sub|inc|dec|mov) WORD PTR", r"strh "),
     "log_test": (r"(cmp |mov \w+,)DWORD PTR \[(?!rsp)", r"ldr w\d+,\[x\d+(,#8)?\]"),
+    "page_mask": (r"and \w+,0xf+c0000$", r"and \w+,\w+,#0xf+c0000$"),
+    "flag_load": (r"(cmp|mov) (\w+,)?DWORD PTR \[(?!rsp)", r"ldr w\d+,\[x\d+\]"),
     "fence": (r"mfence|lock (add|or) .*\[rsp", r"dmb "),
     "atomic": (r"lock (?!.*\[rsp)|xchg .*PTR", r"stl?xr |ldadd|stadd|swp|cas"),
 }
@@ -76,6 +78,16 @@ EXPECTED = {
     "object_log": (STORE + Counter(byte_load=1), [*MOVE, *LOG_BIT, "bb_log_once_slow"]),
     "field_log": (STORE + LOG_BIT, [*MOVE, *LOG_BIT, "bb_log_once_slow"]),
     "zgc": (STORE + ZGC, ["bb_copy_recolouring", "zgc_queue_step", "bb_zgc_record_slow"]),
+    "zgc_full": (STORE + ZGC, ["bb_copy_recolouring", "bb_zgc_record_slow", "bb_zgc_load_slow"]),
+    "shenandoah": (STORE + SATB, [*MOVE, *SATB_RANGE, "shenandoah_heal_range"]),
+    "shenandoah_gen": (STORE + SATB + CARD, [*MOVE, *SATB_RANGE, *CARD, "shenandoah_heal_range"]),
+    "go": (STORE + Counter(flag_load=1), [*MOVE, "flag_load", "go_log_range"]),
+    "v8": (STORE + Counter(byte_load=2, page_mask=1), [*MOVE, "page_mask", "v8_record_range"]),
+    "jsc": (STORE + Counter(byte_load=1, flag_load=1), [*MOVE, "byte_load", "jsc_slow_path"]),
+    # The lanes of these are in HELPERS.
+    "dotnet": (None, [*MOVE, "dotnet_mark_range"]),
+    "dotnet_byte": (None, [*MOVE, "dotnet_mark_range"]),
+    "ocaml": (None, [*MOVE, "ocaml_modify"]),
     "rc_plain": (STORE + COUNTS, [*COUNTS]),
     "rc_elided": (STORE + COUNTS, [*COUNTS]),
     "rc_deferred": (STORE + COUNTS, [*COUNTS]),
@@ -96,6 +108,27 @@ EXPECTED = {
     # Two counts and the slot, all stored plainly.
     "rc_lean": (Counter(store=3), ["atomic", "share", "decrement_shared"]),
 }
+
+# barrier: the helper that each lane calls, in each copy of the loop
+HELPERS = {
+    "dotnet": ["dotnet_bit_{build}", "dotnet_bit_watch_{build}"],
+    "dotnet_byte": ["dotnet_byte_{build}", "dotnet_byte_watch_{build}"],
+    "ocaml": ["ocaml_modify"],
+}
+C_ONLY = {"ocaml"}
+
+# The assembly of a load barrier's fast path, in a row: on x86-64, and on AArch64.
+SHENANDOAH_LOAD = (r"test BYTE PTR \S+,0x1; jne ", r"ldrb (\w+),\S+; tbnz \1,#0,")
+LOADS = {
+    "zgc_full": (
+        r"mov (\w+),QWORD PTR \S+; shr \1,0x10; ja ",
+        r"ldr x(\d+),\S+; tbnz w\1,#12,[^;]*; lsr x\1,x\1,#16",
+    ),
+    "shenandoah": SHENANDOAH_LOAD,
+    "shenandoah_gen": SHENANDOAH_LOAD,
+}
+# barrier: what its weak load calls while marking, if that is not the pre barrier
+KEEP_ALIVE = {"go": "bb_marker_shade_from_mutator", "ocaml": "bb_queue_push_slow"}
 
 # What is in line in a lane of the assembly, what is in a stub, and where a taken branch goes, in
 # the words of Kernel.layout. HotSpot's barriers are as C2 lays them out since JEP 475.
@@ -123,6 +156,12 @@ LAYOUTS = {
     "object_log": ["store stub(call)"],
     "field_log": ["stub(call) store"],
     "zgc": [f"stub({PUSH} store) store"],
+    "zgc_full": [f"stub({PUSH} store) store"],
+    "shenandoah": [f"{PRE_LAYOUT} store"],
+    "shenandoah_gen": [f"{PRE_LAYOUT} store mark"],
+    "go": ["stub(call) store"],
+    "v8": ["store skip(stub(back call))"],
+    "jsc": ["store stub(call)"],
 }
 
 # A fast path that was not inlined would be a call to something else.
@@ -131,7 +170,9 @@ SLOW_PATHS = set(
     bb_find_other_byte bb_zgc_record_slow free_dead bb_buffer_candidate bb_log_object log_slot
     counted_free_dead merge queue_for_merging bb_cells_exhausted bb_copy_recolouring
     bb_zgc_heal_slow bb_marker_shade_from_mutator swift_retain swift_release
-    swift_release_for_trial share decrement_shared""".split()
+    swift_release_for_trial share decrement_shared bb_zgc_load_slow bb_relocate shenandoah_heal
+    shenandoah_heal_range go_reserve_c go_reserve_asm go_log_range v8_record_write v8_record_range
+    jsc_slow_path dotnet_record dotnet_mark_range ocaml_record""".split()
 )
 
 # In the allocating workloads, only alignment and calls are checked.
@@ -185,6 +226,21 @@ def baseline_faults(kernel):
         yield "not one store a lane"
 
 
+def helpers_of(kernel):
+    build = kernel.variant.split("_")[0]
+    return {name.format(build=build) for name in HELPERS.get(kernel.barrier, [])}
+
+
+def helper_faults(kernel):
+    """The helper does the store too, so a lane is a call and nothing else."""
+    for helper in helpers_of(kernel):
+        calls = sum(f"<{helper}>" in text for text in kernel.code.values())
+        if calls != LANES:
+            yield f"{calls} of {LANES} calls of {helper}"
+    if any(count(kernel, step, kernel.code.values()) for step in COSTLY_STEPS):
+        yield "a needless fence or atomic"
+
+
 def callees_of(kernel):
     calls = [text for text in kernel.code.values() if re.match(r"(call|bl) .*<", text)]
     return {re.search(r"<(\w+)", text)[1] for text in calls}
@@ -207,11 +263,22 @@ def swift_faults(kernel):
         yield "not a retain, a store and a release in each lane"
 
 
+def load_barrier_faults(kernel):
+    if not callees_of(kernel) & {"bb_zgc_load_slow", "shenandoah_heal"}:
+        yield "nothing heals a slot"
+    steps = LOADS[kernel.barrier][kernel.architecture == "aarch64"]
+    found = len(re.findall(steps, "; ".join(kernel.code.values())))
+    if kernel.variant.startswith("asm") and found < LANES:
+        yield f"{found} of {LANES} load barriers"
+
+
 def hook_faults(kernel):
     """What the loops of loads, atomics and overlaps must hold."""
     code, callees = kernel.code.values(), callees_of(kernel)
-    lane = EXPECTED[kernel.barrier][0]
+    lane = EXPECTED[kernel.barrier][0] or Counter()
     is_satb = "bb_satb_log_range" in EXPECTED[kernel.barrier][1]
+    if kernel.barrier in LOADS and kernel.loop in ("load", "weak"):
+        yield from load_barrier_faults(kernel)
     if kernel.loop == "overlap":
         yield from copy_faults(kernel)
     elif kernel.loop == "cas":
@@ -223,7 +290,10 @@ def hook_faults(kernel):
     elif is_satb and kernel.loop == "weak":
         if count(kernel, "byte_load", code) < LANES or "bb_queue_push_slow" not in callees:
             yield "no pre barrier"
-    elif not kernel.barrier.startswith("rc_") and kernel.barrier != "zgc":
+    elif kernel.loop == "weak" and kernel.barrier in KEEP_ALIVE:
+        if KEEP_ALIVE[kernel.barrier] not in callees:
+            yield "nothing keeps the target alive"
+    elif not kernel.barrier.startswith("rc_") and kernel.barrier not in ("zgc", *LOADS):
         turn = kernel.shortest_turn()
         if callees or any(not (PLAIN.match(text) or LOOP_CONTROL.match(text)) for text in turn):
             yield "more than loads and loop control"
@@ -236,7 +306,9 @@ def faults(kernel):
         yield "not aligned to 64 bytes"
     if any(INDIRECT_CALL.match(text) for text in kernel.code.values()):
         yield "an indirect call"
-    if kernel.loop != "commands" and (others := callees_of(kernel) - SLOW_PATHS):
+    if kernel.loop != "commands" and (
+        others := callees_of(kernel) - SLOW_PATHS - helpers_of(kernel)
+    ):
         yield f"calls {sorted(others)}"
     if kernel.loop in HOOK_LOOPS and kernel.barrier in EXPECTED:
         yield from hook_faults(kernel)
@@ -248,6 +320,8 @@ def faults(kernel):
         yield from copy_faults(kernel)
     elif kernel.barrier == "rc_swift":
         yield from swift_faults(kernel)
+    elif kernel.barrier in HELPERS:
+        yield from helper_faults(kernel)
     else:
         yield from lane_faults(kernel)
         if kernel.barrier == "none":
@@ -270,7 +344,9 @@ def store_loops(build):
     return [
         symbol
         for symbol, kernel in KERNELS.items()
-        if kernel.loop in ("field", "array") and kernel.variant.split("_")[0] == build
+        if kernel.loop in ("field", "array")
+        and kernel.variant.split("_")[0] == build
+        and kernel.barrier not in HELPERS
     ]
 
 
@@ -292,7 +368,7 @@ def test_every_barrier_has_its_kernels():
     assert set(EXPECTED) <= set(barriers(os.environ["BARRIERBENCH"]))
     for barrier in EXPECTED:
         for loop in LOOPS:
-            for variant in ("c", "asm"):
+            for variant in ("c",) if barrier in C_ONLY else ("c", "asm"):
                 assert f"bb_kernel_{barrier}_{loop}_{variant}" in KERNELS
 
 
@@ -342,6 +418,8 @@ def test_the_baseline_does_not_pass_for_a_barrier(barrier, loop):
     [
         ("weak", "satb", "none"),
         ("weak", "none", "satb"),
+        ("load", "zgc_full", "zgc"),
+        ("load", "shenandoah", "none"),
         ("cas", "card", "none"),
         ("overlap", "g1", "none"),
     ],

@@ -17,7 +17,7 @@ static struct bb_case case_of(const struct bb_barrier *barrier,
     for (enum bb_axis axis = 0; axis < BB_AXES; axis++) {
         item.values[axis] = bb_axes[axis].usual;
     }
-    item.values[BB_AXIS_IMPL] = BB_IMPL_ASM;
+    item.values[BB_AXIS_IMPL] = barrier->traits & BB_C_ONLY ? BB_IMPL_C : BB_IMPL_ASM;
     item.values[BB_AXIS_THREADS] = THREADS;
     item.values[BB_AXIS_WORKING_SET] = 16 << 10;
     item.values[BB_AXIS_EPOCH] = 1024;

@@ -16,7 +16,7 @@ FOLDERS = ("queues", "runtime", "kernels", "barriers")
 
 COMMENT = re.compile(r"/\*.*?\*/|//[^\n]*", re.DOTALL)
 INCLUDE = re.compile(r'^#include (?:"|<(?=barrierbench))(.+)[">]', re.MULTILINE)
-FUNCTION = re.compile(r"^(\w[^;{}=\n]*?)(\w+)\([^;{}]*\) \{$(.*?)^\}", re.MULTILINE | re.DOTALL)
+FUNCTION = re.compile(r"^(\w[^;{}=\n]*?\n?)(\w+)\([^;{}]*\) \{$(.*?)^\}", re.MULTILINE | re.DOTALL)
 MACRO = re.compile(r"^#define (\w+)((?:.*\\\n)*.*)", re.MULTILINE)
 PATHS = re.compile(r"struct bb_fast_paths (\w+) =\s+\{(.*?)\};", re.DOTALL)
 STEPS = re.compile(r"struct bb_count_steps (\w+) =\s+\{(.*?)\};", re.DOTALL)

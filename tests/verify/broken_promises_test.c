@@ -1,0 +1,144 @@
+/* Incremental update and the to-space invariant: each barrier here is a real one with one fault. */
+#include "harness/plug_ins/registry.h"
+#include "harness/verify/to_space.h"
+#include "runtime/barrier.h"
+#include "tests/verify/broken.h"
+
+#include <barrierbench/relocator.h>
+
+/* The real barrier, and its hooks, which the faulty ones fall back on. */
+static const struct bb_barrier *real;
+
+/* Takes the kernels from `faulty`, and all else from the real barrier. */
+static const struct bb_barrier *with_kernels(const char *name, const struct bb_barrier *faulty) {
+    static struct bb_barrier barrier;
+    real = bb_barrier_named(name);
+    barrier = *real;
+    barrier.name = faulty->name;
+    memcpy(barrier.kernels, faulty->kernels, sizeof barrier.kernels);
+    return &barrier;
+}
+
+static struct bb_context for_real(struct bb_context context) {
+    context.paths = real->paths;
+    context.mode.marking = context.thread->satb_queue.active;
+    return context;
+}
+
+static void real_store(struct bb_context context, struct bb_write write) {
+    real->paths->store(for_real(context), write);
+}
+
+static void real_copy(struct bb_context context, struct bb_copy range) {
+    real->paths->copy(for_real(context), range);
+}
+
+static void real_acquire(struct bb_context context, struct bb_local *local, struct bb_slot *slot) {
+    real->paths->acquire(for_real(context), local, slot);
+}
+
+static bool real_compare_and_set(struct bb_context context, struct bb_write write,
+                                 struct bb_object *expected) {
+    return real->paths->compare_and_set(for_real(context), write, expected);
+}
+
+static void real_exchange(struct bb_context context, struct bb_write write, struct bb_local *old) {
+    real->paths->exchange(for_real(context), write, old);
+}
+
+#define DEFINE_FAULTY(id, store_hook, copy_hook, acquire_hook, compare_hook)     \
+    BB_DEFINE_BROKEN(id, 0, NULL, .store = (store_hook), .copy = (copy_hook),    \
+                     .copy_overlapping = (copy_hook), .acquire = (acquire_hook), \
+                     .compare_and_set = (compare_hook), .exchange = real_exchange)
+
+static bool is_young(struct bb_context context, const void *address) {
+    return (uintptr_t)address >= context.constants.young_base;
+}
+
+/* The next two are right for the remembered set, but the marker needs these writes too. */
+
+static void skip_young_holder(struct bb_context context, struct bb_write write) {
+    if (is_young(context, write.object)) {
+        bb_store(context, write);
+    } else {
+        real_store(context, write);
+    }
+}
+
+static void skip_young_array(struct bb_context context, struct bb_copy range) {
+    if (is_young(context, range.array)) {
+        bb_copy(context, range);
+    } else {
+        real_copy(context, range);
+    }
+}
+
+DEFINE_FAULTY(skips_young_array, real_store, skip_young_array, NULL, real_compare_and_set);
+DEFINE_FAULTY(skips_young_holder, skip_young_holder, real_copy, NULL, real_compare_and_set);
+
+TEST(it_catches_a_marked_object_that_points_to_an_unmarked_one) {
+    const char *const names[] = {"dotnet", "v8", "jsc"};
+    for (size_t index = 0; index < BB_LENGTH(names); index++) {
+        bb_assert_caught(with_kernels(names[index], &bb_barrier_skips_young_holder),
+                         bb_settings_for(3, true), "points to an unmarked object");
+        bb_assert_caught(with_kernels(names[index], &bb_barrier_skips_young_array),
+                         bb_settings_for(3, true), "points to an unmarked object");
+    }
+}
+
+static void load_unchecked(struct bb_context context, struct bb_local *local,
+                           struct bb_slot *slot) {
+    local->object = bb_heap_load(&context.thread->runtime->heap, slot);
+}
+
+/* Now and then it makes a copy though there is one: not always, since spare cells are few. */
+static void load_own_copy(struct bb_context context, struct bb_local *local, struct bb_slot *slot) {
+    static size_t chances;
+    struct bb_object *object = bb_heap_load(&context.thread->runtime->heap, slot);
+    if (bb_is_in_collection_set(context.thread->runtime->relocator->collection_set, object) &&
+        object->next && chances++ % 32 == 0) {
+        object->next = NULL;
+    }
+    real_acquire(context, local, slot);
+}
+
+static void copy_unchecked(struct bb_context context, struct bb_copy range) {
+    bb_copy(context, range);
+}
+
+DEFINE_FAULTY(lacks_load_barrier, real_store, real_copy, load_unchecked, real_compare_and_set);
+DEFINE_FAULTY(copies_twice, real_store, real_copy, load_own_copy, real_compare_and_set);
+DEFINE_FAULTY(copies_from_space, real_store, copy_unchecked, real_acquire, real_compare_and_set);
+DEFINE_FAULTY(compares_addresses, real_store, real_copy, real_acquire, bb_compare_and_set);
+DEFINE_FAULTY(has_no_fault, real_store, real_copy, real_acquire, real_compare_and_set);
+
+static void assert_said(const char *name, const struct bb_barrier *faulty, const char *expected) {
+    struct bb_scenario_plan plan = {.barrier = with_kernels(name, faulty),
+                                    .settings = bb_settings_for(1, false)};
+    for (uint64_t seed = 1; seed <= 5; seed++) {
+        struct bb_coverage coverage = {0};
+        struct bb_text complaint = bb_check_to_space(&plan, seed, &coverage);
+        if (expected ? !strstr(complaint.chars, expected) : complaint.chars[0] != '\0') {
+            fail_msg("%s as %s: the verifier said '%s'", faulty->name, name, complaint.chars);
+        }
+    }
+}
+
+TEST(it_catches_a_from_space_copy_in_use) {
+    const char *const names[] = {"shenandoah", "zgc-full"};
+    for (size_t index = 0; index < BB_LENGTH(names); index++) {
+        assert_said(names[index], &bb_barrier_has_no_fault, NULL);
+        assert_said(names[index], &bb_barrier_lacks_load_barrier, "a load gave a from-space copy");
+        assert_said(names[index], &bb_barrier_copies_twice, "while objects moved");
+        assert_said(names[index], &bb_barrier_copies_from_space, "a copy stored a from-space");
+    }
+    assert_said("shenandoah", &bb_barrier_compares_addresses, "a compare-and-set failed");
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(it_catches_a_marked_object_that_points_to_an_unmarked_one),
+        cmocka_unit_test(it_catches_a_from_space_copy_in_use),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
