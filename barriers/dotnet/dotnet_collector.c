@@ -162,4 +162,5 @@ const struct bb_collector bb_dotnet_collector = {
     .work = work,
     .end_epoch = end_epoch,
     .abandon = abandon,
+    .is_concurrent = true,
 };

@@ -161,7 +161,7 @@ static void abandon(void *state) {
 }
 
 static const struct bb_collector collector = {
-    create, attach, detach, start_epoch, work, end_epoch, abandon,
+    create, attach, detach, start_epoch, work, end_epoch, abandon, .is_concurrent = true,
 };
 
 /* A fresh object is black, so what is stored in it must be shaded like any other value. */

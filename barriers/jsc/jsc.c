@@ -186,7 +186,7 @@ static void abandon(void *state) {
 }
 
 static const struct bb_collector collector = {
-    create, attach, detach, start_epoch, work, end_epoch, abandon,
+    create, attach, detach, start_epoch, work, end_epoch, abandon, .is_concurrent = true,
 };
 
 static const struct bb_fast_paths paths = {BB_WRITE_HOOKS(jsc, copy)};

@@ -156,4 +156,5 @@ const struct bb_collector bb_v8_collector = {
     .work = work,
     .end_epoch = end_epoch,
     .abandon = abandon,
+    .is_concurrent = true,
 };
