@@ -189,18 +189,21 @@ static void make_nodes(struct check *check, struct mutator *mutator) {
 
 /* Once the relocation is over, so that every slot can be read as it stands. */
 static void check_links(struct check *check, struct mutator *mutators) {
+    unsigned threads = check->runtime->settings.threads;
     for (size_t number = 0; number < NODES; number++) {
         struct bb_object *node = peek(check, check->roots, number);
-        for (unsigned index = 0; index < check->runtime->settings.threads; index++) {
+        bool has_link =
+            node && serial_of(peek(check, node, 0)) == check->serials[check->links[number]];
+        for (unsigned index = 0; index < threads; index++) {
             if (mutators[index].found[number] != node) {
                 complain(&mutators[index], check->roots, number,
                          "it was given a copy that did not become the object");
             }
+            if (!has_link && number % threads == index) {
+                complain(&mutators[index], check->roots, number,
+                         "that node does not hold what was last stored in it");
+            }
             mutators[index].found[number] = NULL;
-        }
-        if (!node || serial_of(peek(check, node, 0)) != check->serials[check->links[number]]) {
-            complain(&mutators[number % check->runtime->settings.threads], check->roots, number,
-                     "that node does not hold what was last stored in it");
         }
     }
 }

@@ -25,7 +25,7 @@ struct bb_marking {
     bool prefetches;   /* the marks of a buffer's later entries */
     char **root_limit; /* by region: the objects below it are roots */
     bool young_are_roots;
-    bool may_go_on; /* this pause is thorough only for the young generation's sake */
+    bool may_go_on;   /* this pause is thorough only for the young generation's sake */
     bool incremental; /* objects that are allocated during a marking need marks too */
     /* The rest changes during a marking, and mutators' filters read the above. */
     _Alignas(BB_SEPARATE_BYTES) struct bb_object_list grey;

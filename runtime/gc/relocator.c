@@ -144,15 +144,16 @@ bool bb_relocator_start_if_due(struct bb_relocator *relocator) {
     }
     relocation->epochs_since = 0;
     relocator->relocating = true;
-    if (runtime->cells) {
-        /* In place of the marking's own result, so that only what lives is copied. */
-        bb_trace(runtime);
-        bb_sweep_cells(runtime);
-        bb_forget_trace(runtime);
-        for (unsigned left = runtime->settings.threads; left > 0 && relocation->moving.count == 0;
-             left--) {
-            choose_collection_set(relocation, relocation->turn++ % runtime->settings.threads);
-        }
+    if (!runtime->cells) {
+        return true;
+    }
+    /* In place of the marking's own result, so that only what lives is copied. */
+    bb_trace(runtime);
+    bb_sweep_cells(runtime);
+    bb_forget_trace(runtime);
+    for (unsigned left = runtime->settings.threads; left > 0 && relocation->moving.count == 0;
+         left--) {
+        choose_collection_set(relocation, relocation->turn++ % runtime->settings.threads);
     }
     for (size_t index = 0; index < (size_t)runtime->settings.threads * BB_LOCALS; index++) {
         struct bb_local *local = bb_runtime_local(runtime, index);
