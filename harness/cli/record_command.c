@@ -165,8 +165,7 @@ int bb_command_record(struct bb_options *options) {
     struct bb_trace_summary summary = bb_summarise_spool(run.spool);
     const char *untimed = reason_not_to_time(&run, options, input_position);
     /* A file is saved now, so that nothing that befalls the second run can lose it. */
-    struct stat out;
-    bool is_stream = stat(path, &out) == 0 && !S_ISREG(out.st_mode);
+    bool is_stream = !bb_output_is_replaced(path);
     bool is_saved =
         has_recording(&run, options) && ((is_stream && !untimed) || save(path, &run, &summary));
     if (is_saved && !untimed) {

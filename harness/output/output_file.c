@@ -1,13 +1,64 @@
 #include "harness/output/output_file.h"
 
 #include "support/memory.h"
+#include "support/text.h"
 
 #include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+enum {
+    MOST_LINKS = 40 /* as in Linux */
+};
+
+static int folder_length(const char *path) {
+    const char *slash = strrchr(path, '/');
+    return slash ? (int)(slash + 1 - path) : 0;
+}
+
+/* The descriptor that a path such as /dev/fd/3 names, or -1. */
+static int descriptor_named(const char *path) {
+    struct stat own;
+    struct stat folder;
+    bool is_own = stat("/proc/self/fd", &own) == 0 &&
+                  stat(bb_format("%.*s.", folder_length(path), path).chars, &folder) == 0 &&
+                  folder.st_dev == own.st_dev && folder.st_ino == own.st_ino;
+    const char *name = path + folder_length(path);
+    bool is_number = name[0] && name[strspn(name, "0123456789")] == '\0';
+    return is_own && is_number ? (int)strtol(name, NULL, 10) : -1;
+}
+
+/* Unlike realpath, this follows a link to a file that does not exist yet, and stops at a
+ * descriptor. The caller frees the result. */
+static char *follow_links(const char *path) {
+    char *target = bb_checked(strdup(path));
+    char text[PATH_MAX];
+    ssize_t length = 0;
+    for (size_t count = 0; count < MOST_LINKS && descriptor_named(target) < 0 &&
+                           (length = readlink(target, text, sizeof text)) > 0;
+         count++) {
+        char *next = NULL;
+        bb_join(&next, "", "%.*s%.*s", text[0] == '/' ? 0 : folder_length(target), target,
+                (int)length, text);
+        free(target);
+        target = next;
+    }
+    return target;
+}
+
+/* What is open already is written through its descriptor, even if that is a regular file: a new
+ * file in its place would be lost to whoever opened it. */
+static int descriptor_behind(const char *path) {
+    char *target = follow_links(path);
+    int descriptor = strcmp(path, "-") == 0 ? STDOUT_FILENO : descriptor_named(target);
+    free(target);
+    return descriptor;
+}
+
 static bool is_standard_output(const char *path) {
-    return strcmp(path, "-") == 0 || strcmp(path, "/dev/stdout") == 0;
+    return descriptor_behind(path) == STDOUT_FILENO;
 }
 
 bool bb_output_is_same(const char *left, const char *right) {
@@ -60,12 +111,10 @@ static bool open_temporary(struct bb_output_file *file) {
     if (!mode_for(file->path, &mode)) {
         return false;
     }
-    char *resolved = realpath(file->path, NULL);
-    file->target = resolved ? resolved : bb_checked(strdup(file->path));
-    const char *slash = strrchr(file->target, '/');
-    int folder_length = slash ? (int)(slash + 1 - file->target) : 0;
+    file->target = follow_links(file->path);
     char *name = NULL;
-    if (asprintf(&name, "%.*s.barrierbench-XXXXXX", folder_length, file->target) < 0) {
+    if (asprintf(&name, "%.*s.barrierbench-XXXXXX", folder_length(file->target), file->target) <
+        0) {
         return false;
     }
     int descriptor = mkstemp(name);
@@ -79,10 +128,21 @@ static bool open_temporary(struct bb_output_file *file) {
     return true;
 }
 
+static FILE *open_descriptor(int descriptor) {
+    int copy = fcntl(descriptor, F_DUPFD_CLOEXEC, 0);
+    FILE *stream = copy < 0 ? NULL : fdopen(copy, "w");
+    if (!stream && copy >= 0) {
+        close(copy);
+        errno = EBADF;
+    }
+    return stream;
+}
+
 bool bb_output_open(struct bb_output_file *file, const char *path) {
     *file = (struct bb_output_file){.path = path};
-    if (is_standard_output(path)) {
-        file->stream = stdout;
+    int descriptor = descriptor_behind(path);
+    if (descriptor >= 0) {
+        file->stream = descriptor == STDOUT_FILENO ? stdout : open_descriptor(descriptor);
     } else if (is_device_or_pipe(path)) {
         file->stream = fopen(path, "we");
     } else if (!open_temporary(file)) {
@@ -96,7 +156,7 @@ bool bb_output_is_writable(const char *path) {
         return true;
     }
     /* Opening and closing a pipe would end its reader's input. */
-    if (is_device_or_pipe(path)) {
+    if (is_device_or_pipe(path) && descriptor_behind(path) < 0) {
         return access(path, W_OK) == 0;
     }
     struct bb_output_file file;
@@ -105,8 +165,23 @@ bool bb_output_is_writable(const char *path) {
     return opened;
 }
 
+bool bb_output_is_replaced(const char *path) {
+    return descriptor_behind(path) < 0 && !is_device_or_pipe(path);
+}
+
+/* The errno of an earlier failed write is long gone, so this makes another to learn the cause. */
+static bool flush(FILE *stream) {
+    if (!ferror(stream)) {
+        return fflush(stream) == 0;
+    }
+    if (fputc('\n', stream) != EOF && fflush(stream) == 0) {
+        errno = EIO;
+    }
+    return false;
+}
+
 bool bb_output_commit(struct bb_output_file *file) {
-    bool written = fflush(file->stream) == 0 && !ferror(file->stream);
+    bool written = flush(file->stream);
     if (file->stream == stdout) {
         file->stream = NULL;
     } else if (written && file->temporary) {

@@ -9,11 +9,14 @@ struct bb_output_file {
     const char *path;
     FILE *stream;
     char *target;    /* `path` with its links followed */
-    char *temporary; /* null when writing straight to a device, a pipe or standard output */
+    char *temporary; /* null when writing straight to a device, a pipe or a descriptor */
 };
 
 /* Whether bb_output_open would work, leaving nothing behind. If not, errno says why. */
 bool bb_output_is_writable(const char *path);
+
+/* Whether writing it again would replace what was written, and not follow it. */
+bool bb_output_is_replaced(const char *path);
 
 /* Whether two paths lead to one place, as far as can be told before either is written. */
 bool bb_output_is_same(const char *left, const char *right);

@@ -1,12 +1,14 @@
 """Writing files so that a reader sees the old one or the new one, whole."""
 
 import csv
+import errno
 import math
 import os
 import re
+import stat
 import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import TextIO
 
@@ -17,6 +19,7 @@ NEGATIVE_NUMBER = re.compile(r"-\d+\.?\d*(e[+-]?\d+)?")
 # What SVG forbids, or a terminal would act on.
 CONTROL_CHARACTER = re.compile("[\x00-\x1f\x7f-\x9f\ufffe\uffff]")
 TEMPORARY_SUFFIX = ".partial"
+MOST_LINKS = 40  # as in Linux
 
 
 def make_folder(path: Path) -> None:
@@ -26,19 +29,74 @@ def make_folder(path: Path) -> None:
         raise Refusal(f"cannot make the folder '{path}': {error.strerror}") from error
 
 
-@contextmanager
-def replacing(path: Path) -> Iterator[TextIO]:
-    temporary = path.with_name(f".{path.name}{TEMPORARY_SUFFIX}")
+def descriptor_behind(path: Path) -> int | None:
+    """Of a path such as /dev/stdout. A new file in its place would be lost to whoever opened it."""
+    own_descriptors = os.path.realpath("/proc/self/fd")
+    for _ in range(MOST_LINKS):
+        if path.name.isdecimal() and os.path.realpath(path.parent) == own_descriptors:
+            return int(path.name)
+        if not path.is_symlink():
+            break
+        path = path.parent / path.readlink()
+    return None
+
+
+def mode_of(path: Path) -> int | None:
+    """None if there is no such file yet. Raises what writing to it would, without opening it:
+    opening and closing a pipe would end its reader's input."""
     try:
-        with temporary.open("w", encoding="utf-8", errors="replace", newline="") as stream:
+        mode = path.stat().st_mode
+    except FileNotFoundError:
+        return None
+    if stat.S_ISDIR(mode):
+        raise OSError(errno.EISDIR, os.strerror(errno.EISDIR))
+    if not os.access(path, os.W_OK):
+        raise OSError(errno.EACCES, os.strerror(errno.EACCES))
+    return mode
+
+
+def open_text(file: Path | int) -> TextIO:
+    return open(file, "w", encoding="utf-8", errors="replace", newline="")
+
+
+def temporary_for(target: Path) -> Path:
+    return target.with_name(f".{target.name}{TEMPORARY_SUFFIX}")
+
+
+@contextmanager
+def replacing_whole(target: Path, mode: int | None) -> Iterator[TextIO]:
+    temporary = temporary_for(target)
+    stream = open_text(temporary)
+    try:
+        with stream:
+            if mode is not None:
+                os.fchmod(stream.fileno(), stat.S_IMODE(mode))
             yield stream
             stream.flush()
             os.fsync(stream.fileno())
-        temporary.replace(path)
-    except OSError as error:
-        raise Failure(f"cannot write '{path}': {error.strerror}") from error
+        temporary.replace(target)
     finally:
         temporary.unlink(missing_ok=True)
+
+
+def open_output(path: Path) -> AbstractContextManager[TextIO]:
+    if (descriptor := descriptor_behind(path)) is not None:
+        sys.stdout.flush()
+        return open_text(os.dup(descriptor))
+    mode = mode_of(path)
+    if mode is None or stat.S_ISREG(mode):
+        return replacing_whole(path.resolve(), mode)
+    return open_text(path)
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[TextIO]:
+    """A link is followed, and a pipe, a device or a descriptor is written through."""
+    try:
+        with open_output(path) as stream:
+            yield stream
+    except OSError as error:
+        raise Failure(f"cannot write '{path}': {error.strerror}") from error
 
 
 def write_text(path: Path, text: str) -> None:
@@ -71,15 +129,20 @@ def write_csv(path: Path, header: Sequence[str], rows: Iterable[Iterable[str]]) 
         write_rows(stream, header, rows)
 
 
-def require_writable(csv_name: str | None) -> None:
-    """Of a --csv option: now, and not after minutes of work."""
-    if csv_name is None or csv_name == "-":
+def require_writable(name: str | Path | None, option: str = "--csv") -> None:
+    """Of an option that names an output: now, and not after minutes of work."""
+    if name is None or name == "-":
         return
-    path = Path(csv_name)
-    if path.exists() and not path.is_file():
-        raise Refusal(f"--csv: '{csv_name}' is not a regular file; - is standard output")
-    if not os.access(path.resolve().parent, os.W_OK | os.X_OK):
-        raise Refusal(f"--csv: cannot write '{csv_name}': its folder is missing or read-only")
+    path = Path(name)
+    try:
+        if (descriptor := descriptor_behind(path)) is not None:
+            os.write(descriptor, b"")
+        elif (mode := mode_of(path)) is None or stat.S_ISREG(mode):
+            temporary = temporary_for(path.resolve())
+            temporary.touch()
+            temporary.unlink()
+    except OSError as error:
+        raise Refusal(f"{option}: cannot write '{name}': {error.strerror}") from error
 
 
 def save_rows(csv_name: str | None, rows: Sequence[Mapping[str, str]]) -> None:
@@ -90,4 +153,4 @@ def save_rows(csv_name: str | None, rows: Sequence[Mapping[str, str]]) -> None:
     if csv_name == "-":
         write_rows(sys.stdout, *table)
     else:
-        write_csv(Path(csv_name).resolve(), *table)
+        write_csv(Path(csv_name), *table)
