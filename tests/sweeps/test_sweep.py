@@ -16,6 +16,7 @@ from sweeps import SMALL, calls_of, journal_rows, keys, read_csv, start, wait_un
 pytestmark = pytest.mark.python_package
 
 HANG = "signal.signal(signal.SIGINT, signal.SIG_IGN); time.sleep(600)"
+ONE_CASE = 'barrier = "card"\nworkload = "field"\n'
 ALL_OK = "output = output.replace(b',noisy,', b',ok,')"
 
 
@@ -128,6 +129,27 @@ def test_a_hang_costs_only_its_case(barrierbench, sweep, config, tmp_path, out):
     rows = {row["barrier"]: row for row in assert_whole(out, 2)}
     assert rows["card-cond"]["reason"].startswith("hung: no result within 2 s")
     assert rows["card"]["ns_per_op"]
+
+
+def test_time_spent_stopped_is_no_hang(barrierbench, config, tmp_path, out):
+    config.write_text('timeout = "4s"\n' + SMALL.split("barrier")[0] + ONE_CASE)
+    stop = "os.kill(os.getppid(), signal.SIGSTOP); time.sleep(4.5)"
+    go_on = "os.kill(os.getppid(), signal.SIGCONT); time.sleep(0.5)"
+    build = wrapper(barrierbench, tmp_path / "build", after=f"{stop}; {go_on}")
+    done = barrierbench.run("sweep", config, "--out", out, build, "--repeats=1")
+    assert done.returncode == 0, done.stderr
+    assert assert_whole(out, 1)[0]["ns_per_op"]
+
+
+def test_a_resumed_sweep_keeps_its_machines_name(barrierbench, sweep, tmp_path, out):
+    interrupt = "if calls == 1: os.kill(os.getppid(), signal.SIGINT)"
+    ignore = "signal.signal(signal.SIGINT, signal.SIG_IGN)"
+    build = wrapper(barrierbench, tmp_path / "build", ignore, interrupt)
+    sweep(build, "--machine=alpha", status=130)
+    assert 0 < len(journal_rows(out)) < 12
+    assert "began with --machine 'alpha'" in sweep(build, "--machine=beta", status=2).stderr
+    sweep(build)
+    assert {row["machine"] for row in assert_whole(out)} == {"alpha"}
 
 
 def test_noisy_cases_are_tried_again_within_the_bound(barrierbench, sweep, config, tmp_path, out):

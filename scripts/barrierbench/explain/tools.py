@@ -4,11 +4,10 @@ import os
 import re
 import shutil
 import subprocess
-import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from barrierbench.children import die_with_parent
+from barrierbench.children import Deadline, die_with_parent
 
 DEBIAN_PACKAGES = {
     "objdump": "binutils",
@@ -69,7 +68,7 @@ class Tools:
     def run(
         self, command: Sequence[str], text: str = "", limit_seconds: float = USUAL_LIMIT_SECONDS
     ) -> "subprocess.CompletedProcess[str]":
-        deadline = time.monotonic() + limit_seconds
+        deadline = Deadline(limit_seconds)
         try:
             # In a session of its own, so that Ctrl-C is never mistaken for its crash.
             process = subprocess.Popen(
@@ -91,7 +90,7 @@ class Tools:
                         streams = process.communicate(unsent, POLL_SECONDS)
                     except subprocess.TimeoutExpired:
                         unsent = None
-                        if time.monotonic() > deadline:
+                        if deadline.has_passed(process.pid):
                             late = f"'{command[0]}' did not finish in {limit_seconds:.0f} s"
                             raise Malfunction(late) from None
                     else:

@@ -5,13 +5,12 @@ import random
 import re
 import signal
 import subprocess
-import time
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from barrierbench.binary import SOURCE_OPTIONS, Binary, Row, last_message, parse_rows
-from barrierbench.children import die_with_parent
+from barrierbench.children import Deadline, die_with_parent
 from barrierbench.sweep.config import Matrix, Settings
 from barrierbench.sweep.interruption import Interruption
 from barrierbench.sweep.plan import Case, product_size, selection_arguments
@@ -105,7 +104,7 @@ def run_batch(
     limit_seconds = settings.timeout * len(cases) or START_LIMIT_SECONDS + sum(
         case.limit_seconds(settings.time) for case in cases
     )
-    deadline = time.monotonic() + limit_seconds
+    deadline = Deadline(limit_seconds)
     asked_to_stop = False
     # In a session of its own it gets one SIGINT, from here; a second would lose its rows.
     with subprocess.Popen(
@@ -121,10 +120,10 @@ def run_batch(
                 output, errors = process.communicate(timeout=POLL_SECONDS)
                 break
             except subprocess.TimeoutExpired:
-                is_late = time.monotonic() > deadline
+                is_late = deadline.has_passed(process.pid)
                 if not asked_to_stop and (is_late or stop.requested):
                     asked_to_stop = True
-                    deadline = time.monotonic() + GRACE_SECONDS
+                    deadline = Deadline(GRACE_SECONDS)
                     os.killpg(process.pid, signal.SIGINT)
                 elif is_late:
                     os.killpg(process.pid, signal.SIGKILL)

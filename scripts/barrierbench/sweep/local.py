@@ -7,10 +7,10 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from barrierbench.binary import Binary, Row
-from barrierbench.errors import EXIT_FAILED, EXIT_INTERRUPTED, EXIT_OK, say
+from barrierbench.errors import EXIT_FAILED, EXIT_INTERRUPTED, EXIT_OK, Refusal, say
 from barrierbench.sweep.builds import make_builds, stand_ins
 from barrierbench.sweep.config import Config
-from barrierbench.sweep.folder import RESULTS_NAME, claim, locked, make_manifest
+from barrierbench.sweep.folder import RESULTS_NAME, Manifest, claim, locked, make_manifest
 from barrierbench.sweep.journal import Journal, count_statuses, write_results
 from barrierbench.sweep.plan import CACHE_FINDINGS, Plan, describe_machine, make_plan
 from barrierbench.sweep.runner import Runner, Throttle
@@ -72,6 +72,18 @@ def print_outcome(folder: Path, statuses: Counter[str], is_finished: bool) -> No
         say("the column 'reason' says why cases failed; --retry-failed measures them again")
 
 
+def folders_label(folder: Path, manifest: Manifest, journal: Journal, given: str) -> str:
+    """One machine's rows have one name. Release 0.1.0 kept it only in them."""
+    kept: str = next((row["machine"] for row in journal.rows()), manifest.get("label", given))
+    if given not in ("", kept):
+        began = f"with --machine '{kept}'" if kept else "with no --machine"
+        raise Refusal(
+            f"--machine: the sweep in '{folder}' began {began}; leave the option out to resume "
+            "it, or give another --out"
+        )
+    return kept
+
+
 def relay(message: object) -> None:
     print(json.dumps(message), flush=True)
 
@@ -96,6 +108,7 @@ def sweep_here(
         cases = {"number of cases": len(plan.cases), "cases' SHA-256": plan.digest()}
         manifest = make_manifest(config, builds, cases, identity)
         manifest["rows"] = plan.row_count
+        manifest["label"] = label
         manifest["doctor"] = machine
         manifest["slurm_node"] = os.environ.get("SLURMD_NODENAME", "")
         manifest["builds"] = {
@@ -110,6 +123,7 @@ def sweep_here(
             relay({"manifest": manifest})
 
         journal = Journal(folder)
+        label = folders_label(folder, manifest, journal, label)
         say(plan_summary(plan, journal))
         say_warnings(plan)
         cells = {
