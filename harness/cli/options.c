@@ -64,6 +64,7 @@ static void apply_record_option(struct bb_record_options *record, struct bb_opti
 static void apply(struct bb_options *options, struct bb_option info, char *value) {
     switch (info.key) {
     case BB_OPTION_LOAD:
+        bb_vet_plug_in(value);
         bb_load_plug_in(value);
         break;
     case BB_OPTION_BARRIER:

@@ -1,7 +1,9 @@
 #include "harness/cli/plug_ins.h"
 
 #include "harness/cli/values.h"
+#include "harness/plug_ins/chatter.h"
 #include "harness/plug_ins/registry.h"
+#include "harness/verify/watch.h"
 #include "kernels/plug_in.h"
 #include "support/memory.h"
 
@@ -71,13 +73,18 @@ static void check_file(const char *path) {
     close(file);
 }
 
-static const char *path_being_loaded;
+static void open_library(void *whole_path) {
+    dlopen(whole_path, RTLD_NOW | RTLD_LOCAL);
+}
 
-/* Or a constructor's exit(0) would pass for the command's own success. */
-static void refuse_exit_while_loading(void) {
-    if (path_being_loaded) {
-        warnx("--load: '%s' called exit while it was being loaded", path_being_loaded);
-        _exit(BB_EXIT_USAGE);
+void bb_vet_plug_in(const char *path) {
+    check_file(path);
+    char *whole_path = bb_checked(realpath(path, NULL));
+    static const volatile sig_atomic_t never;
+    struct bb_text death = bb_watch((struct bb_watched){open_library, whole_path, true, &never});
+    free(whole_path);
+    if (death.chars[0]) {
+        bb_refuse("--load: '%s': %s while it was being loaded", path, death.chars);
     }
 }
 
@@ -86,10 +93,11 @@ void bb_load_plug_in(const char *path) {
     /* dlopen would search the library path for a name that has no slash. */
     char *whole_path = bb_checked(realpath(path, NULL));
     offer_count = 0;
-    atexit(refuse_exit_while_loading);
-    path_being_loaded = path;
+    int output = bb_divert_chatter();
     void *library = dlopen(whole_path, RTLD_NOW | RTLD_LOCAL);
-    path_being_loaded = NULL;
+    bb_end_diversion(output);
+    /* Exit handlers run in reverse order, so this precedes the plug-in's own. */
+    atexit(bb_divert_chatter_for_good);
     if (!library) {
         const char *error = dlerror();
         /* That is how glibc reports a file for another processor. */

@@ -4,6 +4,7 @@
 #include "harness/cli/complete_build.h"
 #include "harness/cli/values.h"
 #include "harness/explain/replay.h"
+#include "harness/plug_ins/chatter.h"
 #include "harness/plug_ins/registry.h"
 #include "support/memory.h"
 
@@ -105,8 +106,10 @@ int bb_command_replay(struct bb_options *options) {
     struct bb_csv csv = bb_csv_begin(stdout);
     for (size_t side = 0; side < BB_LENGTH(sides); side++) {
         struct bb_replayed replayed = {0};
+        int output = bb_divert_chatter();
         const char *error =
             options->dry_run ? NULL : bb_replay_case(&item, sides[side], options->seed, &replayed);
+        bb_end_diversion(output);
         if (error) {
             errx(BB_EXIT_FAILED, "%s", error);
         }

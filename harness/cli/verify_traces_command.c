@@ -6,6 +6,7 @@
 #include "harness/plug_ins/registry.h"
 #include "harness/replay/check.h"
 #include "harness/replay/plan.h"
+#include "harness/verify/watch.h"
 #include "support/exit_status.h"
 
 #include <inttypes.h>
@@ -27,6 +28,30 @@ static void select_one_thread(struct bb_selection *selection) {
     }
 }
 
+struct watched_check {
+    struct bb_world_plan plan;
+    struct bb_replay_check result;
+};
+
+static void run_check(void *state) {
+    /* For the whole trace, which takes about a second. */
+    static const double patience_seconds = 120;
+    struct watched_check *check = state;
+    bb_expect_progress(patience_seconds);
+    check->result = bb_check_replay(&check->plan);
+}
+
+static struct bb_replay_check check_in_child(const struct bb_case *item) {
+    struct watched_check *check = bb_shared_allocate(sizeof *check);
+    check->plan = bb_case_world_plan(item);
+    check->plan.replay = bb_replay_plan_map(item->plan_file);
+    struct bb_text death = bb_watch((struct bb_watched){run_check, check, false, &bb_interrupted});
+    struct bb_replay_check result = check->result;
+    result.complaint = death.chars[0] ? death : result.complaint;
+    bb_shared_free(check, sizeof *check);
+    return result;
+}
+
 /* False if it failed. */
 static bool verify_case(const struct bb_case *item, bool *checked_any) {
     struct bb_text conflict = bb_case_conflict(item);
@@ -35,9 +60,7 @@ static bool verify_case(const struct bb_case *item, bool *checked_any) {
         printf("absent %-18s %s\n", item->barrier->name, conflict.chars);
         return true;
     }
-    struct bb_world_plan plan = bb_case_world_plan(item);
-    plan.replay = bb_replay_plan_map(item->plan_file);
-    struct bb_replay_check check = bb_check_replay(&plan);
+    struct bb_replay_check check = check_in_child(item);
     if (check.complaint.chars[0]) {
         printf("FAILED %-18s on %s: %s\n", item->barrier->name, trace.chars, check.complaint.chars);
     } else if (check.remembered_slots + check.counted_objects == 0) {

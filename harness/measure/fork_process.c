@@ -3,6 +3,9 @@
  */
 #include "harness/measure/fork_process.h"
 
+#include "harness/machine/pulse.h"
+#include "harness/measure/evidence.h"
+#include "harness/output/terminal.h"
 #include "harness/plug_ins/registry.h"
 #include "support/memory.h"
 
@@ -16,6 +19,12 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+/* A fork beats its pulse after every slice, which takes microseconds. Building a heap and
+ * collecting it take longer, in proportion to its size. */
+static const double patience_seconds = 10;
+static const double patience_seconds_per_mebibyte = 0.05;
+static const double look_seconds = 0.5;
+
 /* On the socket it is followed by the experiment's spec, and then a struct bb_core for each thread.
  */
 struct request {
@@ -24,6 +33,7 @@ struct request {
     struct bb_experiment experiment;
     struct bb_topology topology;
     struct bb_counter_plan counters;
+    int pulse_file;
 };
 
 /* It is followed by a struct bb_core for each thread, and then any lines for the slices file. */
@@ -106,6 +116,7 @@ int bb_serve_fork(void) {
     }
     /* It was started as /proc/self/exe, so `top` would otherwise call it "exe". */
     prctl(PR_SET_NAME, "barrierbench");
+    bb_pulse_adopt(bb_pulse_file_map(request.pulse_file));
     char *lines = NULL;
     size_t lines_bytes = 0;
     fork->sample = &reply.sample;
@@ -181,11 +192,11 @@ static __attribute__((noreturn)) void become_fork(const struct command_line *lin
     _exit(BB_EXIT_FAILED);
 }
 
-static bool send_request(int channel, const struct bb_fork *fork) {
+static bool send_request(int channel, const struct bb_fork *fork, int pulse_file) {
     const struct bb_experiment *experiment = fork->experiment;
     struct request *request = bb_allocate(1, sizeof *request);
-    *request = (struct request){(uintptr_t)bb_serve_fork, *fork, *experiment, *experiment->topology,
-                                *fork->counters};
+    *request = (struct request){(uintptr_t)bb_serve_fork, *fork,           *experiment,
+                                *experiment->topology,    *fork->counters, pulse_file};
     bool sent = send_bytes(channel, request, sizeof *request) &&
                 send_bytes(channel, experiment->spec, experiment->subject->spec_bytes) &&
                 send_cores(channel, fork);
@@ -193,18 +204,41 @@ static bool send_request(int channel, const struct bb_fork *fork) {
     return sent;
 }
 
-/* False if Ctrl-C came first. Signals are unblocked only inside ppoll, or one could arrive just
- * after the test of `interrupted` and fail to end the wait. */
-static bool wait_for_reply(int channel, const volatile sig_atomic_t *interrupted) {
+static bool has_hung(struct bb_vigil *vigil, const struct bb_fork *fork) {
+    if (!vigil->pulse) {
+        return false;
+    }
+    struct bb_text status = bb_format("/proc/%d/status", (int)vigil->child);
+    double mebibytes = strtod(bb_read_field(status.chars, "VmHWM").chars, NULL) / 1024;
+    return bb_vigil_idle_seconds(vigil, look_seconds) >=
+           patience_seconds + patience_seconds_per_mebibyte * mebibytes +
+               fork->seconds * BB_PLANNED_OBSERVATIONS;
+}
+
+enum wait_end {
+    REPLIED, /* or died */
+    INTERRUPTED,
+    HUNG
+};
+
+/* Signals are unblocked only inside ppoll, or one could arrive just after the test of `interrupted`
+ * and fail to end the wait. */
+static enum wait_end wait_for_reply(int channel, struct bb_vigil *vigil, const struct bb_fork *fork,
+                                    const volatile sig_atomic_t *interrupted) {
     sigset_t all;
     sigset_t usual;
     sigfillset(&all);
     sigprocmask(SIG_BLOCK, &all, &usual);
     struct pollfd ready = {channel, POLLIN, 0};
-    while (!*interrupted && ppoll(&ready, 1, NULL, &usual) < 0 && errno == EINTR) {
+    struct timespec look = {.tv_nsec = (long)(look_seconds * 1e9)};
+    bool hung = false;
+    for (bool waits = true; waits && !hung && !*interrupted;) {
+        int count = ppoll(&ready, 1, &look, &usual);
+        waits = count == 0 || (count < 0 && errno == EINTR);
+        hung = count == 0 && has_hung(vigil, fork);
     }
     sigprocmask(SIG_SETMASK, &usual, NULL);
-    return !*interrupted;
+    return *interrupted ? INTERRUPTED : hung ? HUNG : REPLIED;
 }
 
 static int by_name(const void *left, const void *right) {
@@ -281,23 +315,35 @@ bool bb_fork_and_wait(struct bb_fork *fork, const volatile sig_atomic_t *interru
         fail(fork, bb_format("the plug-in '%s' changed during the run; run it again", changed));
         return true;
     }
+    static int pulse_file;
+    static struct bb_pulse *pulse;
+    if (!pulse) {
+        pulse = bb_pulse_file_map(pulse_file = bb_pulse_file_create());
+    }
     int channel = -1;
     pid_t child = start_fork(&line, &channel);
     if (child < 0) {
         fail(fork, bb_format("no process could be started to measure it: %s", strerror(errno)));
         return true;
     }
-    bool sent = send_request(channel, fork);
-    bool finished = !sent || wait_for_reply(channel, interrupted);
-    if (!finished) {
+    struct bb_vigil vigil = {
+        .child = child, .threads = fork->experiment->cpu_count, .pulse = pulse};
+    bool sent = send_request(channel, fork, pulse_file);
+    enum wait_end end = sent ? wait_for_reply(channel, &vigil, fork, interrupted) : REPLIED;
+    if (end != REPLIED) {
         kill(child, SIGKILL);
     }
-    bool received = sent && finished && receive_reply(channel, fork);
+    bool received = sent && end == REPLIED && receive_reply(channel, fork);
     close(channel);
     int status = 0;
     waitpid(child, &status, 0);
-    if (finished && (!received || status != 0)) {
+    if (end == HUNG) {
+        fail(fork, bb_format("hung: it made no progress in %.0f s", vigil.idle_seconds));
+        /* Said at once, since the wait may be repeated for case after case. */
+        bb_clear_progress();
+        warnx("%s %s; going on without it", fork->experiment->name.chars, fork->reason.chars);
+    } else if (end == REPLIED && (!received || status != 0)) {
         fail(fork, death_of(status));
     }
-    return finished;
+    return end != INTERRUPTED;
 }

@@ -11,8 +11,9 @@
 
 #include <signal.h>
 
-/* Starts `barrierbench fork PLUG-IN...`, and waits for it. A process that crashes makes the fork
- * failed. False if `interrupted` was set meanwhile; the fork has then measured nothing. */
+/* Starts `barrierbench fork PLUG-IN...`, and waits for it. A process that crashes, exits or hangs
+ * makes the fork failed. False if `interrupted` was set meanwhile; the fork has then measured
+ * nothing. */
 bool bb_fork_and_wait(struct bb_fork *fork, const volatile sig_atomic_t *interrupted);
 
 /* The child's side, once it has loaded the plug-ins. Returns its exit status. */

@@ -1,5 +1,6 @@
 #include "harness/measure/worker.h"
 
+#include "harness/machine/pulse.h"
 #include "support/clock.h"
 
 #include <math.h>
@@ -59,6 +60,9 @@ void bb_worker_calibrate(struct bb_worker *worker) {
 
 /* True if a pause follows that slice. */
 static bool advance(struct bb_worker *worker, enum bb_side side) {
+    if (worker->thread == 0) {
+        bb_pulse_beat();
+    }
     worker->positions[side] = (worker->positions[side] + 1) % worker->pace.slices_per_epoch;
     const struct bb_subject *subject = worker->subject;
     return subject->end_epoch && (worker->positions[side] == 0 ||

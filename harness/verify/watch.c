@@ -1,5 +1,7 @@
 #include "harness/verify/watch.h"
 
+#include "harness/machine/pulse.h"
+#include "harness/plug_ins/chatter.h"
 #include "support/memory.h"
 
 #include <fcntl.h>
@@ -9,7 +11,6 @@
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
-#include <time.h>
 #include <unistd.h>
 
 enum {
@@ -17,13 +18,13 @@ enum {
     FIRST_PATIENCE_MILLISECONDS = 10000
 };
 
-struct pulse {
-    uint64_t beats;
+struct signs {
+    struct bb_pulse pulse;
     uint64_t patience_milliseconds;
     bool returned;
 };
 
-static struct pulse *own_pulse; /* null unless this process is watched */
+static struct signs *own_signs; /* null unless this process is watched */
 
 void *bb_shared_allocate(size_t bytes) {
     void *memory = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
@@ -35,14 +36,14 @@ void bb_shared_free(void *memory, size_t bytes) {
 }
 
 void bb_expect_progress(double seconds) {
-    if (own_pulse) {
-        __atomic_store_n(&own_pulse->patience_milliseconds, (uint64_t)(seconds * 1e3),
-                         __ATOMIC_RELAXED);
-        __atomic_fetch_add(&own_pulse->beats, 1, __ATOMIC_RELEASE);
+    if (own_signs) {
+        bb_pulse_beat();
+        __atomic_store_n(&own_signs->patience_milliseconds, (uint64_t)(seconds * 1e3),
+                         __ATOMIC_RELEASE);
     }
 }
 
-static __attribute__((noreturn)) void be_watched(struct bb_watched watched, struct pulse *pulse,
+static __attribute__((noreturn)) void be_watched(struct bb_watched watched, struct signs *signs,
                                                  pid_t watcher) {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     if (getppid() != watcher) {
@@ -53,46 +54,23 @@ static __attribute__((noreturn)) void be_watched(struct bb_watched watched, stru
     if (watched.is_silent) {
         dup2(open("/dev/null", O_WRONLY), STDERR_FILENO);
     }
-    own_pulse = pulse;
+    bb_divert_chatter_for_good();
+    own_signs = signs;
+    bb_pulse_adopt(&signs->pulse);
     watched.run(watched.state);
-    pulse->returned = true;
+    signs->returned = true;
     fflush(NULL);
     _exit(BB_EXIT_OK);
 }
 
-static uint64_t used_milliseconds(pid_t process) {
-    clockid_t clock;
-    struct timespec time = {0};
-    if (clock_getcpuclockid(process, &clock) == 0) {
-        clock_gettime(clock, &time);
-    }
-    return (uint64_t)time.tv_sec * 1000 + (uint64_t)time.tv_nsec / 1000000;
-}
-
-/* Not waiting for a processor or a disk, and not stopped by a debugger. */
-static bool is_asleep(pid_t process) {
-    return bb_read_field(bb_format("/proc/%d/status", (int)process).chars, "State").chars[0] == 'S';
-}
-
 /* Returns once the process has ended, or with true if it has hung. `life` closes when it ends. */
-static bool wait_for_end(pid_t process, int life, const struct pulse *pulse,
+static bool wait_for_end(pid_t process, int life, const struct signs *signs,
                          const volatile sig_atomic_t *stop) {
-    uint64_t beats = 0;
-    uint64_t used_at_beat = 0;
-    uint64_t last_used = 0;
-    uint64_t slept = 0;
+    struct bb_vigil vigil = {.child = process, .threads = 1, .pulse = &signs->pulse};
     while (poll(&(struct pollfd){life, POLLIN, 0}, 1, LOOK_MILLISECONDS) <= 0 && !*stop) {
-        uint64_t used = used_milliseconds(process);
-        uint64_t beats_now = __atomic_load_n(&pulse->beats, __ATOMIC_ACQUIRE);
-        if (beats_now != beats) {
-            beats = beats_now;
-            used_at_beat = used;
-            slept = 0;
-        }
-        slept += used == last_used && is_asleep(process) ? LOOK_MILLISECONDS : 0;
-        last_used = used;
-        if (used + slept >
-            used_at_beat + __atomic_load_n(&pulse->patience_milliseconds, __ATOMIC_RELAXED)) {
+        /* Read first, so that a new patience is never held against the time before its beat. */
+        uint64_t patience = __atomic_load_n(&signs->patience_milliseconds, __ATOMIC_ACQUIRE);
+        if (bb_vigil_idle_seconds(&vigil, LOOK_MILLISECONDS / 1e3) * 1e3 > (double)patience) {
             return true;
         }
     }
@@ -100,8 +78,8 @@ static bool wait_for_end(pid_t process, int life, const struct pulse *pulse,
 }
 
 struct bb_text bb_watch(struct bb_watched watched) {
-    struct pulse *pulse = bb_shared_allocate(sizeof *pulse);
-    pulse->patience_milliseconds = FIRST_PATIENCE_MILLISECONDS;
+    struct signs *signs = bb_shared_allocate(sizeof *signs);
+    signs->patience_milliseconds = FIRST_PATIENCE_MILLISECONDS;
     int life[2];
     pid_t watcher = getpid();
     fflush(NULL);
@@ -110,17 +88,17 @@ struct bb_text bb_watch(struct bb_watched watched) {
         err(BB_EXIT_FAILED, "cannot start a process");
     }
     if (process == 0) {
-        be_watched(watched, pulse, watcher);
+        be_watched(watched, signs, watcher);
     }
     close(life[1]);
-    bool hung = wait_for_end(process, life[0], pulse, watched.stop);
+    bool hung = wait_for_end(process, life[0], signs, watched.stop);
     close(life[0]);
     /* One that is already on its way out keeps its own status. */
     kill(process, SIGKILL);
     int status = 0;
     waitpid(process, &status, 0);
-    bool returned = pulse->returned;
-    bb_shared_free(pulse, sizeof *pulse);
+    bool returned = signs->returned;
+    bb_shared_free(signs, sizeof *signs);
     if (returned || *watched.stop) {
         return (struct bb_text){""};
     }
