@@ -16,7 +16,9 @@ struct bb_mapping {
 
 enum {
     SMALL_PARTS_OF_A_HUGE_PAGE = 64,
-    LARGEST_ZEROED_BYTES = 512 << 10 /* more is quicker mapped afresh, as little of it is used */
+    LARGEST_ZEROED_BYTES = 512 << 10, /* of more, little is used, so only that is cleared */
+    MOST_KEPT_PAGES = 256,
+    MOST_SURVEYED_PAGES = 1 << 15
 };
 
 static const uintptr_t narrow_search_step_bytes = (uintptr_t)64 << 20;
@@ -71,6 +73,31 @@ static void *adopt(struct bb_pages *pages, void *address, size_t bytes, size_t p
     return (void *)bb_round_up((uintptr_t)address, alignment_bytes);
 }
 
+/* Clears the pages that are in memory, which is quicker than faulting them in again. False if there
+ * are too many. */
+static bool clear_sparse(char *address, size_t bytes) {
+    size_t page_bytes = (size_t)getpagesize();
+    size_t count = bytes / page_bytes;
+    unsigned char resident[MOST_SURVEYED_PAGES];
+    if (count > MOST_SURVEYED_PAGES || mincore(address, bytes, resident) != 0) {
+        return false;
+    }
+    for (size_t page = 0, kept = 0; kept < MOST_KEPT_PAGES; page++, kept++) {
+        const unsigned char *next = memchr(resident + page, 1, count - page);
+        size_t gap = (next ? (size_t)(next - resident) : count) - page;
+        /* A page that is not in memory may be in swap. */
+        if (gap > 0) {
+            madvise(address + page * page_bytes, gap * page_bytes, MADV_DONTNEED);
+        }
+        if (!next) {
+            return true;
+        }
+        page += gap;
+        memset(address + page * page_bytes, 0, page_bytes);
+    }
+    return false;
+}
+
 static void *cut_from_arena(struct bb_pages *pages, size_t bytes, size_t alignment_bytes) {
     bool is_large = bytes > LARGEST_ZEROED_BYTES;
     size_t unit_bytes = is_large ? (size_t)getpagesize() : BB_SEPARATE_BYTES;
@@ -85,6 +112,9 @@ static void *cut_from_arena(struct bb_pages *pages, size_t bytes, size_t alignme
     pages->arena_bytes -= taken_bytes;
     if (!is_large) {
         return memset(address, 0, bytes);
+    }
+    if (clear_sparse(address, bytes)) {
+        return address;
     }
     if (mmap(address, bytes, PROT_READ | PROT_WRITE,
              MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED, -1, 0) == MAP_FAILED) {

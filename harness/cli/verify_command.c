@@ -82,8 +82,10 @@ static void print_finding(const struct bb_verdict *verdict) {
     static const char *const places[] = {
         [BB_CHECK_SCHEDULES] = "under the scheduler",
         [BB_CHECK_COPIES] = "by the sweep of copies",
+        [BB_CHECK_HISTORIES] = "in a long history of whole operations",
         [BB_CHECK_LITMUS] = "in a race of two operations on the hardware",
         [BB_CHECK_MUTATION] = "in random mutation on the hardware",
+        [BB_CHECK_TURNS] = "in random mutation of a heap, with the threads taking turns",
         [BB_CHECK_WORKLOADS] = "in an allocating workload",
         [BB_CHECK_CHAIN] = "in building and dropping a long chain",
     };
@@ -177,13 +179,17 @@ static void print_success(const struct bb_checks *checks, const struct bb_covera
         append_count(&text, coverage->exhausted_races, "races searched to the bound");
     }
     print_part("scheduler", text);
-    print_part("one thread", bb_format("%" PRIu64 " copies of up to %" PRIu64 " elements",
-                                       coverage->copies, coverage->longest_copy));
+    text = bb_format("%" PRIu64 " copies of up to %" PRIu64 " elements", coverage->copies,
+                     coverage->longest_copy);
+    append_count(&text, coverage->histories, coverage->histories == 1 ? "history" : "histories");
+    append_count(&text, coverage->scenarios_in_turns,
+                 coverage->scenarios_in_turns == 1 ? "heap" : "heaps");
+    append_count(&text, coverage->workload_operations, "program operations");
+    append_count(&text, coverage->chain_length, "objects dropped at once");
+    print_part("one thread", text);
     text = bb_format("%" PRIu64 " tight races", coverage->hardware_races);
     append_count(&text, coverage->scenarios, coverage->scenarios == 1 ? "heap" : "heaps");
     append_count(&text, coverage->queue_entries, "queue entries");
-    append_count(&text, coverage->workload_operations, "program operations");
-    append_count(&text, coverage->chain_length, "objects dropped at once");
     print_part("hardware", text);
 }
 
@@ -210,7 +216,10 @@ static const char *unchecked_promise(const struct bb_case *cases, size_t count,
 static bool print_verdict(const struct bb_options *options, struct defaults defaults,
                           const struct bb_case *cases, const struct bb_checks *checks,
                           const struct bb_verdict *verdict) {
-    if (verdict->complaint.chars[0]) {
+    /* A missing trait switches default hooks off, so it is the cause of whatever else went wrong.
+     */
+    bool lacks_promise = cases->barrier->plug_in_path && !bb_barrier_makes_promise(cases->barrier);
+    if (verdict->complaint.chars[0] && !lacks_promise) {
         printf("FAILED %s, seed %" PRIu64 "\n", cases->barrier->name, verdict->seed);
         print_finding(verdict);
         print_replay(options, &cases[verdict->form], defaults, verdict->seed);

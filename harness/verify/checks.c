@@ -10,15 +10,16 @@
 
 enum {
     DEFAULT_SCHEDULES = 15000,
+    DEFAULT_HEAPS_IN_TURNS = 24,
+    DEFAULT_HEAPS_ON_HARDWARE = 12,
     LONGEST_TIMED_COPY = 16384,
     LONG_CHAIN_OBJECTS = 10000000,
+    DEFAULT_CHAIN_OBJECTS = 2000000, /* enough to overflow the stack of a free that recurses */
     SEED_BITS = 40,
     KEPT_FREE_BYTES = 32 << 20,
 };
 
-static const double default_hardware_seconds = 0.4;
 static const double full_size_seconds = 0.7; /* with less time than this, each check is smaller */
-static const double litmus_seconds_per_seed = 0.01;
 static const double untimed_check_patience_seconds = 60;
 
 struct campaign {
@@ -52,35 +53,48 @@ static double share_of_full_size(const struct bb_checks *checks) {
     return seconds > 0 && seconds < full_size_seconds ? seconds * seconds / 10 : 1;
 }
 
+/* Each form draws scripts of its own, since most faults are in all of them. This does not depend on
+ * which other forms were selected, or a failure could not be replayed in its form alone. */
+static struct bb_random random_for(const struct campaign *campaign, enum bb_check check) {
+    const struct bb_scenario_plan *plan = &campaign->plan;
+    uint64_t form = (uint64_t)plan->settings.cycles << 3 |
+                    (uint64_t)plan->settings.concurrent << 2 | (uint64_t)plan->mode.narrow << 1 |
+                    plan->mode.assembly;
+    return bb_random_for(campaign->verdict->seed, form << 8 | check);
+}
+
 static struct bb_search begin_check(struct campaign *campaign, enum bb_check check) {
     struct bb_verdict *verdict = campaign->verdict;
     verdict->check = check;
     bb_expect_progress(untimed_check_patience_seconds);
-    return (struct bb_search){&campaign->plan, bb_random_for(verdict->seed, check),
+    return (struct bb_search){&campaign->plan, random_for(campaign, check),
                               &verdict->failure.script, &verdict->coverage,
                               sqrt(share_of_full_size(campaign->checks))};
 }
 
-static struct bb_text check_by_scheduler(struct campaign *campaign, bool is_first_seed) {
+static struct bb_text check_by_scripts(struct campaign *campaign, bool is_first_seed) {
     size_t longest =
         bb_max((size_t)(LONGEST_TIMED_COPY * share_of_full_size(campaign->checks)), 128);
     struct bb_search search = begin_check(campaign, BB_CHECK_SCHEDULES);
     struct bb_text complaint = bb_search_at_random(&search);
     complaint = complaint.chars[0] ? complaint : bb_search_systematically(&search);
     if (!complaint.chars[0]) {
+        search = begin_check(campaign, BB_CHECK_HISTORIES);
+        complaint = bb_try_histories(&search);
+    }
+    if (!complaint.chars[0]) {
         search = begin_check(campaign, BB_CHECK_COPIES);
-        complaint = bb_try_copy(&search, longest);
+        complaint = bb_try_copies(&search, longest);
     }
     return !complaint.chars[0] && is_first_seed ? bb_sweep_copies(&search, longest) : complaint;
 }
 
 static struct bb_text check_on_hardware(struct campaign *campaign, bool is_first_seed) {
-    const struct bb_checks *checks = campaign->checks;
+    (void)is_first_seed;
     struct bb_verdict *verdict = campaign->verdict;
     const struct bb_scenario_plan *plan = &campaign->plan;
     struct bb_search search = begin_check(campaign, BB_CHECK_LITMUS);
-    struct bb_text complaint =
-        bb_race_on_hardware(&search, litmus_seconds_per_seed * share_of_full_size(checks));
+    struct bb_text complaint = bb_race_on_hardware(&search);
     if (!complaint.chars[0]) {
         begin_check(campaign, BB_CHECK_MUTATION);
         complaint = bb_run_scenario(plan, verdict->seed, &verdict->coverage);
@@ -88,6 +102,15 @@ static struct bb_text check_on_hardware(struct campaign *campaign, bool is_first
     if (!complaint.chars[0] && (plan->barrier->traits & BB_KEEPS_TO_SPACE)) {
         complaint = bb_check_to_space(plan, verdict->seed, &verdict->coverage);
     }
+    return complaint;
+}
+
+static struct bb_text check_in_turns(struct campaign *campaign, bool is_first_seed) {
+    const struct bb_checks *checks = campaign->checks;
+    struct bb_verdict *verdict = campaign->verdict;
+    const struct bb_scenario_plan *plan = &campaign->plan;
+    begin_check(campaign, BB_CHECK_TURNS);
+    struct bb_text complaint = bb_run_scenario_in_turns(plan, verdict->seed, &verdict->coverage);
     if (!complaint.chars[0] && is_first_seed) {
         begin_check(campaign, BB_CHECK_WORKLOADS);
         complaint = bb_check_workloads(plan, verdict->seed, &verdict->coverage);
@@ -95,52 +118,60 @@ static struct bb_text check_on_hardware(struct campaign *campaign, bool is_first
     if (!complaint.chars[0] && is_first_seed && plan->barrier->counting &&
         verdict->form + 1 == checks->form_count) {
         begin_check(campaign, BB_CHECK_CHAIN);
-        size_t length = (size_t)(LONG_CHAIN_OBJECTS * share_of_full_size(checks));
+        size_t length = checks->seconds > 0
+                            ? (size_t)(LONG_CHAIN_OBJECTS * share_of_full_size(checks))
+                            : DEFAULT_CHAIN_OBJECTS;
         complaint = bb_check_long_chain(plan, bb_max(length, 1), &verdict->coverage);
     }
     return complaint;
 }
 
-static bool passes_in_every_form(struct campaign *campaign, uint64_t seed,
-                                 struct bb_text (*check)(struct campaign *, bool is_first_seed)) {
+struct phase {
+    struct bb_text (*check)(struct campaign *, bool is_first_seed);
+    const uint64_t *work; /* done so far */
+    uint64_t default_work;
+    double share_of_time; /* if a time was given */
+};
+
+/* Takes the forms in turn, with a new seed for each round. The first round is never cut short. */
+static bool passes_phase(struct campaign *campaign, struct phase phase) {
+    const struct bb_checks *checks = campaign->checks;
     struct bb_verdict *verdict = campaign->verdict;
-    verdict->seed = seed;
-    for (size_t form = 0; form < campaign->checks->form_count && !verdict->complaint.chars[0];
-         form++) {
-        verdict->form = form;
-        campaign->plan = plan_for(campaign->checks, form, seed);
-        verdict->complaint = check(campaign, seed == campaign->checks->seed);
+    int64_t end_ns = bb_now_ns() + (int64_t)(checks->seconds * phase.share_of_time * 1e9);
+    verdict->seed = checks->seed;
+    verdict->form = 0;
+    for (bool is_first_seed = true;
+         is_first_seed ||
+         (checks->seconds > 0 ? bb_now_ns() < end_ns : *phase.work < phase.default_work);) {
+        campaign->plan = plan_for(checks, verdict->form, verdict->seed);
+        verdict->complaint = phase.check(campaign, is_first_seed);
+        if (verdict->complaint.chars[0]) {
+            return false;
+        }
+        if (++verdict->form == checks->form_count) {
+            verdict->form = 0;
+            verdict->seed = seed_after(verdict->seed);
+            is_first_seed = false;
+        }
     }
-    return !verdict->complaint.chars[0];
+    return true;
 }
 
-static int64_t after_seconds(double seconds) {
-    return bb_now_ns() + (int64_t)(seconds * 1e9);
-}
-
-/* The scheduler goes first, since what it finds can be replayed exactly. */
+/* Scripts go first, since their failures can be shrunk; the hardware goes last, since its failures
+ * cannot be replayed exactly. */
 static void run(void *state) {
     struct campaign *campaign = state;
-    const struct bb_checks *checks = campaign->checks;
+    const struct bb_coverage *coverage = &campaign->verdict->coverage;
+    const struct phase phases[] = {
+        {check_by_scripts, &coverage->schedules, DEFAULT_SCHEDULES, 0.6},
+        {check_in_turns, &coverage->scenarios_in_turns, DEFAULT_HEAPS_IN_TURNS, 0.15},
+        {check_on_hardware, &coverage->scenarios, DEFAULT_HEAPS_ON_HARDWARE, 0.25},
+    };
     /* Thousands of short-lived heaps would otherwise spend their time in page faults. */
     mallopt(M_MMAP_THRESHOLD, KEPT_FREE_BYTES);
     mallopt(M_TRIM_THRESHOLD, 2 * KEPT_FREE_BYTES);
-    int64_t end_ns = after_seconds(checks->seconds * 2 / 3);
-    uint64_t seed = checks->seed;
-    do {
-        if (!passes_in_every_form(campaign, seed, check_by_scheduler)) {
-            return;
-        }
-        seed = seed_after(seed);
-    } while (checks->seconds > 0 ? bb_now_ns() < end_ns
-                                 : campaign->verdict->coverage.schedules < DEFAULT_SCHEDULES);
-    /* The first seed has the long checks, so the clock starts after it. */
-    seed = checks->seed;
-    bool passes = passes_in_every_form(campaign, seed, check_on_hardware);
-    end_ns = after_seconds(checks->seconds > 0 ? checks->seconds / 3 : default_hardware_seconds);
-    while (passes && bb_now_ns() < end_ns) {
-        seed = seed_after(seed);
-        passes = passes_in_every_form(campaign, seed, check_on_hardware);
+    for (size_t index = 0; index < BB_LENGTH(phases) && passes_phase(campaign, phases[index]);
+         index++) {
     }
 }
 

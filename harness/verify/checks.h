@@ -9,16 +9,18 @@ struct bb_checks {
     size_t form_count;
     bool varies_threads; /* one mutator alone may do what several must not */
     uint64_t seed;
-    double seconds; /* zero: the default, whose scheduled part is a fixed amount of work */
+    double seconds; /* zero: the default, which is a fixed amount of work */
     const volatile sig_atomic_t *stop;
 };
 
 enum bb_check {
     BB_CHECK_SCHEDULES,
     BB_CHECK_COPIES,
-    /* The rest run on real threads, whose interleaving no seed fixes. */
-    BB_CHECK_LITMUS,
+    BB_CHECK_HISTORIES,
+    /* These two run on real threads, whose interleaving no seed fixes. */
+    BB_CHECK_LITMUS, /* the last that plays scripts */
     BB_CHECK_MUTATION,
+    BB_CHECK_TURNS,
     BB_CHECK_WORKLOADS,
     BB_CHECK_CHAIN,
 };

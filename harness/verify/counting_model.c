@@ -51,6 +51,7 @@ struct model {
     size_t cells_per_epoch;
     bool may_read;
     bool may_write;
+    unsigned ownership_shift; /* of the slots that only one thread may write in an epoch */
     bool has_weak_references;
     struct mutator mutators[];
 };
@@ -197,6 +198,12 @@ static bool forbids_races(const struct model *model) {
     return model->runtime->barrier->traits & BB_FORBIDS_SLOT_RACES;
 }
 
+/* The part changes hands at each pause, so that a thread drops references which another made. */
+static size_t own_part(const struct mutator *mutator) {
+    const struct model *model = mutator->model;
+    return (mutator->thread->index + model->ownership_shift) % model->runtime->settings.threads;
+}
+
 static size_t pick_in_hand(struct mutator *mutator) {
     return below(mutator, mutator->model->script ? 3 : mutator->hand->slot_count);
 }
@@ -209,11 +216,11 @@ static struct place pick_place(struct mutator *mutator, size_t other, bool writi
     bool own_only = writing && forbids_races(model);
     bool may_share = writing ? model->may_write : model->may_read;
     size_t choice = may_share ? below(mutator, 8) : 0;
-    if (mutator->aim && may_share && !own_only) {
-        return (struct place){model->board, mutator->aim == BB_AIM_BESIDE_SLOT};
+    size_t first = own_only ? own_part(mutator) * BOARD_SLOTS_PER_THREAD : 0;
+    if (mutator->aim && may_share) {
+        return (struct place){model->board, first + (mutator->aim == BB_AIM_BESIDE_SLOT)};
     }
     if (choice == 1) {
-        size_t first = own_only ? mutator->thread->index * BOARD_SLOTS_PER_THREAD : 0;
         /* Half of these fall on one slot, for the threads to race on. */
         return (struct place){model->board,
                               first + below(mutator, 2) *
@@ -221,7 +228,7 @@ static struct place pick_place(struct mutator *mutator, size_t other, bool writi
                                                                   : model->board->slot_count)};
     }
     if (choice > 2 && held(mutator, local) &&
-        (!own_only || mutator->serials[local] % threads == mutator->thread->index)) {
+        (!own_only || mutator->serials[local] % threads == own_part(mutator))) {
         return (struct place){held(mutator, local), below(mutator, NODE_SLOTS)};
     }
     return (struct place){mutator->hand, pick_in_hand(mutator)};
@@ -534,6 +541,8 @@ static void plan_epoch(void *state) {
     bool is_alone = model->runtime->settings.threads == 1;
     model->may_read = is_alone || bb_random_one_in(&model->random, 3);
     model->may_write = is_alone || !model->may_read;
+    model->ownership_shift =
+        (unsigned)bb_random_below(&model->random, model->runtime->settings.threads);
     for (unsigned index = 0; index < model->runtime->settings.threads; index++) {
         struct mutator *mutator = &model->mutators[index];
         mutator->thread = model->runtime->threads[index];
@@ -596,7 +605,7 @@ static void set_up(struct mutator *mutator) {
     struct model *model = mutator->model;
     size_t local = below(mutator, SCRIPT_LOCALS);
     size_t choice = below(mutator, 4);
-    size_t owner = forbids_races(model) ? mutator->thread->index : 0;
+    size_t owner = forbids_races(model) ? own_part(mutator) : 0;
     struct place board = {model->board, owner * BOARD_SLOTS_PER_THREAD};
     struct place place = choice == 0 ? (struct place){mutator->hand, pick_in_hand(mutator)} : board;
     allocate(mutator, local);
@@ -631,6 +640,27 @@ static void fill(struct mutator *mutator, struct bb_object *array) {
     }
 }
 
+static void write_around_gap(struct mutator *mutator, const struct bb_step *step) {
+    const struct model *model = mutator->model;
+    struct bb_gapped_range range =
+        bb_script_gapped_range(model->script, step, &model->runtime->heap, model->destination);
+    for (size_t index = range.first; index < range.end; index++) {
+        if (!bb_is_in_gap(range, index)) {
+            run_command(mutator,
+                        (struct bb_local_command){BB_DO_STORE, 0, model->destination, index});
+        }
+    }
+}
+
+static void store_in_burst(struct mutator *mutator) {
+    const struct model *model = mutator->model;
+    unsigned thread = mutator->thread->index;
+    bb_tell_burst(model->script, thread, &model->runtime->heap, model->destination);
+    for (size_t index = thread; index < model->script->copy_length; index += BB_BURSTS) {
+        run_command(mutator, (struct bb_local_command){BB_DO_STORE, 0, model->destination, index});
+    }
+}
+
 static void perform(void *state, const struct bb_step *step) {
     struct model *model = state;
     struct mutator *mutator = &model->mutators[step->turn.thread];
@@ -649,6 +679,10 @@ static void perform(void *state, const struct bb_step *step) {
         copy_range(mutator, (struct place){model->destination, offsets.to},
                    (struct place){overlaps ? model->destination : model->source, offsets.from},
                    model->script->copy_length);
+    } else if (step->kind == BB_STEP_WRITE_AROUND_GAP) {
+        write_around_gap(mutator, step);
+    } else if (step->kind == BB_STEP_BURST) {
+        store_in_burst(mutator);
     } else if (step->kind != BB_STEP_SET_UP) {
         fill(mutator, step->kind == BB_STEP_FILL_SOURCE ? model->source : model->destination);
     }

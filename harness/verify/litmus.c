@@ -5,15 +5,19 @@
 #include "support/thread.h"
 
 #include <barrierbench/arch.h>
-#include <sched.h>
+#include <linux/futex.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 enum {
-    SPINS_BEFORE_YIELDING = 2000,
+    SCRIPTS = 4, /* of some twenty-five races each */
+    SPINS_BEFORE_SLEEPING = 4000,
     LONGEST_DELAY_SHIFT = 11
 };
 
 struct runner {
-    _Alignas(BB_SEPARATE_BYTES) uint64_t meetings;
+    _Alignas(BB_SEPARATE_BYTES) uint32_t meetings;
+    bool sleeps;
     const struct bb_step *step; /* null sends the second runner home */
     int64_t start_ns;
     int64_t end_ns;
@@ -24,14 +28,22 @@ struct track {
     struct runner runners[2];
 };
 
+/* On a busy machine, yielding would give a whole time slice away at every meeting, whereas a
+ * sleeper that is woken soon runs. */
 static void meet(struct track *track, size_t side) {
-    uint64_t count = __atomic_add_fetch(&track->runners[side].meetings, 1, __ATOMIC_RELEASE);
-    for (size_t spins = 0;
-         __atomic_load_n(&track->runners[!side].meetings, __ATOMIC_ACQUIRE) < count; spins++) {
-        if (spins < SPINS_BEFORE_YIELDING) {
+    struct runner *own = &track->runners[side];
+    struct runner *other = &track->runners[!side];
+    uint32_t count = __atomic_add_fetch(&own->meetings, 1, __ATOMIC_SEQ_CST);
+    if (__atomic_load_n(&other->sleeps, __ATOMIC_SEQ_CST)) {
+        syscall(SYS_futex, &own->meetings, FUTEX_WAKE_PRIVATE, 1);
+    }
+    for (size_t spins = 0; __atomic_load_n(&other->meetings, __ATOMIC_ACQUIRE) < count; spins++) {
+        if (spins < SPINS_BEFORE_SLEEPING) {
             bb_cpu_relax();
         } else {
-            sched_yield();
+            __atomic_store_n(&own->sleeps, true, __ATOMIC_SEQ_CST);
+            syscall(SYS_futex, &other->meetings, FUTEX_WAIT_PRIVATE, count - 1, NULL);
+            __atomic_store_n(&own->sleeps, false, __ATOMIC_RELAXED);
         }
     }
 }
@@ -75,7 +87,7 @@ static bool draw_races(struct bb_search *search) {
     return count > 0;
 }
 
-static struct bb_text run_races(struct bb_search *search, struct track *track, int64_t end_ns) {
+static struct bb_text run_races(struct bb_search *search, struct track *track) {
     struct bb_scenario_script *script = search->script;
     struct bb_stage *stage = &track->stage;
     struct runner *runners = track->runners;
@@ -96,24 +108,22 @@ static struct bb_text run_races(struct bb_search *search, struct track *track, i
         stage->next_step = index + 1;
         search->coverage->hardware_races +=
             runners[0].start_ns < runners[1].end_ns && runners[1].start_ns < runners[0].end_ns;
-        if (runners[0].end_ns > end_ns) {
-            break;
-        }
     }
     return bb_stage_close(stage);
 }
 
-struct bb_text bb_race_on_hardware(struct bb_search *search, double seconds) {
+struct bb_text bb_race_on_hardware(struct bb_search *search) {
     struct bb_text complaint = {""};
     if (!draw_races(search)) {
         return complaint;
     }
     struct track track = {0};
     pthread_t second = bb_start_thread(run_second, &track);
-    int64_t end_ns = bb_now_ns() + (int64_t)(seconds * 1e9);
+    size_t count = 0;
     do {
-        complaint = run_races(search, &track, end_ns);
-    } while (!complaint.chars[0] && bb_now_ns() < end_ns && draw_races(search));
+        complaint = run_races(search, &track);
+    } while (!complaint.chars[0] && (double)++count < SCRIPTS * search->share &&
+             draw_races(search));
     track.runners[1].step = NULL;
     meet(&track, 0);
     pthread_join(second, NULL);

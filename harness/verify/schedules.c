@@ -364,6 +364,20 @@ static void draw_schedule(struct bb_scenario_script *script, size_t first,
     }
 }
 
+/* The steps from `first` on may be interrupted. */
+static struct bb_text play_at_random(struct bb_search *search, size_t first) {
+    struct bb_scenario_script plain = *search->script;
+    seen.contending_count = 0;
+    struct bb_text complaint = play(search, first);
+    for (size_t left = seen.contending_count ? SCHEDULES_PER_SCRIPT : 0;
+         left > 0 && !complaint.chars[0]; left--) {
+        *search->script = plain;
+        draw_schedule(search->script, first, &search->random);
+        complaint = play(search, SIZE_MAX);
+    }
+    return complaint;
+}
+
 struct bb_text bb_search_at_random(struct bb_search *search) {
     struct bb_scenario_script *script = search->script;
     struct bb_text complaint = {""};
@@ -372,15 +386,10 @@ struct bb_text bb_search_at_random(struct bb_search *search) {
         bb_draft_script(search, bb_draw_copy_length(search));
         size_t first = script->step_count;
         bb_add_random_steps(search, 3 + bb_random_below(&search->random, count % 2 ? 8 : 30));
-        struct bb_scenario_script plain = *script;
-        seen.contending_count = 0;
-        complaint = play(search, first);
-        for (size_t left = seen.contending_count ? SCHEDULES_PER_SCRIPT : 0;
-             left > 0 && !complaint.chars[0]; left--) {
-            *script = plain;
-            draw_schedule(script, first, &search->random);
-            complaint = play(search, SIZE_MAX);
-        }
+        complaint = play_at_random(search, first);
+    }
+    if (!complaint.chars[0] && bb_draft_bursts(search)) {
+        complaint = play_at_random(search, script->step_count - BB_BURSTS);
     }
     return complaint;
 }

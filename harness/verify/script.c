@@ -40,6 +40,34 @@ struct bb_copy_offsets bb_script_copy_offsets(const struct bb_scenario_script *s
                                                   : (struct bb_copy_offsets){low + distance, low};
 }
 
+struct bb_gapped_range bb_script_gapped_range(const struct bb_scenario_script *script,
+                                              const struct bb_step *step,
+                                              const struct bb_heap *heap,
+                                              const struct bb_object *destination) {
+    struct bb_random random = {step->seed};
+    bool overlaps;
+    size_t first = bb_script_copy_offsets(script, &overlaps).to;
+    size_t length = script->copy_length;
+    /* Narrow and wide gaps alike, and now and then one that reaches an end. */
+    size_t width = 1 + bb_random_below(&random, bb_max(length >> bb_random_below(&random, 4), 1));
+    size_t starts[] = {0, length - width, bb_random_below(&random, length - width + 1)};
+    size_t gap = first + starts[bb_min(bb_random_below(&random, 6), 2)];
+    if (bb_story_is_told()) {
+        bb_tell(step->turn.thread, "stores to each of elements %zu to %zu of %s, except %zu to %zu",
+                first, first + length - 1, bb_object_name(heap, destination).chars, gap,
+                gap + width - 1);
+    }
+    return (struct bb_gapped_range){first, gap, gap + width, first + length};
+}
+
+void bb_tell_burst(const struct bb_scenario_script *script, unsigned thread,
+                   const struct bb_heap *heap, const struct bb_object *destination) {
+    if (bb_story_is_told()) {
+        bb_tell(thread, "stores to each %s element below %zu of %s", thread ? "odd" : "even",
+                script->copy_length, bb_object_name(heap, destination).chars);
+    }
+}
+
 bool bb_place_across_boundary(struct bb_heap *heap, struct bb_random *random,
                               const struct bb_shape shapes[3], struct bb_object *objects[3]) {
     size_t region_bytes = (size_t)1 << heap->region_shift;

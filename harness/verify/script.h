@@ -13,14 +13,17 @@ enum {
     BB_COLLECTOR_THREAD = BB_SCRIPT_MUTATORS,
     BB_SET_UP_STEPS = 11,
     BB_COPY_LAYOUTS = 5,
+    BB_BURSTS = 2,
 };
 
 enum bb_step_kind {
-    /* A model gives these their meaning. The first three come before any race. */
+    /* A model gives these their meaning. Only the last two race. */
     BB_STEP_SET_UP, /* part `seed % BB_SET_UP_STEPS` of the heap's first graph */
     BB_STEP_FILL_DESTINATION,
     BB_STEP_FILL_SOURCE,
-    BB_STEP_COPY, /* of exactly the script's copy_length */
+    BB_STEP_WRITE_AROUND_GAP, /* to each slot that the copy will write, but for one run of them */
+    BB_STEP_COPY,             /* of exactly the script's copy_length */
+    BB_STEP_BURST,            /* of stores to the destination; each thread has every other slot */
     BB_STEP_MUTATE,
     /* The same for every model. */
     BB_STEP_POLL,
@@ -119,5 +122,26 @@ struct bb_copy_offsets {
 /* Where a BB_STEP_COPY begins in its two arrays, which are the same one if `*overlaps`. */
 struct bb_copy_offsets bb_script_copy_offsets(const struct bb_scenario_script *script,
                                               bool *overlaps);
+
+/* The slots of the destination from `first` up to `end`, less those from `gap` up to `gap_end`. */
+struct bb_gapped_range {
+    size_t first;
+    size_t gap;
+    size_t gap_end;
+    size_t end;
+};
+
+/* What a BB_STEP_WRITE_AROUND_GAP writes, which this also tells. */
+struct bb_gapped_range bb_script_gapped_range(const struct bb_scenario_script *script,
+                                              const struct bb_step *step,
+                                              const struct bb_heap *heap,
+                                              const struct bb_object *destination);
+
+void bb_tell_burst(const struct bb_scenario_script *script, unsigned thread,
+                   const struct bb_heap *heap, const struct bb_object *destination);
+
+static inline bool bb_is_in_gap(struct bb_gapped_range range, size_t index) {
+    return index >= range.gap && index < range.gap_end;
+}
 
 #endif

@@ -1,10 +1,15 @@
-/* Drawing scripts, and the copies. */
+/* Drawing scripts, and playing those that need no schedule: the copies and the histories. */
 #include "harness/verify/search.h"
 
 #include "harness/verify/watch.h"
 
 enum {
     EVERY_LENGTH_LIMIT = 160,
+    GAPPED_COPIES = 4,
+    LONGEST_GAPPED_COPY = 600, /* several cards */
+    SHORTEST_BURST_STORES = 40,
+    HISTORIES = 12,
+    HISTORY_STEPS = 120,
     MOST_STEPS_BEFORE_RACE = 4,
     /* Each of those may be a handshake. Then come the race and a pause. */
     LONGEST_RACE_STEPS = MOST_STEPS_BEFORE_RACE * BB_SCHEDULED_THREADS + 4
@@ -162,25 +167,45 @@ void bb_open_search_stage(struct bb_search *search, struct bb_stage *stage) {
 }
 
 /* The pause leaves no card dirty and takes a snapshot, so the copy's barrier has no help. */
-static struct bb_text check_copy(struct bb_search *search, size_t length, unsigned layout,
-                                 bool vector) {
+static void draft_copy(struct bb_search *search, size_t length, unsigned layout, bool vector) {
     struct bb_scenario_script *script = search->script;
     start_script(search, length, layout);
     script->seed = script->seed / 2 * 2 + vector;
     bb_add_step(search, BB_STEP_FILL_DESTINATION, 0);
     bb_add_step(search, BB_STEP_FILL_SOURCE, 0);
     bb_add_step(search, BB_STEP_THOROUGH_PAUSE, 0);
+}
+
+bool bb_draft_bursts(struct bb_search *search) {
+    if (mutator_count(search) < 2) {
+        return false;
+    }
+    size_t stores = (size_t)SHORTEST_BURST_STORES << below(search, 1 + below(search, 4));
+    draft_copy(search, BB_BURSTS * stores, 1, false);
+    for (unsigned thread = 0; thread < BB_BURSTS; thread++) {
+        bb_add_step(search, BB_STEP_BURST, thread);
+    }
+    return true;
+}
+
+static struct bb_text play_copy(struct bb_search *search) {
     bb_add_step(search, BB_STEP_COPY, 0);
     struct bb_stage stage;
     bb_open_search_stage(search, &stage);
     search->coverage->copies++;
-    search->coverage->longest_copy = bb_max(search->coverage->longest_copy, length);
+    search->coverage->longest_copy =
+        bb_max(search->coverage->longest_copy, search->script->copy_length);
     return bb_stage_close(&stage);
 }
 
-static struct bb_text check_any_copy(struct bb_search *search, size_t length) {
+static void draft_any_copy(struct bb_search *search, size_t length) {
     unsigned layout = (unsigned)below(search, BB_COPY_LAYOUTS + 1);
-    return check_copy(search, length, layout, bb_random_one_in(&search->random, 2));
+    draft_copy(search, length, layout, bb_random_one_in(&search->random, 2));
+}
+
+static struct bb_text check_any_copy(struct bb_search *search, size_t length) {
+    draft_any_copy(search, length);
+    return play_copy(search);
 }
 
 struct bb_text bb_sweep_copies(struct bb_search *search, size_t longest) {
@@ -198,11 +223,34 @@ struct bb_text bb_sweep_copies(struct bb_search *search, size_t longest) {
         /* The first layout suits every promise, so it gets both kinds of bulk routine. */
         size_t beyond = layout == 0 ? 0 : longest / 8 + below(search, longest / 8);
         bool vector = layout < 2 ? layout : bb_random_one_in(&search->random, 2);
-        complaint = check_copy(search, longest + beyond, (unsigned)bb_max(layout, 1), vector);
+        draft_copy(search, longest + beyond, (unsigned)bb_max(layout, 1), vector);
+        complaint = play_copy(search);
     }
     return complaint;
 }
 
-struct bb_text bb_try_copy(struct bb_search *search, size_t longest) {
-    return check_any_copy(search, 1 + below(search, (longest + longest / 4) >> below(search, 10)));
+struct bb_text bb_try_copies(struct bb_search *search, size_t longest) {
+    struct bb_text complaint =
+        check_any_copy(search, 1 + below(search, (longest + longest / 4) >> below(search, 10)));
+    for (size_t count = 0; (double)count < GAPPED_COPIES * search->share && !complaint.chars[0];
+         count++) {
+        draft_any_copy(search, 2 + below(search, LONGEST_GAPPED_COPY >> below(search, 4)));
+        bb_add_step(search, BB_STEP_WRITE_AROUND_GAP, draw_mutator(search));
+        complaint = play_copy(search);
+    }
+    return complaint;
+}
+
+struct bb_text bb_try_histories(struct bb_search *search) {
+    struct bb_text complaint = {""};
+    for (size_t count = 0; (double)count < HISTORIES * search->share && !complaint.chars[0];
+         count++) {
+        bb_draft_script(search, bb_draw_copy_length(search));
+        bb_add_random_steps(search, HISTORY_STEPS);
+        struct bb_stage stage;
+        bb_open_search_stage(search, &stage);
+        search->coverage->histories++;
+        complaint = bb_stage_close(&stage);
+    }
+    return complaint;
 }

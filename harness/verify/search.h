@@ -18,18 +18,22 @@ struct bb_search {
  */
 struct bb_text bb_search_systematically(struct bb_search *search);
 
-/* Draws longer scripts, and plays each under several random schedules. */
+/* Draws longer scripts and a pair of bursts, and plays each under several random schedules. */
 struct bb_text bb_search_at_random(struct bb_search *search);
 
 /* One copy of each length up to 160 elements, and those around each power of two up to `longest`;
  * then `longest` and more, in every layout. */
 struct bb_text bb_sweep_copies(struct bb_search *search, size_t longest);
 
-/* A copy of a random length, up to a quarter more than `longest`. */
-struct bb_text bb_try_copy(struct bb_search *search, size_t longest);
+/* A copy of a random length, up to a quarter more than `longest`. Then shorter ones, into a
+ * range that has been written since the pause, but for a gap. */
+struct bb_text bb_try_copies(struct bb_search *search, size_t longest);
+
+/* Scripts as long as there is room for, with no step interrupted. */
+struct bb_text bb_try_histories(struct bb_search *search);
 
 /* Pairs of operations on two real threads, started within some nanoseconds of each other. */
-struct bb_text bb_race_on_hardware(struct bb_search *search, double seconds);
+struct bb_text bb_race_on_hardware(struct bb_search *search);
 
 /* For those. */
 
@@ -47,6 +51,10 @@ void bb_add_random_steps(struct bb_search *search, size_t count);
  * second may be the collector, and perhaps one more. Returns how many steps race; zero if the plan
  * has only one thread, or the script has no room. */
 size_t bb_add_race(struct bb_search *search, bool may_have_three_steps);
+
+/* A whole script, whose last BB_BURSTS steps are to race. They are long enough to fill a buffer
+ * whose size the barrier has fixed. False if the plan has only one mutator. */
+bool bb_draft_bursts(struct bb_search *search);
 
 /* Before each script. */
 void bb_open_search_stage(struct bb_search *search, struct bb_stage *stage);

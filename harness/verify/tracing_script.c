@@ -601,6 +601,8 @@ static void link_member(struct actor *actor, enum member member) {
     bool is_kept = below(actor, is_array(member) ? 4 : 2) > 0 ||
                    (is_array(member) && has_fills(model->script));
     struct bb_object *holder = member_or(actor, below(actor, member), KEEPER);
+    /* Or it could take the slot that keeps an array which is to be copied. */
+    is_kept |= holder == model->cast[KEEPER] && has_fills(model->script);
     if (model->cast[member]) {
         store_in(actor,
                  is_kept ? (struct place){model->cast[KEEPER], member - FIRST_MORTAL}
@@ -657,6 +659,36 @@ static void fill(struct actor *actor, bool is_source) {
     }
 }
 
+/* Each slot gets the value that the copy will bring, so the barrier has recorded it already. */
+static void write_around_gap(struct actor *actor, const struct bb_step *step) {
+    const struct model *model = actor->model;
+    struct bb_object *destination = model->cast[model->copy.destination];
+    struct bb_object *source = model->cast[model->copy.source];
+    if (!destination || !source) {
+        return;
+    }
+    bool overlaps;
+    size_t from = bb_script_copy_offsets(model->script, &overlaps).from;
+    struct bb_gapped_range range =
+        bb_script_gapped_range(model->script, step, &model->runtime->heap, destination);
+    for (size_t index = range.first; index < range.end; index++, from++) {
+        if (!bb_is_in_gap(range, index)) {
+            write_slot(actor, (struct place){destination, index},
+                       content(actor, (struct place){source, from}));
+        }
+    }
+}
+
+static void store_in_burst(struct actor *actor) {
+    const struct model *model = actor->model;
+    struct bb_object *destination = model->cast[model->copy.destination];
+    unsigned thread = actor->thread->index;
+    bb_tell_burst(model->script, thread, &model->runtime->heap, destination);
+    for (size_t index = thread; index < model->script->copy_length; index += BB_BURSTS) {
+        write_slot(actor, (struct place){destination, index}, model->cast[YOUNG_ARRAY]);
+    }
+}
+
 static void perform(void *state, const struct bb_step *step) {
     struct model *model = state;
     struct actor actor = {
@@ -672,6 +704,10 @@ static void perform(void *state, const struct bb_step *step) {
         } else {
             link_member(&actor, FIRST_MORTAL + part - STOCKED_SLOTS);
         }
+    } else if (step->kind == BB_STEP_WRITE_AROUND_GAP) {
+        write_around_gap(&actor, step);
+    } else if (step->kind == BB_STEP_BURST) {
+        store_in_burst(&actor);
     } else if (step->kind != BB_STEP_COPY) {
         fill(&actor, step->kind == BB_STEP_FILL_SOURCE);
     } else if (destination && source) {

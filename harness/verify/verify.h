@@ -15,7 +15,8 @@ struct bb_scenario_plan {
 
 /* How much was really checked. */
 struct bb_coverage {
-    uint64_t scenarios;
+    uint64_t scenarios; /* on real threads */
+    uint64_t scenarios_in_turns;
     uint64_t stores;
     uint64_t marked_objects;
     uint64_t remembered_slots;
@@ -27,6 +28,7 @@ struct bb_coverage {
     uint64_t chain_length;
     uint64_t schedules;
     uint64_t exhausted_races; /* played under every schedule within the bound */
+    uint64_t histories;
     uint64_t copies;
     uint64_t longest_copy;
     uint64_t hardware_races;  /* whose two operations did overlap in time */
@@ -37,6 +39,11 @@ struct bb_coverage {
  * not. Returns what went wrong, or empty text. */
 struct bb_text bb_run_scenario(const struct bb_scenario_plan *plan, uint64_t seed,
                                struct bb_coverage *coverage);
+
+/* The same on the calling thread, where the mutators and the collector take turns of whole
+ * actions. The seed then fixes everything. */
+struct bb_text bb_run_scenario_in_turns(const struct bb_scenario_plan *plan, uint64_t seed,
+                                        struct bb_coverage *coverage);
 
 /* Runs each allocating workload on one thread beside the baseline, and audits both heaps after
  * every epoch. */

@@ -1,4 +1,4 @@
-"""An output goes through a pipe, a link or a descriptor, and one that cannot be written is named."""
+"""An output goes through a pipe, a link or a descriptor, or else the cause is named."""
 
 import os
 import subprocess
@@ -43,7 +43,7 @@ def is_output(text):
 def test_a_pipe_gets_the_output_and_stays_a_pipe(write, tmp_path):
     pipe = tmp_path / "pipe"
     os.mkfifo(pipe)
-    # The test's own writing end keeps the reader from waiting for good if the command never opens it.
+    # Without this writing end, the reader would wait for good if the command never opened it.
     holder = os.open(pipe, os.O_RDWR)
     with pipe.open() as reader, ThreadPoolExecutor() as pool:
         text = pool.submit(reader.read)

@@ -8,7 +8,6 @@
 
 #include <string.h>
 
-/* The default run gives each form more heaps than this, even on a slow machine. */
 enum {
     BB_HEAPS_TO_CATCH = 10
 };
@@ -27,14 +26,15 @@ static inline void bb_assert_caught(const struct bb_barrier *barrier, struct bb_
         struct bb_text complaint = {""};
         for (uint64_t seed = first; seed < first + BB_HEAPS_TO_CATCH && !complaint.chars[0];
              seed++) {
-            complaint = bb_run_scenario(&plan, seed, &coverage);
+            complaint = bb_run_scenario_in_turns(&plan, seed, &coverage);
         }
         if (!strstr(complaint.chars, expected) || !strstr(complaint.chars, "at heap offset 0x")) {
             fail_msg("%s: expected '%s', but the verifier said '%s'", barrier->name, expected,
                      complaint.chars);
         }
     }
-    print_message("%s: caught 3 times in %d heaps\n", barrier->name, (int)coverage.scenarios);
+    print_message("%s: caught 3 times in %d heaps\n", barrier->name,
+                  (int)coverage.scenarios_in_turns);
 }
 
 static inline struct bb_settings bb_settings_for(unsigned threads, bool concurrent) {

@@ -143,14 +143,14 @@ static void assert_caught_without_snooping(enum bb_cycle_collection cycles) {
     struct bb_scenario_plan plan = {
         &bb_barrier_does_not_snoop, {0}, bb_settings_for(1, false), true, true};
     struct bb_coverage coverage = {0};
-    assert_string_equal(bb_run_scenario(&plan, 1, &coverage).chars, "");
+    assert_string_equal(bb_run_scenario_in_turns(&plan, 1, &coverage).chars, "");
     plan.settings.concurrent = true;
     plan.settings.cycles = cycles;
     struct bb_text complaint = {""};
     for (uint64_t seed = 1; seed < 2000 && !complaint.chars[0]; seed++) {
-        complaint = bb_run_scenario(&plan, seed, &coverage);
+        complaint = bb_run_scenario_in_turns(&plan, seed, &coverage);
     }
-    print_message("%s, in %d heaps\n", complaint.chars, (int)coverage.scenarios);
+    print_message("%s, in %d heaps\n", complaint.chars, (int)coverage.scenarios_in_turns);
     assert_non_null(strstr(complaint.chars, " at heap offset"));
 }
 
@@ -199,7 +199,7 @@ TEST(cycles_leak_exactly_when_nothing_collects_them) {
             struct bb_coverage coverage = {0};
             plan.settings.cycles = cycles;
             for (uint64_t seed = 1; seed <= 5; seed++) {
-                assert_string_equal(bb_run_scenario(&plan, seed, &coverage).chars, "");
+                assert_string_equal(bb_run_scenario_in_turns(&plan, seed, &coverage).chars, "");
             }
             assert_int_equal(coverage.leaked_objects > 0, cycles == BB_CYCLES_NONE);
         }

@@ -16,7 +16,8 @@ def test_a_fault_is_caught_on_twenty_seeds(barrierbench, tmp_path, name):
     assert statuses(barrierbench, path, range(1, 21)) == [1] * 20
 
 
-@pytest.mark.parametrize("name", FAULTS)
+# Its mended form is torn-copy's.
+@pytest.mark.parametrize("name", [name for name in FAULTS if name != "copy-torn-in-halves"])
 def test_a_mended_one_passes(barrierbench, tmp_path, name):
     path = FAULTS[name].build(barrierbench, tmp_path, "-DFIXED")
     assert statuses(barrierbench, path, [1, 2]) == [0, 0]

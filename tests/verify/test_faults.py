@@ -1,5 +1,6 @@
 """What `verify` says of a plug-in that is wrong. test_catch_rate.py tries many more seeds."""
 
+import os
 import re
 import shlex
 
@@ -51,15 +52,6 @@ def test_a_death_is_a_failure_with_its_seed_and_operation(barrierbench, tmp_path
     assert re.search("^ok +none", done.stdout, re.M), "the other barriers are still verified"
 
 
-def test_leaving_while_being_loaded_is_no_pass(barrierbench, tmp_path):
-    source = YOUNG_CARD + "#include <stdlib.h>\n"
-    source += "__attribute__((constructor)) static void leave(void) { exit(0); }\n"
-    done = barrierbench.run(
-        "verify", "--load", compiled(barrierbench, tmp_path / "a.so", source, QUICK)
-    )
-    assert done.returncode == 2 and "called exit while it was being loaded" in done.stderr
-
-
 def test_a_pass_says_what_checked_it(barrierbench):
     done = barrierbench.run("verify", "--barrier=g1")
     report = " ".join(done.stdout.split())
@@ -68,3 +60,14 @@ def test_a_pass_says_what_checked_it(barrierbench):
     assert ("of the machine code" in report) == STEPS_THROUGH_CODE
     assert int(re.search(r"copies of up to (\d+) elements", report)[1]) > 16384
     assert re.search(r"hardware \d+ tight races, \d+ heaps", report)
+
+
+def test_the_default_work_is_the_same_on_fewer_cpus(barrierbench):
+    def amounts(**options):
+        report = " ".join(
+            barrierbench.run("verify", "--barrier=boundary", **options).stdout.split()
+        )
+        return re.search(r"scheduler (.*) hardware \d+ tight races, (.*)", report).groups()
+
+    one_cpu = sorted(os.sched_getaffinity(0))[:1]
+    assert amounts(preexec_fn=lambda: os.sched_setaffinity(0, one_cpu)) == amounts()

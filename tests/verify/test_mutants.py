@@ -46,6 +46,7 @@ def test_it_is_caught_unless_its_survival_is_explained(barrierbench, tmp_path, n
     print(done.stdout)
     expected = (0, "ok") if name in TABLE["survivors"] else (1, "FAILED")
     assert (done.returncode, done.stdout.partition(" ")[0]) == expected, done.stderr
+    assert "may take several tries" not in " ".join(done.stdout.split()), "it was caught by luck"
 
 
 def test_the_manual_gives_the_score():
