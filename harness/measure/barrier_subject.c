@@ -191,15 +191,10 @@ static const char *copy_sites(struct pairing *pairing, struct bb_draw draw) {
     return NULL;
 }
 
-static void set_work(struct pairing *pairing, double share_ns) {
-    size_t work_per_share = share_ns > 0 ? bb_work_per_share(share_ns) : 0;
-    for (enum bb_side side = 0; side < BB_SIDES; side++) {
-        for (unsigned thread = 0; thread < pairing->worlds[side].runtime->settings.threads;
-             thread++) {
-            struct bb_replay_cursor *cursor = &pairing->worlds[side].scripts[thread].stream.replay;
-            cursor->site_stride_bytes = (ptrdiff_t)pairing->site_stride_bytes;
-            cursor->work_per_share = work_per_share;
-        }
+static void set_site_stride(struct pairing *pairing, enum bb_side side) {
+    for (unsigned thread = 0; thread < pairing->worlds[side].runtime->settings.threads; thread++) {
+        pairing->worlds[side].scripts[thread].stream.replay.site_stride_bytes =
+            (ptrdiff_t)pairing->site_stride_bytes;
     }
 }
 
@@ -243,14 +238,20 @@ static const char *prepare_replay_loop(struct pairing *pairing, struct bb_draw d
     }
     for (enum bb_side side = 0; side < BB_SIDES; side++) {
         pairing->kernels[side] = &pairing->moved[side].copies[0];
+        set_site_stride(pairing, side);
     }
-    set_work(pairing, 0);
     double work_ns = (double)item->values[BB_AXIS_WORK] / BB_DECIMAL_ONE;
+    size_t work_per_share = 0;
     if (replay && item->values[BB_AXIS_WORK] == BB_NOT_APPLICABLE) {
-        work_ns = bb_missing_work_ns(&pairing->worlds[BB_BASELINE], pairing->kernels[BB_BASELINE],
-                                     item->program_store_ns);
+        work_per_share = bb_work_to_match_program(
+            &pairing->worlds[BB_BASELINE], pairing->kernels[BB_BASELINE], item->program_store_ns);
+    } else if (work_ns > 0) {
+        work_per_share =
+            bb_work_per_share(replay ? work_ns / replay->work_shares_per_store : work_ns);
     }
-    set_work(pairing, replay ? work_ns / replay->work_shares_per_store : work_ns);
+    for (enum bb_side side = 0; side < BB_SIDES; side++) {
+        bb_set_work(&pairing->worlds[side], work_per_share);
+    }
     for (enum bb_side side = 0; replay && side < BB_SIDES; side++) {
         begin_segment(pairing, side);
     }
@@ -365,10 +366,7 @@ static void begin_turn(void *state, enum bb_side side) {
             ? bb_barrier_kernel(pairing->item->barrier, mode, bb_case_loop(pairing->item))
             : &pairing->moved[side].copies[pairing->turns[side]++ % BB_KERNEL_COPIES];
     /* The counting build has no copies, and sets the stride to zero. */
-    for (unsigned thread = 0; thread < pairing->worlds[side].runtime->settings.threads; thread++) {
-        pairing->worlds[side].scripts[thread].stream.replay.site_stride_bytes =
-            (ptrdiff_t)pairing->site_stride_bytes;
-    }
+    set_site_stride(pairing, side);
     let_collector_work(pairing, side == BB_BARRIER);
 }
 

@@ -44,6 +44,8 @@ static const double time_to_give_up = 10;
 static const double drift_share = 0.01;
 
 static const double least_share_staying_quiet = 0.75;
+/* A replay keeps its busy slices too, but is noisy if nearly all of them were. */
+static const double least_quiet_share_when_uneven = 0.1;
 
 struct bb_evidence *bb_evidence_create(void) {
     struct bb_evidence *evidence = bb_allocate(1, sizeof *evidence);
@@ -89,8 +91,12 @@ static size_t observation_count(const struct bb_evidence *evidence, enum bb_grad
     return evidence->series[grade][BB_MEASURE_NS].observations;
 }
 
+static size_t kept_observations(const struct bb_evidence *evidence) {
+    return observation_count(evidence, bb_kept_grade(&evidence->pooled.pace));
+}
+
 double bb_evidence_progress(const struct bb_evidence *evidence) {
-    return (double)bb_min(observation_count(evidence, BB_QUIET), BB_PLANNED_OBSERVATIONS - 1) /
+    return (double)bb_min(kept_observations(evidence), BB_PLANNED_OBSERVATIONS - 1) /
            BB_PLANNED_OBSERVATIONS;
 }
 
@@ -127,10 +133,10 @@ static double pooled_mean(const struct bb_sample *pooled, enum bb_grade grade, s
     return mean;
 }
 
-/* The quiet slices if they are enough for a figure. Otherwise the row is noisy, and its figure is a
+/* The kept slices if they are enough for a figure. Otherwise the row is noisy, and its figure is a
  * best effort from a laxer grade. */
 static enum bb_grade usable_grade(const struct bb_evidence *evidence) {
-    enum bb_grade grade = BB_QUIET;
+    enum bb_grade grade = bb_kept_grade(&evidence->pooled.pace);
     while (grade < BB_ANY && observation_count(evidence, grade) < FEWEST_OBSERVATIONS_FOR_FIGURE) {
         grade++;
     }
@@ -189,13 +195,17 @@ static bool is_too_far_below_zero(const struct bb_result *result) {
            result->ns.difference < -result->ns.half_width;
 }
 
+static double share_of(const struct bb_sample *pooled, enum bb_grade grade) {
+    return bb_sums_pairs(&pooled->sums[grade][BB_MEASURE_NS]) /
+           bb_sums_pairs(&pooled->sums[BB_ANY][BB_MEASURE_NS]);
+}
+
 /* Why there are too few observations of quiet slices. */
 static struct bb_text shortfall(const struct bb_evidence *evidence,
                                 const struct bb_conditions *now) {
     const struct bb_sample *pooled = &evidence->pooled;
-    double pairs = bb_sums_pairs(&pooled->sums[BB_ANY][BB_MEASURE_NS]);
-    double lost_share = 1 - bb_sums_pairs(&pooled->sums[BB_SCHEDULED][BB_MEASURE_NS]) / pairs;
-    double quiet_share = bb_sums_pairs(&pooled->sums[BB_QUIET][BB_MEASURE_NS]) / pairs;
+    double lost_share = 1 - share_of(pooled, BB_SCHEDULED);
+    double quiet_share = share_of(pooled, BB_QUIET);
     if (evidence->forks < FEWEST_OBSERVATIONS) {
         return bb_format(now->out_of_time
                              ? "the run's time ran out; select this case to measure it in full"
@@ -251,7 +261,7 @@ static struct bb_text doubt(const struct bb_evidence *evidence, const struct bb_
 struct bb_result bb_evidence_judge(const struct bb_evidence *evidence,
                                    const struct bb_conditions *now) {
     const struct bb_pace *pace = &evidence->pooled.pace;
-    size_t observations = observation_count(evidence, BB_QUIET);
+    size_t observations = kept_observations(evidence);
     struct bb_result result = figures(evidence, usable_grade(evidence));
     /* More forks cannot narrow the drift, so it has no part in judging the precision. */
     bool is_precise =
@@ -260,7 +270,9 @@ struct bb_result bb_evidence_judge(const struct bb_evidence *evidence,
         is_within(&result.cycles, pace->core_bound ? &to_pass_core_bound : &to_pass_otherwise);
     result.ns = with_drift(result.ns);
     result.cycles = with_drift(result.cycles);
-    struct bb_text reason = observations < FEWEST_OBSERVATIONS
+    bool was_seldom_quiet =
+        pace->is_uneven && share_of(&evidence->pooled, BB_QUIET) < least_quiet_share_when_uneven;
+    struct bb_text reason = observations < FEWEST_OBSERVATIONS || was_seldom_quiet
                                 ? shortfall(evidence, now)
                                 : doubt(evidence, &result, is_precise_enough);
     /* Forks that found no quiet gave no observation, and do not count against the case's time. */

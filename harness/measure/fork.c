@@ -164,7 +164,8 @@ static size_t run_round(struct participant *self, size_t pass) {
  * alone. */
 static bool wants_more(const struct bb_sample *sample, int64_t last_ns) {
     struct bb_strata strata = bb_strata_for(sample->pace.slices_per_epoch);
-    return !bb_sums_reach(&sample->sums[BB_QUIET][BB_MEASURE_NS], &strata, sample->least_pairs) &&
+    const struct bb_sums *kept = &sample->sums[bb_kept_grade(&sample->pace)][BB_MEASURE_NS];
+    return !bb_sums_reach(kept, &strata, sample->least_pairs) &&
            (bb_now_ns() < last_ns || !bb_sums_reach(&sample->sums[BB_ANY][BB_MEASURE_NS], &strata,
                                                     PATIENCE * sample->least_pairs));
 }
@@ -286,7 +287,9 @@ static void gather(struct bb_sample *sample, const struct participant *participa
     if (participant->shared_its_cpu &&
         bb_experiment_trusts_probes(participant->shared->fork->experiment)) {
         sample->forks_with_cpu_shared = 1;
-        memset(sample->sums[BB_QUIET], 0, sizeof sample->sums[BB_QUIET]);
+        for (enum bb_grade grade = 0; grade <= bb_kept_grade(&sample->pace); grade++) {
+            memset(sample->sums[grade], 0, sizeof sample->sums[grade]);
+        }
     }
     sample->surveys++;
     sample->quiet_surveys += participant->quiet_share;

@@ -44,6 +44,12 @@ struct bb_sample {
     struct bb_text counter_failure; /* if not empty, no counter of this job is to be trusted */
 };
 
+/* The laxest grade of slice that an ok figure is made of. The quiet slices of a recorded program
+ * would stand for only some of its phases, so all of those are kept. */
+static inline enum bb_grade bb_kept_grade(const struct bb_pace *pace) {
+    return pace->is_uneven ? BB_SCHEDULED : BB_QUIET;
+}
+
 struct bb_sample *bb_sample_create(void);
 
 /* If the floor has moved, the slices that were quiet by the old one are no longer counted as quiet.

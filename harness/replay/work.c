@@ -9,22 +9,42 @@
  * add noise. */
 static const double most_work_ns = 25;
 
-double bb_missing_work_ns(struct bb_world *baseline, const struct bb_kernel *kernel,
-                          double program_ns) {
+void bb_set_work(struct bb_world *world, size_t work_per_share) {
+    for (unsigned thread = 0; thread < world->runtime->settings.threads; thread++) {
+        world->scripts[thread].stream.replay.work_per_share = work_per_share;
+    }
+}
+
+/* Among a program's branches and misses, work does not take as long as it does alone. So every
+ * second slice is given the most work, and the others none. */
+size_t bb_work_to_match_program(struct bb_world *baseline, const struct bb_kernel *kernel,
+                                double program_ns) {
     const struct bb_replay_plan *replay = baseline->replay;
-    int64_t total_ns = 0;
-    for (size_t segment = 0; !isnan(program_ns) && segment < replay->segment_count; segment++) {
+    if (isnan(program_ns)) {
+        return 0;
+    }
+    size_t most_work = bb_work_per_share(most_work_ns / replay->work_shares_per_store);
+    double total_ns[2] = {0};
+    double stores[2] = {0};
+    size_t has_work = 0;
+    for (size_t segment = 0; segment < replay->segment_count; segment++) {
+        bb_set_work(baseline, 0);
         bb_replay_rewind_next(baseline, kernel);
         bb_replay_warm(baseline, kernel);
-        total_ns -= bb_thread_cpu_ns();
         for (size_t left = replay->segments[segment].timed_slices; left > 0; left--) {
+            bb_set_work(baseline, has_work * most_work);
+            int64_t start_ns = bb_thread_cpu_ns();
             bb_replay_run_slice(baseline, kernel);
+            total_ns[has_work] += (double)(bb_thread_cpu_ns() - start_ns);
+            stores[has_work] += BB_REPLAY_SLICE_STORES * replay->form.threads;
+            has_work = !has_work;
         }
-        total_ns += bb_thread_cpu_ns();
     }
-    double stores = (double)(replay->timed_slices * BB_REPLAY_SLICE_STORES * replay->form.threads);
-    return isnan(program_ns) ? 0
-                             : fmin(fmax(program_ns - (double)total_ns / stores, 0), most_work_ns);
+    double bare_ns = total_ns[0] / stores[0];
+    /* With a single slice there is no second mean, and fmax passes over the NaN. */
+    double added_ns = fmax(total_ns[1] / stores[1] - bare_ns, most_work_ns);
+    double missing_ns = fmin(fmax(program_ns - bare_ns, 0), most_work_ns);
+    return (size_t)((double)most_work * missing_ns / added_ns);
 }
 
 size_t bb_work_per_share(double ns) {

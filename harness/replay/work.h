@@ -4,10 +4,13 @@
 
 #include "harness/workloads/workload.h"
 
-/* What makes the baseline's loop take as long for each store as the program did, within a limit.
- * It replays the plan once to find out, and leaves the world before its first segment. */
-double bb_missing_work_ns(struct bb_world *baseline, const struct bb_kernel *kernel,
-                          double program_ns);
+/* The value of bb_replay_cursor.work_per_share that makes the baseline take as long for each store
+ * as the program did, within a limit. It replays the plan once to find out, and leaves the world
+ * before its first segment. */
+size_t bb_work_to_match_program(struct bb_world *baseline, const struct bb_kernel *kernel,
+                                double program_ns);
+
+void bb_set_work(struct bb_world *world, size_t work_per_share);
 
 /* The value of bb_replay_cursor.work_per_share that takes so long on this core. */
 size_t bb_work_per_share(double ns);

@@ -169,6 +169,18 @@ static void busy_slices_are_dropped_though_they_are_most(void **state) {
     assert_float_equal(result.ns.pairs / result.timed_pairs, 0.35, 0.01);
 }
 
+static void a_replay_keeps_its_busy_slices(void **state) {
+    struct bench *bench = *state;
+    bench->pace.is_uneven = true;
+    assert_ok(measure(bench, quiet, 10, busy), 3.5);
+}
+
+static void a_replay_on_a_core_that_is_hardly_ever_quiet_is_noisy(void **state) {
+    struct bench *bench = *state;
+    bench->pace.is_uneven = true;
+    assert_noisy(measure(bench, quiet, 1, busy), "quiet in only 5%");
+}
+
 static void forks_that_a_busy_host_wasted_do_not_count_against_the_case(void **state) {
     add_fork(*state, quiet, 0, quiet);
     for (size_t fork = 0; fork < BB_OBSERVATION_LIMIT; fork++) {
@@ -309,6 +321,8 @@ int main(void) {
         ON_BENCH(the_allowance_for_drift_does_not_keep_a_long_operation_from_being_ok),
         ON_BENCH(a_job_that_was_never_run_has_no_zeros),
         ON_BENCH(busy_slices_are_dropped_though_they_are_most),
+        ON_BENCH(a_replay_keeps_its_busy_slices),
+        ON_BENCH(a_replay_on_a_core_that_is_hardly_ever_quiet_is_noisy),
         ON_BENCH(forks_that_a_busy_host_wasted_do_not_count_against_the_case),
         ON_BENCH(a_slow_slice_between_quiet_probes_is_kept),
         ON_BENCH(a_short_slice_that_the_timer_interrupted_is_dropped),
