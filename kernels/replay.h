@@ -36,11 +36,17 @@ struct bb_step {
     uint32_t value;
 };
 
-/* Work like compiled code's: a load, some arithmetic, a store to the stack and a branch. The turns
- * do not wait for each other. A long chain of dependent instructions would hide any barrier. */
-BB_INLINE void bb_do_work(volatile uint64_t *scratch, size_t turns) {
-    for (; turns > 0; turns--) {
-        scratch[4 + turns % 4] = (scratch[turns % 4] + turns) * 3;
+/* Work like compiled code's. It is straight code, so that it takes room in the instruction cache,
+ * and does not fill the branch history as a loop would. The turns do not wait for each other, since
+ * a long chain of dependent instructions would hide any barrier. */
+BB_INLINE void bb_do_work(uint64_t scratch[2], size_t turns) {
+    enum {
+        TURNS_AT_ONCE = 64
+    };
+    while (turns > 0) {
+        size_t some = bb_min(turns, TURNS_AT_ONCE);
+        bb_cpu_work(scratch, some);
+        turns -= some;
         __asm__ volatile("" : "+r"(turns));
     }
 }

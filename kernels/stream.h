@@ -27,8 +27,8 @@ struct bb_replay_cursor {
     const uint32_t *loads; /* each is a slot's distance from the heap's base, in units of 4 bytes */
     /* The kernel has a copy for each site, this far apart. Zero if it has not been copied. */
     ptrdiff_t site_stride_bytes;
-    size_t work_per_share; /* turns of the work loop, with BB_WORK_FRACTION_BITS */
-    uint64_t scratch[8];
+    size_t work_per_share; /* turns of work, with BB_WORK_FRACTION_BITS */
+    uint64_t scratch[2];
 };
 
 struct bb_stream {

@@ -48,6 +48,25 @@ BB_INLINE void bb_cpu_jump_by(ptrdiff_t distance_bytes) {
                      : [distance] "r"(distance_bytes));
 }
 
+/* Runs the last `turns` of 64 turns of straight code. Each loads, adds, multiplies and stores, in
+ * 20 bytes that begin with `bti j`. */
+BB_INLINE void bb_cpu_work(uint64_t scratch[2], size_t turns) {
+    uintptr_t value;
+    __asm__ volatile("adr %[value], 2f\n\t"
+                     "sub %[value], %[value], %[bytes]\n\t"
+                     "br %[value]\n\t"
+                     ".rept 64\n\t"
+                     "hint 36\n\t"
+                     "ldr %[value], [%[scratch]]\n\t"
+                     "add %[value], %[value], %[bytes]\n\t"
+                     "add %[value], %[value], %[value], lsl 1\n\t"
+                     "str %[value], [%[scratch], 8]\n\t"
+                     ".endr\n"
+                     "2: hint 36"
+                     : [value] "=&r"(value), "+m"(*(uint64_t(*)[2])scratch)
+                     : [scratch] "r"(scratch), [bytes] "r"(20 * turns));
+}
+
 /* Zero, but only once the processor has `value`. */
 BB_INLINE uintptr_t bb_cpu_zero_from(uintptr_t value) {
     __asm__ volatile("and %[value], %[value], xzr" : [value] "+r"(value));

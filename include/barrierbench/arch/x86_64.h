@@ -42,6 +42,25 @@ BB_INLINE void bb_cpu_jump_by(ptrdiff_t distance_bytes) {
                      : "cc");
 }
 
+/* Runs the last `turns` of 64 turns of straight code. Each loads, adds, multiplies and stores. */
+BB_INLINE void bb_cpu_work(uint64_t scratch[2], size_t turns) {
+    uintptr_t value;
+    __asm__ volatile("imul $(1f - 2f) / 64, %[turns], %[turns]\n\t"
+                     "lea 2f(%%rip), %[value]\n\t"
+                     "add %[turns], %[value]\n\t"
+                     "jmp *%[value]\n"
+                     "1: .rept 64\n\t"
+                     "mov (%[scratch]), %[value]\n\t"
+                     "add %[turns], %[value]\n\t"
+                     "lea (%[value],%[value],2), %[value]\n\t"
+                     "mov %[value], 8(%[scratch])\n\t"
+                     ".endr\n"
+                     "2:"
+                     : [value] "=&a"(value), [turns] "+&c"(turns), "+m"(*(uint64_t(*)[2])scratch)
+                     : [scratch] "d"(scratch)
+                     : "cc");
+}
+
 /* Zero, but only once the processor has `value`. */
 BB_INLINE uintptr_t bb_cpu_zero_from(uintptr_t value) {
     __asm__ volatile("and $0, %[value]" : [value] "+r"(value) : : "cc");
