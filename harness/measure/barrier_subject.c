@@ -215,7 +215,7 @@ static void begin_segment(struct pairing *pairing, enum bb_side side) {
         runtime->threads[thread]->tally.enabled = false;
     }
     runtime->collector_tally.enabled = false;
-    bb_replay_rewind_next(world, pairing->kernels[side]);
+    bb_replay_next_segment(world, pairing->kernels[side]);
     pairing->uncharged_ns -= busy_ns(pairing);
     let_collector_work(pairing, side == BB_BARRIER && !is_tallied);
     bb_replay_warm(world, pairing->kernels[side]);
@@ -243,8 +243,9 @@ static const char *prepare_replay_loop(struct pairing *pairing, struct bb_draw d
     double work_ns = (double)item->values[BB_AXIS_WORK] / BB_DECIMAL_ONE;
     size_t work_per_share = 0;
     if (replay && item->values[BB_AXIS_WORK] == BB_NOT_APPLICABLE) {
-        work_per_share = bb_work_to_match_program(
-            &pairing->worlds[BB_BASELINE], pairing->kernels[BB_BASELINE], item->program_store_ns);
+        work_per_share = bb_match_program(&pairing->worlds[BB_BASELINE],
+                                          pairing->kernels[BB_BASELINE], item->program_store_ns);
+        pairing->worlds[BB_BARRIER].caches_segments = pairing->worlds[BB_BASELINE].caches_segments;
     } else if (work_ns > 0) {
         work_per_share =
             bb_work_per_share(replay ? work_ns / replay->work_shares_per_store : work_ns);
@@ -273,6 +274,7 @@ static struct bb_pace replay_pace(const struct bb_replay_plan *replay) {
         .kernel_copies = replay->site_count,
         .outgrows_caches = true,
         .is_uneven = true,
+        .never_negative = true,
         /* A pause also finds what the warming slices recorded. */
         .pauses_per_epoch = (double)(replay->segment_count * replay->timed_slices) / (double)slices,
     };

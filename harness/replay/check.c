@@ -120,7 +120,7 @@ static void check_counts(struct checker *checker) {
 
 static void check_segment(struct checker *checker, const struct bb_kernel *kernel) {
     struct bb_runtime *runtime = checker->world.runtime;
-    bb_replay_rewind_next(&checker->world, kernel);
+    bb_replay_next_segment(&checker->world, kernel);
     if (runtime->remembered) {
         bb_side_table_clean(runtime->remembered->slots, checker->heap);
     }

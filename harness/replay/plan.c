@@ -100,9 +100,12 @@ static bool add_segment(struct bb_draft *draft, const struct bb_trace *trace,
         .objects = bb_allocate(epoch->object_count, sizeof *segment.objects),
         .event_slots = bb_allocate(event_count, sizeof *segment.event_slots),
     };
+    size_t first_object = plan->object_count;
     bool fits = bb_segment_lay_out(&segment);
     if (fits) {
         struct bb_planned_segment *planned = &plan->segments[plan->segment_count++];
+        planned->first_object = first_object;
+        planned->object_count = plan->object_count - first_object;
         size_t slices = stores / slice_stores;
         planned->warming_slices = epoch->start == BB_TRACE_COLLECTED ? 0 : slices / WARMING_SHARE;
         planned->timed_slices = slices - planned->warming_slices;

@@ -32,10 +32,13 @@ struct bb_planned_object {
 struct bb_planned_steps {
     size_t filling;
     size_t rewinding;
+    size_t running;
     size_t loads;
 };
 
 struct bb_planned_segment {
+    size_t first_object;
+    size_t object_count;
     size_t warming_slices;
     size_t timed_slices;
     struct bb_planned_steps threads[BB_REPLAY_THREAD_LIMIT];

@@ -251,6 +251,7 @@ void bb_segment_add_steps(const struct bb_segment *segment, struct bb_planned_se
         add_restoring_run(&writer, false);
         planned->threads[thread].rewinding = draft->plan.step_count;
         add_restoring_run(&writer, true);
+        planned->threads[thread].running = draft->plan.step_count;
         add_slices(&writer, planned);
     }
 }

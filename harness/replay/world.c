@@ -51,13 +51,19 @@ static void place_objects(struct bb_heap *heap, const struct bb_replay_plan *rep
     }
 }
 
-static void seek(struct bb_world *world, bool filling) {
+enum run {
+    FILLING,
+    REWINDING,
+    RUNNING
+};
+
+static void seek(struct bb_world *world, enum run run) {
     const struct bb_replay_plan *replay = world->replay;
     for (unsigned thread = 0; thread < replay->form.threads; thread++) {
         const struct bb_planned_steps *steps = &replay->segments[world->segment].threads[thread];
         struct bb_stream *stream = &world->scripts[thread].stream;
-        stream->cursor =
-            (char *)&bb_plan_steps(replay)[filling ? steps->filling : steps->rewinding];
+        const size_t starts[] = {steps->filling, steps->rewinding, steps->running};
+        stream->cursor = (char *)&bb_plan_steps(replay)[starts[run]];
         stream->replay.loads = bb_plan_loads(replay) + steps->loads;
     }
 }
@@ -69,6 +75,12 @@ void bb_replay_run_slice(struct bb_world *world, const struct bb_kernel *kernel)
     }
 }
 
+static void restore(struct bb_world *world, const struct bb_kernel *kernel, enum run run) {
+    seek(world, run);
+    bb_replay_run_slice(world, kernel);
+    bb_runtime_collect_young(world->runtime);
+}
+
 const char *bb_replay_build(struct bb_world *world, const struct bb_world_plan *plan) {
     const struct bb_replay_plan *replay = plan->replay;
     struct bb_settings settings = plan->settings;
@@ -76,8 +88,9 @@ const char *bb_replay_build(struct bb_world *world, const struct bb_world_plan *
     settings.region_shift = plan->has_own_regions ? settings.region_shift : replay->region_shift;
     struct bb_runtime *runtime = bb_checked(
         bb_runtime_create(plan->barrier, settings, plan->pages, replay->generation_bytes));
-    *world = (struct bb_world){runtime, bb_allocate(settings.threads, sizeof *world->scripts),
-                               plan->workload, replay, 0};
+    *world = (struct bb_world){
+        runtime, bb_allocate(settings.threads, sizeof *world->scripts), plan->workload, replay, 0,
+        false};
     runtime->epoch_allocations = replay->epoch_allocations;
     if (!bb_runtime_error(runtime)) {
         place_objects(&runtime->heap, replay);
@@ -88,21 +101,41 @@ const char *bb_replay_build(struct bb_world *world, const struct bb_world_plan *
     world->scripts[0].pass_operations = replay->timed_slices * BB_REPLAY_SLICE_STORES;
     for (size_t segment = 0; segment < replay->segment_count; segment++) {
         world->segment = segment;
-        seek(world, true);
-        bb_replay_run_slice(world, bb_barrier_kernel(plan->barrier, plan->mode, BB_LOOP_REPLAY));
-        bb_runtime_collect_young(runtime);
+        restore(world, bb_barrier_kernel(plan->barrier, plan->mode, BB_LOOP_REPLAY), FILLING);
+        restore(world, bb_barrier_kernel(plan->barrier, plan->mode, BB_LOOP_REPLAY), REWINDING);
     }
     return NULL;
 }
 
-void bb_replay_rewind_next(struct bb_world *world, const struct bb_kernel *kernel) {
+/* The segment that has just run is rewound, not the next one. Or the collector, which the baseline
+ * lacks, would bring the barrier's objects into the caches just before they are used. */
+void bb_replay_next_segment(struct bb_world *world, const struct bb_kernel *kernel) {
+    restore(world, kernel, REWINDING);
     world->segment = (world->segment + 1) % world->replay->segment_count;
-    seek(world, false);
-    bb_replay_run_slice(world, kernel);
-    bb_runtime_collect_young(world->runtime);
+    seek(world, RUNNING);
+}
+
+static void cache_segment(const struct bb_world *world) {
+    enum {
+        LINE_BYTES = 64
+    };
+    const struct bb_heap *heap = &world->runtime->heap;
+    const struct bb_planned_segment *segment = &world->replay->segments[world->segment];
+    const struct bb_planned_object *first = bb_plan_objects(world->replay) + segment->first_object;
+    for (const struct bb_planned_object *object = first; object < first + segment->object_count;
+         object++) {
+        const volatile char *address = address_of(heap, object);
+        size_t bytes = object->is_allocated ? 0 : bb_heap_placed_bytes(heap, shape_of(object));
+        for (size_t offset = 0; offset < bytes; offset += LINE_BYTES) {
+            (void)address[offset];
+        }
+    }
 }
 
 void bb_replay_warm(struct bb_world *world, const struct bb_kernel *kernel) {
+    if (world->caches_segments) {
+        cache_segment(world);
+    }
     for (size_t left = world->replay->segments[world->segment].warming_slices; left > 0; left--) {
         bb_replay_run_slice(world, kernel);
     }

@@ -11,7 +11,7 @@ const char *bb_replay_build(struct bb_world *world, const struct bb_world_plan *
 /* Each is for one thread to call while the others wait. In this order, they take a world from the
  * end of a segment to the first timed slice of the next, which after the last is the first again.
  */
-void bb_replay_rewind_next(struct bb_world *world, const struct bb_kernel *kernel);
+void bb_replay_next_segment(struct bb_world *world, const struct bb_kernel *kernel);
 void bb_replay_warm(struct bb_world *world, const struct bb_kernel *kernel);
 
 /* Runs each thread's next slice, or other run of steps, on the calling thread. */

@@ -195,8 +195,9 @@ const char *bb_world_build(struct bb_world *world, const struct bb_world_plan *p
                           (workload->loop == BB_LOOP_REPLAY ? bb_fresh_object_bytes(&build) : 0);
     struct bb_runtime *runtime = build.runtime = bb_checked(
         bb_runtime_create(plan->barrier, plan->settings, plan->pages, thread_bytes * threads));
-    *world =
-        (struct bb_world){runtime, bb_allocate(threads, sizeof *world->scripts), workload, NULL, 0};
+    *world = (struct bb_world){.runtime = runtime,
+                               .scripts = bb_allocate(threads, sizeof *world->scripts),
+                               .workload = workload};
     if (workload->plan_cells && bb_remembers_nothing(plan->barrier)) {
         bb_runtime_add_collector(runtime, &bb_written_slots_collector, world);
     }

@@ -135,7 +135,8 @@ struct bb_world {
     struct bb_script *scripts;
     const struct bb_workload *workload;
     const struct bb_replay_plan *replay;
-    size_t segment; /* of the replay */
+    size_t segment;       /* of the replay */
+    bool caches_segments; /* it reads each segment's old objects before it runs the segment */
 };
 
 /* Returns null, or why the world could not be built. Destroy it in either case. */

@@ -30,6 +30,9 @@ PARTS = ("time", "record", "replay")
 LEAST_TURN_SECONDS = 0.005
 MOST_TURN_SECONDS = 10
 
+# The default time would leave a prediction's interval wider than most differences.
+REPLAY_SECONDS = 5
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.usage = "%(prog)s [OPTIONS] -- java ARGS...\n       %(prog)s --keep FOLDER [--csv FILE]"
@@ -135,7 +138,9 @@ def replay(binary: Binary, times: Times, trace: Path) -> dict[str, Row]:
     program = times.program
     barriers = ",".join(program.models().values())
     selection = [f"--trace={trace}", f"--barrier={barriers}", "--marking=off"]
-    rows = binary.table(["run", *selection, *rate_options(binary, times, trace)])
+    rows = binary.table(
+        ["run", *selection, f"--time={REPLAY_SECONDS}s", *rate_options(binary, times, trace)]
+    )
     by_barrier = {row["barrier"]: row for row in rows}
     for barrier in program.models().values():
         if not (row := by_barrier[barrier])["slowdown_percent"]:
