@@ -281,8 +281,9 @@ struct bb_result bb_evidence_judge(const struct bb_evidence *evidence,
                              : now->case_times * (double)observations / (double)evidence->forks;
     size_t fewest_forks =
         now->wants_only_counts ? FEWEST_OBSERVATIONS_FOR_FIGURE : FEWEST_FORKS_TO_GIVE_UP;
+    bool more_will_not_help = lost_shared_cache(evidence) || was_seldom_quiet;
     bool is_last = now->out_of_time || observations == BB_OBSERVATION_LIMIT ||
-                   useful_time > (lost_shared_cache(evidence) ? time_to_settle : time_to_give_up) ||
+                   useful_time > (more_will_not_help ? time_to_settle : time_to_give_up) ||
                    (now->must_stop && evidence->forks >= fewest_forks);
     if (!reason.chars[0]) {
         if (is_last || useful_time > time_to_settle || observations >= BB_PLANNED_OBSERVATIONS ||
