@@ -44,6 +44,7 @@ set_source_files_properties(harness/output/provenance.c PROPERTIES COMPILE_DEFIN
 add_executable(barrierbench harness/cli/main.c)
 target_link_libraries(barrierbench PRIVATE barrierbench_harness)
 include(GNUInstallDirs)
+include(cmake/Commit.cmake)
 include(cmake/Complete.cmake)
 include(cmake/Data.cmake)
 include(cmake/PlugIns.cmake)

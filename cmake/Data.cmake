@@ -15,6 +15,8 @@ file(MAKE_DIRECTORY ${data})
 file(CREATE_LINK ${PROJECT_SOURCE_DIR}/scripts/barrierbench ${data}/barrierbench SYMBOLIC)
 file(CREATE_LINK ${PROJECT_SOURCE_DIR}/configs ${data}/configs SYMBOLIC)
 file(CREATE_LINK ${PROJECT_SOURCE_DIR}/traces ${data}/traces SYMBOLIC)
+# A report quotes the barriers' steps, and what the shipped traces are, from the manual.
+file(CREATE_LINK ${PROJECT_SOURCE_DIR}/docs ${data}/manual SYMBOLIC)
 # For sweeps over compilers and flags.
 file(WRITE ${data}/source-path ${PROJECT_SOURCE_DIR})
 

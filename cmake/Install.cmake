@@ -19,6 +19,8 @@ install(DIRECTORY include/ kernels barriers DESTINATION ${headers} FILES_MATCHIN
 
 install(DIRECTORY scripts/barrierbench configs examples traces
   DESTINATION ${CMAKE_INSTALL_DATADIR}/barrierbench PATTERN __pycache__ EXCLUDE)
+install(FILES docs/barriers.md docs/subjects.md
+  DESTINATION ${CMAKE_INSTALL_DATADIR}/barrierbench/manual)
 install(FILES packaging/barrierbench.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
 install(FILES packaging/barrierbench.bash RENAME barrierbench
   DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)

@@ -24,6 +24,9 @@ _barrierbench_values() {
             # Of the command that is being completed.
             "$binary" "${COMP_WORDS[1]}" --help | sed -nE 's/^  --part [A-Z]+ +of ([^(]*).*/all \1/p' | tr , ' '
             ;;
+        --unit)
+            echo ns cycles percent
+            ;;
         --turn)
             echo off
             ;;
@@ -61,6 +64,10 @@ _barrierbench() {
         ((COMP_CWORD > 1)) || words+=" help"
     elif [[ $previous == sweep ]]; then
         words=$("$binary" sweep --list | grep -oE '^[a-z0-9-]+')
+    elif [[ $command == ab && $previous != --* ]]; then
+        words=$(_barrierbench_values "$binary" --barrier "${loads[@]}" 2>/dev/null | grep -vx all)
+        compopt -o filenames 2>/dev/null
+        words+=" $(compgen -f -X '!*.so' -- "$current")"
     elif [[ $previous == --* ]]; then
         words=$(_barrierbench_values "$binary" "$previous" "${loads[@]}" 2>/dev/null)
         [[ $current != *,* ]] || prefix=${current%,*},

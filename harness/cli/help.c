@@ -42,6 +42,7 @@ static const char overview[] =
     "  barrierbench report INPUT... --out DIR findings, plots and a summary of results\n"
     "  barrierbench rank INPUT...             which is the cheapest, in plain words\n"
     "  barrierbench compare OLD NEW           what changed between two results\n"
+    "  barrierbench ab A B [SELECT]           is B faster than A? two barriers or plug-in files\n"
     "  barrierbench jvm [--java PATH]         the models beside a real HotSpot\n"
     "  barrierbench jvm -- java ARGS...       a program's predicted slowdown beside its real one\n"
     "  barrierbench bulk [HOW]                vector copies and scans against plain loops\n"

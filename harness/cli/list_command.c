@@ -64,6 +64,7 @@ struct item {
     const struct bb_variant *variant;
     const char *barrier; /* that declares `option` */
     const struct bb_barrier_option *option;
+    struct bb_text promises;
 };
 
 static void write_item(struct bb_csv *csv, struct item item) {
@@ -84,6 +85,7 @@ static void write_item(struct bb_csv *csv, struct item item) {
         bb_csv_integer(csv, "maximum",
                        option ? (int64_t)bb_min(option->maximum, BB_LARGEST_NUMBER)
                               : BB_NOT_APPLICABLE);
+        bb_csv_text(csv, "promises", item.promises.chars);
     } while (bb_csv_end_row(csv));
 }
 
@@ -93,7 +95,8 @@ static void write_lists(FILE *stream, const void *context) {
     for (size_t index = 0; index < bb_barrier_count(); index++) {
         const struct bb_barrier *barrier = bb_barrier_at(index);
         write_item(&csv, (struct item){"barrier", barrier->name, barrier->summary, barrier->family,
-                                       barrier->invariant, .variant = bb_barrier_variant(barrier)});
+                                       barrier->invariant, .variant = bb_barrier_variant(barrier),
+                                       .promises = bb_barrier_promises(barrier)});
         for (size_t number = 0; number < bb_barrier_option_count(barrier); number++) {
             const struct bb_barrier_option *option = &barrier->options[number];
             write_item(&csv, (struct item){"barrier_option", option->name, option->summary,

@@ -35,6 +35,7 @@ static const struct command commands[] = {
     {.name = "report"},
     {.name = "compare"},
     {.name = "rank"},
+    {.name = "ab"},
     {.name = "explain"},
     {.name = "jvm"},
     {.name = "tuning"},

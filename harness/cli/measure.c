@@ -168,6 +168,7 @@ int bb_measure(struct bb_options *options, const struct bb_measurement *measurem
         options->counters.threads = most_threads(jobs);
         bb_plan_counters(options, &counters);
         struct bb_provenance provenance = bb_provenance_here(options->seed, &counters);
+        provenance.command_line = options->command_line;
         if (options->dry_run) {
             if (table_is_wanted) {
                 print_plan(jobs);

@@ -40,6 +40,7 @@ void bb_barrier_case_columns(struct bb_csv *csv, const struct bb_job *job) {
     bb_csv_number(csv, "slowdown_percent", slowdown.percent);
     bb_csv_number(csv, "slowdown_percent_low", slowdown.low_percent);
     bb_csv_number(csv, "slowdown_percent_high", slowdown.high_percent);
+    bb_csv_text(csv, "promises", bb_barrier_promises(item->barrier).chars);
 }
 
 static void write_identity(struct bb_csv *csv, const struct bb_provenance *provenance) {
@@ -48,6 +49,15 @@ static void write_identity(struct bb_csv *csv, const struct bb_provenance *prove
     bb_csv_text(csv, "cpu_model", provenance->cpu_model.chars);
     bb_csv_text(csv, "compiler", bb_compiler);
     bb_csv_integer(csv, "seed", (int64_t)provenance->seed);
+}
+
+static void write_origin(struct bb_csv *csv, const struct bb_provenance *provenance) {
+    bb_csv_text(csv, "started", provenance->started.chars);
+    bb_csv_text(csv, "commit", bb_commit);
+    bb_csv_text(csv, "os_kernel", provenance->os_kernel.chars);
+    char *command = bb_provenance_command(provenance);
+    bb_csv_text(csv, "command", command);
+    free(command);
 }
 
 static void write_interval(struct bb_csv *csv, const char *name,
@@ -168,6 +178,7 @@ static void write_row(struct bb_csv *csv, const struct bb_results *results,
                   result->kernel_copies ? (double)result->kernel_copies : NAN);
     write_interval(csv, "barrier_only_ns", &result->barrier_only_ns);
     write_interval(csv, "layout_ns", &result->layout_ns);
+    write_origin(csv, results->provenance);
     write_counters(csv, result, counters, BB_METRICS, counters->counter_count);
     bb_csv_end_row(csv);
 }

@@ -96,6 +96,28 @@ const struct bb_barrier_option *bb_barrier_option_named(const struct bb_barrier 
     return NULL;
 }
 
+struct bb_text bb_barrier_promises(const struct bb_barrier *barrier) {
+    const struct {
+        const char *name;
+        bool is_made;
+    } promises[] = {
+        {"snapshot", barrier->traits & BB_KEEPS_SNAPSHOT},
+        {"incremental-update", barrier->traits & BB_UPDATES_INCREMENTALLY},
+        {"to-space", barrier->traits & BB_KEEPS_TO_SPACE},
+        {"old-to-young", barrier->traits & BB_FINDS_OLD_TO_YOUNG},
+        {"cross-region", barrier->traits & BB_FINDS_CROSS_REGION},
+        {"counts", barrier->counting},
+        {"thread-confined", barrier->traits & BB_THREAD_CONFINED},
+    };
+    struct bb_text text = {""};
+    for (size_t index = 0; index < BB_LENGTH(promises); index++) {
+        if (promises[index].is_made) {
+            bb_append(&text, "%s%s", text.chars[0] ? " " : "", promises[index].name);
+        }
+    }
+    return text;
+}
+
 const struct bb_variant *bb_barrier_variant(const struct bb_barrier *barrier) {
     for (size_t index = 0; index < BB_LENGTH(variants); index++) {
         if (strcmp(variants[index].name, barrier->name) == 0) {

@@ -1,6 +1,8 @@
 #ifndef BB_HARNESS_PLUG_INS_REGISTRY_H
 #define BB_HARNESS_PLUG_INS_REGISTRY_H
 
+#include "support/text.h"
+
 #include <barrierbench/barrier.h>
 
 extern const struct bb_barrier bb_barrier_none;
@@ -35,5 +37,8 @@ size_t bb_barrier_option_count(const struct bb_barrier *barrier);
 /* In any letter case. Null if the barrier declares no such option. */
 const struct bb_barrier_option *bb_barrier_option_named(const struct bb_barrier *barrier,
                                                         const char *name);
+
+/* What `verify` holds it to, as words. Reports rank only barriers whose words are the same. */
+struct bb_text bb_barrier_promises(const struct bb_barrier *barrier);
 
 #endif

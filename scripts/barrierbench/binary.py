@@ -4,8 +4,9 @@ import csv
 import hashlib
 import io
 import os
+import re
 import subprocess
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
@@ -27,6 +28,8 @@ OPTION_PREFIX = "option."
 SOURCE_OPTIONS = ("trace", "mix")
 # A case may be with or without these. To be without is a setting too, and no default value.
 OPTIONAL_OPTIONS = (*SOURCE_OPTIONS, "work", "store-rate")
+
+BASELINE = "none"
 
 Row = dict[str, str]
 
@@ -56,6 +59,16 @@ def barrier_options(cell: str) -> Row:
 def given_store_rate(case_name: str) -> str:
     """Empty with no --store-rate. The column cannot tell, since it then has a trace's own rate."""
     return case_name.partition("/store-rate:")[2].partition("/")[0]
+
+
+def case_filter(cases: Iterable[tuple[str, object]]) -> str:
+    """The option that selects just the cases with these names and threads."""
+    # Google Benchmark's expressions are POSIX ones, which forbid needless backslashes.
+    names = (
+        re.sub(r"[.[\\()*+?{|^$]", r"\\\g<0>", f"{name}/iterations:1/threads:{threads}")
+        for name, threads in cases
+    )
+    return f"--benchmark_filter=^({'|'.join(names)})$"
 
 
 def last_message(errors: bytes) -> str:
@@ -112,6 +125,10 @@ class Binary:
     @cached_property
     def _listing(self) -> list[Row]:
         return self.table(["list"])
+
+    def described(self, kind: str) -> dict[str, Row]:
+        """What `list` says of each name of that kind."""
+        return {row["name"]: row for row in self._listing if row["kind"] == kind}
 
     def names(self, kind: str) -> list[str]:
         """`kind` is barrier, workload or barrier_option."""

@@ -4,6 +4,7 @@ import argparse
 import gc
 import importlib
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -35,9 +36,15 @@ COMMANDS = {
     ),
     "compare": Command(
         "barrierbench.compare",
-        ["before after", "before after --with-collector --fail-above 5%"],
+        ["before after", "before after --with-collector --fail-above 5%"]
+        + ["out.csv out.csv --pair card=satb --margin 2%"],
     ),
     "rank": Command("barrierbench.rank", ["results", "out.csv --by workload"]),
+    "ab": Command(
+        "barrierbench.ab.command",
+        ["card card-cond --workload field,mixed", "g1 g1-jep522 --trace javac --time 5min"]
+        + ["card card-word --workload field --margin 0.05cycles --fail-above 2% --csv ab.csv"],
+    ),
     "explain": Command(
         "barrierbench.explain.command",
         ["--barrier card --workload field", "--barrier 'g1-post*' --workload mixed --brief"],
@@ -76,6 +83,10 @@ class Parser(argparse.ArgumentParser):
         self._module = command.__name__
         self.passes_options_on = getattr(command, "PASSES_OPTIONS_ON", False)
         command.add_arguments(self)
+        self._not_passed_on = [
+            *getattr(command, "WITHHELD_OPTIONS", ()),
+            *(option for action in self._actions for option in action.option_strings),
+        ]
 
     def error(self, message: str) -> NoReturn:
         for theirs, ours in SWEEP_EQUIVALENTS.items():
@@ -90,6 +101,8 @@ class Parser(argparse.ArgumentParser):
             parts.append(argparse.ArgumentParser.format_help(other).rstrip())
         if self.passes_options_on:
             page = subprocess.check_output([self._executable, "run", "--help"], text=True)
+            for option in self._not_passed_on:
+                page = re.sub(rf"^  {option} .*\n( {{4}}.*\n)*", "", page, flags=re.M)
             parts += [part for part in page.split("\n\n") if part.startswith(("SELECT", "HOW"))]
         examples = (f"  {self.prog} {example}\n" for example in COMMANDS[self._name].examples)
         return "\n\n".join([*parts, "Examples:\n" + "".join(examples)])

@@ -6,12 +6,12 @@ import math
 import re
 import statistics
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from barrierbench.binary import OPTIONAL_OPTIONS, SCHEMA_VERSION, Binary
-from barrierbench.errors import EXIT_FAILED, EXIT_OK, Refusal, say
+from barrierbench.binary import BASELINE, OPTIONAL_OPTIONS, SCHEMA_VERSION, Binary
+from barrierbench.errors import EXIT_FAILED, EXIT_OK, Refusal, did_you_mean, say
 from barrierbench.files import number_cell, write_csv
 from barrierbench.results.labels import (
     NO_FIGURE,
@@ -20,7 +20,8 @@ from barrierbench.results.labels import (
     number_text,
     system_labels,
 )
-from barrierbench.results.reader import RATE_TOLERANCE, System, read_results
+from barrierbench.results.pairing import pair_cases
+from barrierbench.results.reader import Axes, System, is_same_rate, read_results
 from barrierbench.results.summary import (
     ERROR_RATE,
     Estimate,
@@ -29,6 +30,7 @@ from barrierbench.results.summary import (
     summarise,
     t_factor,
 )
+from barrierbench.results.verdicts import INCONCLUSIVE, SAME, is_within
 from barrierbench.sweep.folder import RESULTS_NAME
 from barrierbench.units import NUMBER, counted
 
@@ -41,7 +43,14 @@ OTHER_SPREAD = 0.10
 CORE_BOUND_BYTES = 64 << 10
 BASELINE_TOLERANCE = 0.1
 
-VERDICTS = ("slower", "now fails", "faster", "same", "noisy", "not measured")
+MARGIN_PERCENT = 5
+
+CONCLUSIONS = ("slower", "now fails", "faster", INCONCLUSIVE, SAME, "noisy", "not measured")
+
+# A label, the old case and the new.
+Pair = tuple[str, Summary, Summary]
+# By the system's label, and the options that identify the case.
+Cases = dict[tuple[str, Axes], Summary]
 
 
 @dataclass(frozen=True)
@@ -53,11 +62,24 @@ class Change:
     ns: Estimate | None = None
     percent: Estimate | None = None  # of the old time per operation
 
+    def conclusion(self, margin_percent: float) -> str:
+        """The released verdict `same` says only that the interval includes zero."""
+        if self.verdict == SAME and not (self.percent and is_within(self.percent, margin_percent)):
+            return INCONCLUSIVE
+        return self.verdict
+
 
 def percentage(text: str) -> float:
     if match := re.fullmatch(NUMBER + " *%", text.strip()):
         return float(match[1])
     raise argparse.ArgumentTypeError(f"'{text}' is not a percentage such as 5%")
+
+
+def barrier_names(text: str) -> tuple[str, str]:
+    old, _, new = (part.strip() for part in text.partition("="))
+    if old and new:
+        return old, new
+    raise argparse.ArgumentTypeError(f"'{text}' is not two barriers' names, as in card=card-cond")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -69,6 +91,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         type=percentage,
         metavar="PERCENT",
         help="exit 1 if a case now fails, or is slower by more than this, as in 5%%",
+    )
+    add(
+        "--margin",
+        type=percentage,
+        metavar="PERCENT",
+        help=f"the most that is still the same (default: --fail-above, or {MARGIN_PERCENT}%%)",
+    )
+    add(
+        "--pair",
+        type=barrier_names,
+        action="append",
+        metavar="OLD=NEW",
+        help="compare just these two barriers, whose names differ; may be repeated",
     )
     add("--with-collector", action="store_true", help="add the collector's time to the overhead")
     add("--csv", type=Path, metavar="FILE", help="also write the changes to this file")
@@ -137,7 +172,7 @@ def change_of(label: str, old: Summary, new: Summary, with_collector: bool, test
     elif "noisy" in (old.status, new.status):
         verdict = "noisy"
     else:
-        verdict = "slower" if ns.low > 0 else "faster" if ns.high < 0 else "same"
+        verdict = "slower" if ns.low > 0 else "faster" if ns.high < 0 else SAME
     percent = Estimate(100 * ns.mean / time_ns, 100 * half_width / time_ns, math.nan)
     return Change(label, verdict, before.mean, after.mean + correction, ns, percent)
 
@@ -148,7 +183,7 @@ def systems_of(cases: Sequence[Summary]) -> dict[System, str]:
 
 def by_identity(
     cases: Sequence[Summary], labels: dict[System, str], unshared: Collection[str]
-) -> dict[tuple[str, object], Summary]:
+) -> Cases:
     """An option that only one side has a column for counts only where it is not at its default,
     which is where the name mentions it."""
     return {
@@ -164,14 +199,62 @@ def by_identity(
     }
 
 
-def paired(binary: Binary, old: Path, new: Path) -> list[tuple[str, Summary, Summary]]:
+def case_label(machine: str, case: Summary) -> str:
+    name = f"{case.name}/threads:{case.axes['threads']}"
+    name = name if case.name else axes_text(case.axes, case.axes)
+    return f"{machine}: {name}" if machine else name
+
+
+def barriers_of(cases: Cases) -> list[str]:
+    return sorted({str(case.axes["barrier"]) for case in cases.values()})
+
+
+def pairs_across(olds: Cases, news: Cases, names: tuple[str, str]) -> Iterator[Pair]:
+    """Of two barriers with different names."""
+    keys = []
+    for side, cases, name in zip(("OLD", "NEW"), (olds, news), names):
+        if name not in (known := barriers_of(cases)):
+            raise Refusal(f"--pair: {side} has no barrier '{name}'; {did_you_mean(name, known)}")
+        keys.append([key for key, case in cases.items() if case.axes["barrier"] == name])
+    options = ([dict(axes, machine=machine) for machine, axes in side] for side in keys)
+    for first, second in pair_cases(*options):
+        old, new = olds[keys[0][first]], news[keys[1][second]]
+        yield f"{case_label(keys[0][first][0], old)} -> {case_label('', new)}", old, new
+
+
+def pairs_of(olds: Cases, news: Cases, arguments: argparse.Namespace) -> list[Pair]:
+    names = list(dict.fromkeys(arguments.pair or []))
+    before, after = ([b for b in barriers_of(side) if b != BASELINE] for side in (olds, news))
+    are_renamed = bool(before and after) and set(before).isdisjoint(after)
+    # A gate must not pass because it was given the wrong file.
+    if not names and are_renamed and len(before + after) == 2 and arguments.fail_above is None:
+        say(f"pairing {before[0]} in OLD with {after[0]} in NEW")
+        names = [(before[0], after[0])]
+    pairs = [pair for each in names for pair in pairs_across(olds, news, each)]
+    if not arguments.pair:
+        pairs += [(case_label(k[0], case), case, news[k]) for k, case in olds.items() if k in news]
+    if not pairs:
+        hint = "; several machines or builds pair by name" * any(machine for machine, _ in olds)
+        if are_renamed and not names:
+            hint += f"; to pair two barriers, give --pair {before[0]}={after[0]}"
+        raise Refusal(f"'{arguments.old}' and '{arguments.new}' have no case in common{hint}")
+    for index, (side, cases) in enumerate((("OLD", olds), ("NEW", news))):
+        named = {each[index] for each in arguments.pair or []}
+        wanted = {c for c in cases.values() if not named or c.axes["barrier"] in named}
+        if alone := wanted.difference(both[index] for _, *both in pairs):
+            say(f"{counted(len(alone), 'case')} only in {side}")
+    return pairs
+
+
+def paired(binary: Binary, arguments: argparse.Namespace) -> list[Pair]:
+    old, new = arguments.old, arguments.new
     sides = [read_results([path], binary.axes) for path in (old, new)]
     for path, results in zip((old, new), sides):
         for warning in results.warnings:
             say(f"{path}: {warning}")
     for trace, rate in sides[0].trace_rates.items():
         new_rate = sides[1].trace_rates.get(trace, rate)
-        if not math.isclose(rate, new_rate, rel_tol=RATE_TOLERANCE):
+        if not is_same_rate(rate, new_rate):
             say(
                 f"the trace '{trace}' was recorded again: it has {rate:g} stores a microsecond in "
                 f"OLD, and {new_rate:g} in NEW"
@@ -185,22 +268,10 @@ def paired(binary: Binary, old: Path, new: Path) -> list[tuple[str, Summary, Sum
                 say(f"{field} differs: '{before}' in OLD, '{after}' in NEW")
         labels = [dict.fromkeys(side, "") for side in labels]
     olds, news = (by_identity(*side, unshared) for side in zip(cases, labels))
-    pairs = []
-    for key, case in olds.items():
-        if key in news:
-            name = f"{case.name}/threads:{case.axes['threads']}"
-            name = name if case.name else axes_text(case.axes, case.axes)
-            pairs.append((f"{key[0]}: {name}" if key[0] else name, case, news[key]))
-    if not pairs:
-        hint = "; several machines or builds pair by name" if any(labels[0].values()) else ""
-        raise Refusal(f"'{old}' and '{new}' have no case in common{hint}")
-    for side, count in (("OLD", len(olds)), ("NEW", len(news))):
-        if count > len(pairs):
-            say(f"{counted(count - len(pairs), 'case')} only in {side}")
-    return pairs
+    return pairs_of(olds, news, arguments)
 
 
-def print_changes(changes: Sequence[Change]) -> None:
+def print_changes(changes: Sequence[Change], margin_percent: float) -> None:
     print(f"{'':12}{'old ns':>8}{'new ns':>8}{'change, ns':>19}{'change, %':>16}  case")
     for change in changes:
         figures = f"{NO_FIGURE if change.verdict == 'noisy' else '':>35}{'':16}"
@@ -209,25 +280,29 @@ def print_changes(changes: Sequence[Change]) -> None:
                 f"{number_text(change.old_ns):>8}{number_text(change.new_ns):>8}"
                 f"{estimate_text(change.ns, '+'):>19}{estimate_text(change.percent, '+'):>16}"
             )
-        print(f"{change.verdict:12}{figures}  {change.label}")
-    counts = Counter(change.verdict for change in changes)
+        print(f"{change.conclusion(margin_percent):12}{figures}  {change.label}")
+    counts = Counter(change.conclusion(margin_percent) for change in changes)
     print(
         "\nns: the overhead per operation. %: of the old time per operation. With 95% confidence "
         "all the\nintervals hold at once. Noisy cases are not judged.\n"
+        f"same: the interval includes zero, and lies within {margin_percent:g}% of it.\n"
+        + "inconclusive: it includes zero, but is wider; more repeats or fewer cases narrow it.\n"
+        * (INCONCLUSIVE in counts)
         + f"{counted(len(changes), 'case')}: "
         + ", ".join(f"{count:,} {verdict}" for verdict, count in counts.items())
     )
 
 
-def save_changes(path: Path, changes: Sequence[Change]) -> None:
+def save_changes(path: Path, changes: Sequence[Change], margin_percent: float) -> None:
     def cells(change: Change) -> list[str]:
         times = map(number_cell, (change.old_ns, change.new_ns))
         changed = [*estimate_cells(change.ns), *estimate_cells(change.percent)]
-        return [str(SCHEMA_VERSION), change.label, change.verdict, *times, *changed]
+        concluded = [change.conclusion(margin_percent), number_cell(margin_percent)]
+        return [str(SCHEMA_VERSION), change.label, change.verdict, *times, *changed, *concluded]
 
     header = ["schema_version", "case", "verdict", "old_ns", "new_ns"]
     header += [f"change_{unit}{end}" for unit in ("ns", "percent") for end in ("", "_low", "_high")]
-    write_csv(path, header, map(cells, changes))
+    write_csv(path, [*header, "conclusion", "margin_percent"], map(cells, changes))
 
 
 def run(binary: Binary, arguments: argparse.Namespace) -> int:
@@ -236,7 +311,7 @@ def run(binary: Binary, arguments: argparse.Namespace) -> int:
     ]
     if arguments.csv and arguments.csv.resolve() in map(Path.resolve, inputs):
         raise Refusal(f"--csv: '{arguments.csv}' is one of the inputs")
-    pairs = paired(binary, arguments.old, arguments.new)
+    pairs = paired(binary, arguments)
     tests = sum(old.status == new.status == "ok" for _, old, new in pairs)
     changes = [change_of(*pair, arguments.with_collector, max(tests, 1)) for pair in pairs]
     drift = statistics.median(clock_ratio(old, new) for _, old, new in pairs) - 1
@@ -247,11 +322,12 @@ def run(binary: Binary, arguments: argparse.Namespace) -> int:
             f"the loop with no barrier itself changed by over {BASELINE_TOLERANCE:.0%} in "
             f"{counted(moved, 'case')}; a slower loop can hide a barrier's cost"
         )
-    changes.sort(key=lambda change: VERDICTS.index(change.verdict))
-    if arguments.csv:
-        save_changes(arguments.csv, changes)
-    print_changes(changes)
     limit = arguments.fail_above
+    margin = next(x for x in (arguments.margin, limit, MARGIN_PERCENT) if x is not None)
+    changes.sort(key=lambda change: CONCLUSIONS.index(change.conclusion(margin)))
+    if arguments.csv:
+        save_changes(arguments.csv, changes, margin)
+    print_changes(changes, margin)
     if limit is None:
         return EXIT_OK
     regressions = sum(
@@ -269,9 +345,14 @@ def run(binary: Binary, arguments: argparse.Namespace) -> int:
             "with a longer time"
         )
     unjudged = sum(change.verdict in ("noisy", "not measured") for change in changes)
+    unsure = sum(
+        change.verdict == SAME and change.percent is not None and change.percent.high > limit
+        for change in changes
+    )
     print(
         f"{counted(regressions, 'regression') if regressions else 'No regression'} above {limit:g}%"
         + f" in the {counted(len(changes) - unjudged, 'case')} judged"
         + (f"; {unjudged:,} could not be" if unjudged else "")
+        + (f"; one could hide in {unsure:,} inconclusive" if unsure else "")
     )
     return EXIT_FAILED if regressions else EXIT_OK

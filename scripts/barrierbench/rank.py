@@ -1,52 +1,31 @@
 """Says which barrier, or which value of another option, is the cheapest in each setting of some
-results, and ends with an answer for them all."""
+results, and ends with an answer for them all. Only barriers that promise the same are ranked."""
 
 import argparse
 import itertools
 import textwrap
-from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from barrierbench.binary import Binary
+from barrierbench.binary import BASELINE, Binary
 from barrierbench.errors import EXIT_OK, Refusal, say
-from barrierbench.report.findings import listed, spoken, variant_findings
-from barrierbench.report.views import BASELINE, Views, grouped, overhead, processors, total, varying
+from barrierbench.report.contests import Contest, Outcome, contests_of, standing
+from barrierbench.report.findings import variant_findings
+from barrierbench.report.promises import promise_text
+from barrierbench.report.views import Views, grouped, overhead, processors, total, varying
 from barrierbench.results.labels import (
     NO_FIGURE,
     VARIANTS_HEADING,
-    axes_text,
     estimate_text,
+    listed,
     number_text,
 )
 from barrierbench.results.reader import read_results
-from barrierbench.results.summary import Estimate, Summary, summarise, value_order
+from barrierbench.results.summary import Summary, summarise
 from barrierbench.units import counted, parse_words
 
 WIDTH_CHARACTERS = 100
-Cost = Callable[[Summary], Estimate]
-
-
-@dataclass(frozen=True)
-class Contest:
-    """Cases that differ only in the option that is ranked, by their names."""
-
-    title: str
-    cases: dict[str, Summary]
-    variants: dict[str, Summary]  # shown under the others, and not ranked with them
-
-    @property
-    def is_judged(self) -> bool:
-        """A rival that is noisy or failed might have won."""
-        statuses = Counter(case.status for case in self.cases.values())
-        return statuses["ok"] > 1 and statuses.keys() <= {"ok", "skipped"}
-
-    def cheapest(self, cost: Cost) -> list[str]:
-        """With all whose intervals overlap its own."""
-        costs = {name: cost(case) for name, case in self.cases.items() if case.status == "ok"}
-        best = min(costs.values(), key=lambda each: each.mean)
-        return [name for name, each in costs.items() if each.ties(best)]
+NO_RIVAL = "not ranked: no rival with the same promise and marking"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -58,49 +37,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="OPTION",
         help="a SELECT option, or option.NAME for a barrier's own (default: barrier)",
     )
+    add("--across-promises", action="store_true", help="rank barriers that do different jobs too")
 
 
-def shared_options(cases: Sequence[Summary], options: Sequence[str], ranked: str) -> list[str]:
-    """Those of which every rival has the same values. The others are part of a rival's name."""
-    rivals = grouped(cases, lambda case: case.axes[ranked]).values()
-    return [
-        option
-        for option in options
-        if len({frozenset(case.axes.get(option) for case in rival) for rival in rivals}) == 1
-    ]
-
-
-def contests_of(views: Views, ranked: str) -> Iterator[Contest]:
-    # The default working set grows with the threads.
-    free = {ranked, "working-set"} if ranked == "threads" else {ranked}
-    fixed = [option for option in views.scenario_options if option not in free]
-    fixed += ["barrier"] * (ranked != "barrier")
-    others = [option for option in views.options if option not in (*fixed, ranked)]
-    entrants = (c for c in views.cases if ranked in c.axes and c.axes["barrier"] != BASELINE)
-    for cases in grouped(entrants, lambda c: (c.system, views.conditions(c, fixed))).values():
-        shared = shared_options(cases, others, ranked)
-        for group in grouped(cases, lambda case: views.conditions(case, shared)).values():
-            if len(varying(group, [ranked])) == 0:
-                continue
-            own = grouped(group, lambda case: case.axes[ranked])
-            named = {
-                spoken(
-                    axes_text(views.marked_axes(case), [ranked, *varying(own[value], others)])
-                ): case
-                for value in sorted(own, key=value_order)
-                for case in own[value]
-            }
-            shown = ["barrier"] * (ranked != "barrier") + [o for o in shared if o in views.varied]
-            parts = views.title(group[0], list(free)), axes_text(views.marked_axes(group[0]), shown)
-            variants = {name: case for name, case in named.items() if views.is_variant(case)}
-            # With nothing else there, they may be ranked among themselves.
-            variants = variants if len(variants) < len(named) else {}
-            rivals = {name: case for name, case in named.items() if name not in variants}
-            yield Contest(", ".join(filter(None, parts)), rivals, variants)
-
-
-def winners_text(names: Sequence[str]) -> str:
-    return names[0] if len(names) == 1 else f"a tie of {listed(names)}"
+def outcome_text(outcome: Outcome) -> str:
+    if outcome.unclear:
+        return f"inconclusive between {listed(outcome.unbeaten)}"
+    return outcome.tied[0] if len(outcome.tied) == 1 else f"a tie of {listed(sorted(outcome.tied))}"
 
 
 def collector_ns(case: Summary) -> float:
@@ -110,12 +53,13 @@ def collector_ns(case: Summary) -> float:
 def verdict(contest: Contest) -> str:
     if not contest.is_judged:
         return "not judged"
-    alone, together = contest.cheapest(overhead), contest.cheapest(total)
-    change = f"; with the collector, {winners_text(together)}" * (alone != together)
-    return f"cheapest: {winners_text(alone)}{change}"
+    alone, together = contest.outcome(overhead), contest.outcome(total)
+    is_alike = all(set(ours) == set(theirs) for ours, theirs in zip(alone, together))
+    change = f"; with the collector, {outcome_text(together)}" * (not is_alike)
+    return f"cheapest: {outcome_text(alone)}{change}"
 
 
-def contest_lines(contest: Contest) -> Iterator[str]:
+def contest_lines(contest: Contest, is_ranked: bool = True) -> Iterator[str]:
     everyone = contest.cases | contest.variants
     width = max(map(len, everyone))
     impls_differ = bool(varying(list(everyone.values()), ["impl"]))
@@ -130,32 +74,15 @@ def contest_lines(contest: Contest) -> Iterator[str]:
             figures += "   noisy" * (case.status == "noisy")
         return f"  {name:{width}} {figures}"
 
-    yield contest.title
+    yield contest.title + f"; barriers {promise_text(contest.promises or '')}" * bool(
+        contest.promises
+    )
     yield from itertools.starmap(line, contest.cases.items())
-    yield f"  {verdict(contest)}"
+    if contest.cases:
+        yield f"  {verdict(contest) if is_ranked else NO_RIVAL}"
     if contest.variants:
         yield f"  {VARIANTS_HEADING}"
         yield from itertools.starmap(line, contest.variants.items())
-
-
-def standing(contests: Sequence[Contest], cost: Cost) -> str:
-    winners = [contest.cheapest(cost) for contest in contests]
-    wins = Counter(names[0] for names in winners if len(names) == 1)
-    ties = len(contests) - wins.total()
-    unbeaten = [name for name in winners[0] if all(name in names for names in winners)]
-    everywhere = {1: "here", 2: "in both settings"}.get(
-        len(contests), f"in all {len(contests)} settings"
-    )
-    if len(unbeaten) == len(contests[0].cases):
-        return f"it is a tie {everywhere}"
-    if len(unbeaten) == 1 and not ties:
-        return f"{unbeaten[0]} is the cheapest {everywhere}"
-    if unbeaten:
-        verb = "is" if len(unbeaten) == 1 else "are each"
-        return f"{listed(unbeaten)} {verb} the cheapest, or tied for it, {everywhere}"
-    counts = [f"{name} wins {count}" for name, count in wins.most_common()]
-    counts += [f"{ties} {'is a tie' if ties == 1 else 'are ties'}"] * bool(ties)
-    return f"it depends: of {len(contests)} settings, {', '.join(counts)}"
 
 
 def span_text(changes: Sequence[float]) -> str:
@@ -174,11 +101,11 @@ def changes(contests: Sequence[Contest], before: str, after: str) -> Iterator[st
     unproven = [
         change_ns
         for change_ns, contest in zip(changes_ns, contests)
-        if len(contest.cheapest(overhead)) > 1
+        if not contest.outcome(overhead).beaten
     ]
     if unproven:
         yield (
-            f"The mutator's change is unproven in {counted(len(unproven), 'tied setting')} "
+            f"The mutator's change is unproven in {counted(len(unproven), 'setting')} "
             f"({span_text(unproven)} ns); more repeats narrow the intervals."
         )
 
@@ -202,15 +129,46 @@ def answer(contests: Sequence[Contest]) -> Iterator[str]:
         yield "Some intervals are from one run; a sweep's repeats show how the machine changes."
 
 
-def lone_replays(views: Views, contests: Sequence[Contest]) -> Iterator[str]:
-    """A replay's defaults depend on the barrier, so one selection can make several settings."""
+def answers(contests: Sequence[Contest]) -> Iterator[list[str]]:
+    """One for each promise, on recorded programs and then on the workloads."""
+    leagues = grouped(contests, lambda contest: (contest.is_of_program, contest.promises))
+    for (is_of_program, promises), league in leagues.items():
+        heading = "On recorded programs" if is_of_program else "On the workloads"
+        if promises is not None:
+            heading += f", among barriers {promise_text(promises)}"
+        yield [f"{heading}:"] * (len(leagues) > 1 or bool(promises)) + list(answer(league))
+
+
+def leftovers(views: Views, ranked: str, contests: Sequence[Contest]) -> Iterator[Contest]:
+    """The cases that have a rival only across promises, whose figures are still worth showing."""
     entered = {case for each in contests for case in (each.cases | each.variants).values()}
-    replays = (case for case in views.cases if "trace" in case.axes and case not in entered)
-    if names := sorted({str(views.marked_axes(case)["barrier"]) for case in replays} - {BASELINE}):
-        yield (
-            f"That leaves out replays of {listed(names)}, which have no rival with the same trace, "
-            "threads and oops; 'barrierbench report' shows them all."
+    for contest in contests_of(views, ranked, across_promises=True):
+        cases, variants = (
+            {name: case for name, case in own.items() if case not in entered}
+            for own in (contest.cases, contest.variants)
         )
+        if cases or variants:
+            yield Contest(contest.title, cases, variants, None)
+
+
+def without_rivals(views: Views, contests: Sequence[Contest]) -> Iterator[str]:
+    """A replay's defaults depend on the barrier, so one selection can make several settings."""
+
+    def kind(case: Summary) -> tuple[object, bool]:
+        return case.axes["barrier"], "trace" in case.axes
+
+    entered = {kind(case) for each in contests for case in (each.cases | each.variants).values()}
+    lone = [c for c in views.cases if kind(c) not in entered and c.axes["barrier"] != BASELINE]
+    for are_replays, cases in grouped(lone, lambda case: "trace" in case.axes).items():
+        names = sorted({str(views.marked_axes(case)["barrier"]) for case in cases})
+        yield (
+            f"Not ranked: {'replays of ' * are_replays}{', '.join(names)}, with no rival that has "
+            f"the same promise and {'trace, threads and oops' if are_replays else 'setting'}."
+        )
+    if lone:
+        yield "'barrierbench report' shows them all, and --across-promises ranks different jobs."
+    if any("trace" in case.axes for case in lone):
+        yield "Replays have the same threads and oops if both options are given to the run."
 
 
 def run(binary: Binary, arguments: argparse.Namespace) -> int:
@@ -225,19 +183,24 @@ def run(binary: Binary, arguments: argparse.Namespace) -> int:
         )
     for warning in results.warnings:
         say(warning)
-    views = Views(summarise(results), binary)
-    contests = list(contests_of(views, ranked))
-    if not contests:
+    views = Views(summarise(results), binary, results.promises)
+    contests = list(contests_of(views, ranked, arguments.across_promises))
+    unranked = list(leftovers(views, ranked, contests))
+    if not contests and not unranked:
         hint = f"; these results vary {listed(sorted(views.varied))}" if views.varied else ""
         raise Refusal(f"no two cases differ only in '{ranked}'{hint}")
     for question in filter(None, results.questions.values()):
         print(textwrap.fill(question, WIDTH_CHARACTERS), end="\n\n")
-    for contest in sorted(contests, key=lambda contest: contest.title.split(",")[0]):
+    for contest in sorted(contests, key=lambda c: (not c.is_of_program, c.title.split(",")[0])):
         print(*contest_lines(contest), "", sep="\n")
-    left_out = lone_replays(views, contests) if ranked == "barrier" else ()
-    sentences = [*answer(contests), *left_out, f"Measured on {listed(processors(views.cases))}."]
-    for sentence in sentences:
-        print(textwrap.fill(sentence, WIDTH_CHARACTERS, break_on_hyphens=False))
-    for sentence in variant_findings(views):
-        print("\n" + textwrap.fill(sentence, WIDTH_CHARACTERS, break_on_hyphens=False))
+    for contest in unranked:
+        print(*contest_lines(contest, is_ranked=False), "", sep="\n")
+    left_out = list(without_rivals(views, contests)) if ranked == "barrier" else []
+    paragraphs = [
+        *(list(answers(contests)) or [["No ranking: no two of these barriers do the same job."]]),
+        [*left_out, f"Measured on {listed(processors(views.cases))}."],
+        *([sentence] for sentence in variant_findings(views)),
+    ]
+    fill = textwrap.TextWrapper(WIDTH_CHARACTERS, break_on_hyphens=False).fill
+    print("\n\n".join("\n".join(map(fill, sentences)) for sentences in paragraphs))
     return EXIT_OK

@@ -21,6 +21,7 @@ HASTE = {
     "bulk": ["--dry-run"],
     "explain": ["--dry-run"],
     "sweep": ["--dry-run"],
+    "ab": ["--dry-run"],
     "doctor": ["--time=1ms"],
     "verify": ["--time=1ms", "--impl=asm", "--oops=wide", "--collector=paused", "--cycles=none"],
     "tuning": ["--time=1ms", "--workload=field"],

@@ -30,7 +30,8 @@ def test_a_wrong_interpreter_is_named(barrierbench):
 def test_a_missing_module_disables_only_the_command_that_needs_it(barrierbench, tmp_path):
     (tmp_path / "sitecustomize.py").write_text("import sys; sys.modules['matplotlib'] = None")
     environment = {**os.environ, "PYTHONPATH": str(tmp_path)}
-    done = barrierbench.run("report", "--help", env=environment)
+    results = Path(__file__).parents[1] / "fixtures/0.1.0/run.csv"
+    done = barrierbench.run("report", results, "--out", tmp_path / "report", env=environment)
     assert done.returncode == 1 and "install python3-matplotlib" in done.stderr
     for command in ("sweep", "compare", "list"):
         assert barrierbench.run(command, "--help", env=environment).returncode == 0

@@ -152,6 +152,8 @@ def test_values_are_read_as_people_type_them(barrierbench):
         "--time",
         "300 ms",
     )
+    for row in typed + clean:
+        del row["started"], row["command"]
     assert typed == clean and clean[0]["working_set_bytes"] == "1572864"
 
 

@@ -33,10 +33,11 @@ if command == "sweep":
     if not is_short and "--dry-run" not in words:
         words = [w for w in words if not re.match("--(slurm|nodelist|constraint|sbatch)", w)]
         words += ["--dry-run"]
-elif command in ("run", "atomics", "bulk", "verify", "explain", "jvm", "tuning"):
+elif command in ("run", "atomics", "bulk", "verify", "explain", "jvm", "tuning", "ab"):
     words += ["--time=1ms"]
     words += {{
         "verify": [] if "--load" in words else unless_given("--barrier", "card"),
+        "ab": ["--round-time=1ms"],
         "atomics": ["--benchmark_filter=private"],
         "jvm": ["--rounds=1", *unless_given("--workload", "field"), *unless_given("--gc", "g1")],
         "tuning": ["--barrier=card", "--workload=field"],

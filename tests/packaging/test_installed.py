@@ -50,6 +50,8 @@ barrierbench jvm --part time --rounds 1 -- java -Xmx64m -cp . Mine | grep parall
 barrierbench sweep quick --dry-run
 barrierbench sweep small.toml --out out
 barrierbench report out --out report
+grep 'dirty the card' report/report.html
+barrierbench ab card mine.so --workload field --round-time 1ms --time 1ms | grep Answer
 barrierbench rank out
 barrierbench compare out out/results.csv --csv changes.csv || test -s changes.csv
 echo "class Empty {}" >Empty.java
@@ -172,6 +174,9 @@ def test_fetch_content_builds_a_plug_in(url, workplace):
         ("explain --bri", "--brief"),
         ("jvm --part time,rec", "time,record"),
         ("sweep card-", "card-marks"),
+        ("ab card card-c", "card-cond"),
+        ("ab card g1 --fail-i", "--fail-inconclusive"),
+        ("report out --unit cy", "cycles"),
         ("rank out --by satb-b", "satb-buffer"),
     ],
 )

@@ -45,6 +45,19 @@ def test_the_examples_verify(barrierbench, go, young):
     assert " marks" in done.stdout and "remembered" in done.stdout
 
 
+def test_ab_runs_two_files_that_define_one_name(barrierbench, young, folder):
+    """So brief a run is noisy, so the verdict tells nothing of the two."""
+    copy = shutil.copy(young, folder / "young:copy.so")
+    brief = "--workload=field --round-time=1ms --time=1ms".split()
+    for first in (young, f"{young}:young-card"):
+        (row,) = barrierbench.table("ab", first, copy, *brief)
+        assert row["a_name"] == row["b_name"] == "young-card/c/field/working-set:16K"
+        assert (row["verdict"], row["noisy_rounds"]) == ("inconclusive", "1")
+        assert "--time is too short" in row["reason"]
+    done = barrierbench.run("ab", young, f"{copy}:card", *brief)
+    assert done.returncode == 2 and "defines young-card; name one" in done.stderr
+
+
 def test_it_gets_every_workload_and_its_exits_are_counted(barrierbench, go, two_cpus):
     selection = ["--barrier=go-*", "--workload=all", "--working-set=64K", "--marking=on"]
     rows = barrierbench.table(*selection, *two_cpus.split(), "--time=1ms", "--load", go)

@@ -78,6 +78,52 @@ def test_a_slower_clock_is_no_regression(compare, threads):
     assert done.verdicts == {"card": "same"} and "clock differs by -33%" in done.stderr
 
 
+def test_a_wide_interval_is_inconclusive_and_keeps_its_released_verdict(compare):
+    old = near("tight", 1.5) + repeats("wide", [1, 1.5, 2])
+    done = compare(old, old, "--fail-above=5%")
+    assert (done.returncode, done.verdicts) == (0, dict(tight="same", wide="same"))
+    assert [done.changes[name]["conclusion"] for name in ("tight", "wide")] == [
+        "same",
+        "inconclusive",
+    ]
+    assert list(done.changes["wide"])[:5] == "schema_version case verdict old_ns new_ns".split()
+    assert "1 inconclusive, 1 same" in done.stdout and "could hide in 1 inconclusive" in done.stdout
+    assert "2 cases: 2 inconclusive" in compare(old, old, "--margin=1%").stdout
+
+
+def test_two_barriers_pair_under_the_same_conditions(compare):
+    old = near("card", 1) + near("card", 1, workload="null") + near("card", 9, threads=2)
+    new = [
+        each
+        for marking, cost, collector in (("off", 0.5, ""), ("on", 3, "paused"))
+        for each in near(
+            "mine",
+            cost,
+            impl="c",
+            marking=marking,
+            collector=collector,
+            name=f"mine/c/field/marking:{marking}",
+        )
+    ]
+    done = compare(old, new)
+    assert (
+        "pairing card in OLD with mine in NEW" in done.stderr
+        and "2 cases only in OLD" in done.stderr
+    )
+    lines = [
+        line.split() for line in done.stdout.splitlines() if "card/asm/field/threads:1 -> " in line
+    ]
+    assert [(line[0], line[-1][13:-10]) for line in lines] == [
+        ("slower", "marking:on"),
+        ("faster", "marking:off"),
+    ]
+    assert "give --pair card=mine" in compare(old, new, "--fail-above=5%").stderr
+    both = old + new
+    done = compare(both, both, "--pair=card=mine", "--fail-above=5%")
+    assert done.returncode == 1 and "2 cases: 1 slower, 1 faster" in done.stdout
+    assert "did you mean 'mine'" in compare(both, both, "--pair=card=mien").stderr
+
+
 def test_a_changed_baseline_is_pointed_out(compare):
     new = near("card", 1, baseline_ns_per_op=1.0, baseline_cycles_per_op=3.0)
     assert "no barrier itself changed" in compare(near("card", 1), new).stderr

@@ -6,6 +6,8 @@ import pytest
 from results import near, row
 from sweeps import write_csv
 
+from barrierbench.results.reader import read_results
+
 pytestmark = pytest.mark.python_package
 
 
@@ -28,6 +30,23 @@ def test_figures_that_lost_their_decimal_point_are_refused(barrierbench, tmp_pat
 def test_heavy_rounding_is_told(barrierbench, tmp_path):
     path = write_csv(tmp_path / "in.csv", [row(half_width=0)])
     assert "were rounded" in barrierbench.run("compare", path, path).stderr
+
+
+@pytest.mark.parametrize("style", [".10g", ".6g", ".4f", ".2f", ".1f", ".0f", ".2E"])
+@pytest.mark.parametrize("copy_first", [False, True])
+def test_a_rounded_copy_is_no_second_process(tmp_path, style, copy_first):
+    def rounded(cells):
+        numbers = [column for column in cells if "_ns" in column or "ns_" in column] + ["seed"]
+        return cells | {column: format(cells[column], style) for column in numbers if cells[column]}
+
+    original = [row("card", 1.23456789, 0.01234567), row("satb", 12.3456789, 0.1234567)]
+    rerun = [row("card", 1.23461111, 0.01222222)]
+    files = [original, list(map(rounded, original))][:: -1 if copy_first else 1] + [rerun]
+    paths = [write_csv(tmp_path / f"{index}.csv", rows) for index, rows in enumerate(files)]
+    results = read_results(paths, {name: name for name in ("barrier", "workload", "threads")})
+    kept = sorted(sample.figures[1] for samples in results.samples.values() for sample in samples)
+    assert kept == [1.23456789, 1.23461111, 12.3456789]
+    assert results.warnings == ["Left out 2 rows that the input had twice, exactly or rounded."]
 
 
 def test_two_binaries_are_not_averaged(barrierbench, tmp_path):

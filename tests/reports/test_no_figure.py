@@ -57,7 +57,7 @@ def on_stand_in(barrierbench, tmp_path):
 
 
 def test_a_sweep_of_such_rows_is_reported_ranked_and_compared(on_stand_in, tmp_path):
-    matrix = "[[matrix]]\nbarrier = 'card,zgc'\nworkload = 'field,null'\nepoch = '1K,2K'"
+    matrix = "[[matrix]]\nbarrier = 'card,boundary'\nworkload = 'field,null'\nepoch = '1K,2K'"
     (tmp_path / "plan.toml").write_text(f"repeats = 2\nretries = 1\ntime = '1ms'\n{matrix}")
     assert "16 rows (16 noisy)" in on_stand_in("sweep plan.toml --out out")
     on_stand_in("report out --out report")

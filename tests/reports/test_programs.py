@@ -36,7 +36,9 @@ def report(barrierbench, tmp_path_factory):
         replay("card", "javac", 4, rate=200, suffix="/store-rate:200"),
         replay("card", "2024 <b>|*x*", 3, rate=12.5),
         replay("g1", "2024 <b>|*x*", 20, rate=12.5, threads=2, status="noisy"),
-        replay("zgc", "javac", 5, oops="narrow"),
+        replay("boundary", "javac", 5, oops="narrow"),
+        replay("card-cond", "javac", 2),
+        row("card-cond", 5),
         *(row("card", 1 + n, work_ns=work) for n, work in enumerate(("", 2.5, 10))),
     ]
     said(barrierbench.run("report", saved(folder / "in.csv", rows), "--out", folder))
@@ -46,22 +48,32 @@ def report(barrierbench, tmp_path_factory):
 def test_a_table_of_slowdowns_leads(report):
     text = (report / "report.md").read_text()
     table = [line for line in text.partition("## Findings")[0].splitlines() if line[:1] == "|"]
-    assert table == [
+    assert [line for line in table if "*Barriers" not in line] == [
         r"| Barrier | 2024 \<b\>\|\*x\* | javac | javac, store rate 200 per µs |",
         "|---|--:|--:|--:|",
-        "| card | 3.0% (1.0 to 5.0) | 1.0% (-1.0 to 3.0) † | 4.0% (2.0 to 6.0) |",
-        "| zgc, oops narrow |  | 5.0% (3.0 to 7.0) |  |",
-        "| g1 | 20.0% (18.0 to 22.0) noisy; 2 threads | 8.0% (5.8 to 10.2); 1 thread |  |",
+        "| card | 3.0 (1.0 to 5.0) | 1.0 (-1.0 to 3.0) † | 4.0 (2.0 to 6.0) |",
+        "| card-cond |  | 2.0 (0.0 to 4.0) † |  |",
+        "| boundary, oops narrow |  | 5.0 (3.0 to 7.0) |  |",
+        r"| g1 | 20.0 (18.0 to 22.0) \~; 2 threads | 8.0 (5.8 to 10.2); 1 thread |  |",
     ]
+    findings = text.partition("## Findings")[2]
+    assert findings.index("### Recorded programs: barriers that find") < findings.index(
+        "### Workloads"
+    )
+    assert (
+        "card is the cheapest of 2, at 0.200 ± 0.001 ns, a predicted slowdown of 1.0% (-1.0 to"
+        in findings
+    )
+    assert "Not judged: 1 of 7 replays" in findings
     page = (report / "report.html").read_text()
-    assert page.index("8.0% (5.8 to 10.2)") < page.index("<h2>Findings")
+    assert page.index("8.0 (5.8 to 10.2)") < page.index("<h2>Findings")
     assert "2024 &lt;b&gt;|*x*" in page and "2024 <b>" not in page
 
 
 def test_the_summary_pools_only_repeats(report):
     cases = read_csv(report / "summary.csv")
-    assert sorted(case["processes"] for case in cases) == ["1"] * 8 + ["3"]
-    assert [case["work_ns"] for case in cases if not case["trace"]] == ["", "2.5", "10"]
+    assert sorted(case["processes"] for case in cases) == ["1"] * 10 + ["3"]
+    assert [case["work_ns"] for case in cases if not case["trace"]] == ["", "2.5", "10", ""]
     rates = {(c["store_rate"], c["stores_per_us"]) for c in cases if c["trace"] == "javac"}
     assert rates == {("", "50"), ("200", "200")}
 
@@ -77,24 +89,28 @@ def test_the_summary_pools_only_repeats(report):
     ],
 )
 def test_settings_are_ranked_apart(barrierbench, tmp_path, first, second, title):
-    rows = near("card", 1, **first) + near("g1", 2, **first)
-    rows += near("card", 9, **second) + near("g1", 5, **second)
+    rows = near("mine", 1, **first) + near("zed", 2, **first)
+    rows += near("mine", 9, **second) + near("zed", 5, **second)
     text = said(barrierbench.run("rank", saved(tmp_path / "in.csv", rows)))
-    assert "of 2 settings" in text and "card wins 1" in text and "g1 wins 1" in text
+    assert "of 2 settings" in text and "mine wins 1" in text and "zed wins 1" in text
     assert text.count(title) == 1
 
 
 def test_rank_names_a_replay_with_no_rival(barrierbench, tmp_path):
-    rows = [replay("card", "h2", 3), replay("g1", "h2", 9), replay("zgc", "h2", 1, oops="narrow")]
+    rows = [
+        replay("card", "h2", 3),
+        replay("boundary", "h2", 9),
+        replay("card-cond", "h2", 1, oops="narrow"),
+    ]
     text = said(barrierbench.run("rank", saved(tmp_path / "in.csv", rows)))
-    assert "leaves out replays of zgc" in text
+    assert "Not ranked: replays of card-cond" in text
 
 
 def test_two_recordings_of_one_name_pair_but_are_not_pooled(barrierbench, tmp_path):
     old = saved(tmp_path / "old.csv", [replay("g1", "h2", 5), replay("g1", "javac", 5)])
     new = saved(tmp_path / "new.csv", [replay("g1", "h2", 6, rate=60)])
     text = said(barrierbench.run("compare", old, new))
-    assert "1 case: 1 same" in text and "'h2' was recorded again" in text
+    assert "1 case: 1 inconclusive" in text and "'h2' was recorded again" in text
     done = barrierbench.run("rank", old, new)
     assert done.returncode == 2 and "two recordings have that name" in done.stderr
 

@@ -1,3 +1,5 @@
+import re
+
 import pytest
 from results import near, row
 from sweeps import write_csv
@@ -33,10 +35,11 @@ def test_a_split_and_a_tie_are_not_called_wins(rank):
     assert "a is the cheapest, or tied for it, in both settings" in rank(rows)
 
 
-def test_a_tie_of_wide_intervals_is_not_a_change_of_zero(rank):
+def test_a_wide_overlap_is_inconclusive_and_no_tie(rank):
     said = rank([row("a", cost, seed=seed) for seed, cost in enumerate((11, 3, 10))] + near("b", 1))
-    assert "it is a tie here" in said and "by -7.00 ns for the mutator" in said
-    assert "unproven in 1 tied setting (-7.00 ns)" in said
+    assert "cheapest: inconclusive between b and a" in said and " tie" not in said
+    assert "it is inconclusive here" in said and "by -7.00 ns for the mutator" in said
+    assert "unproven in 1 setting (-7.00 ns)" in said
 
 
 def test_a_noisy_rival_leaves_its_setting_unjudged(rank):
@@ -52,6 +55,28 @@ def test_rivals_meet_under_the_same_conditions_whatever_their_language(rank):
     said = rank(rows)
     assert "a is the cheapest in both settings" in said and "one run" in said
     assert "impl c" in said
+
+
+def test_only_barriers_with_one_promise_are_ranked_and_programs_lead(rank):
+    costs = {"card": 1, "card-cond": 2, "satb": 0.1, "rc-atomic": 9, "rc-biased": 4, "rc-plain": 3}
+    rows = [
+        each for name, cost in costs.items() for each in near(name, cost, promises="", trace="")
+    ]
+    rows += near("mine", 0.5, promises="old-to-young", trace="")
+    for name, cost in (("card", 3), ("card-cond", 2)):
+        rows += near(name, cost, promises="", workload="trace", trace="h2")
+    said = rank(rows)
+    assert re.findall(
+        r"On ([a-z ]+), among barriers that (.*?): Answer: for the mutator, (\S+)", said
+    ) == [
+        ("recorded programs", "find old-to-young references", "card-cond"),
+        ("the workloads", "find old-to-young references", "mine"),
+        ("the workloads", "count references", "rc-biased"),
+    ]
+    assert said.startswith("trace h2") and "Not ranked: rc-plain, satb, with no rival" in said
+    assert "satb is the cheapest here" in rank(rows, "--across-promises")
+    said = rank(near("card", 1) + near("satb", 2))
+    assert "satb 2.00 ± 0.05 ns" in said and "no two of these barriers do the same job" in said
 
 
 def test_another_option_is_ranked_within_each_barrier(rank):

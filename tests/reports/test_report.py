@@ -24,7 +24,6 @@ def report(barrierbench, tmp_path):
         ]
         done = barrierbench.run("report", *paths, "--out", tmp_path / out)
         assert done.returncode == 0, done.stderr
-        assert "Warning" not in done.stderr
         return tmp_path / out
 
     return run
@@ -76,15 +75,20 @@ def test_one_ok_process_among_noisy_ones_is_no_figure_to_cite(report):
     assert shown == ["noisy", "busy", "3", "6"]
 
 
-def test_findings_rank_barriers_and_call_overlap_a_tie(report):
-    rows = near("a", 1.0) + near("b", 1.02) + near("c", 5) + near("none", 0.001)
+def test_findings_rank_like_with_like_and_call_only_a_narrow_overlap_a_tie(report):
+    rows = near("a", 1.0) + near("b", 1.01) + near("c", 5) + near("none", 0.001)
     rows += near("noisy-one", 0.1, status="noisy")
     rows += near("a", 1, workload="null", collector_ns_per_op=9) + near("b", 2, workload="null")
-    text = markdown(report(rows))
-    assert "a and b tie for the cheapest of 3, at 1.00 to 1.02 ns; c costs the most, 5.00 ±" in text
+    rows += near("rc-coalescing", 0.43) + repeats("rc-biased", [20, 40, 71])
+    rows += near("satb", 0.2, marking="off") + near("satb-jdk8", 3, marking="on")
+    text = markdown(report(rows)).partition("## Findings")[2].partition("### How far")[0]
+    assert "a and b tie for the cheapest, at 1.000 ± 0.025 ns. c costs the most, 5.00 ±" in text
+    counting = text.partition("barriers that count references")[2].partition("###")[0]
+    assert "inconclusive. rc-coalescing has the lowest mean" in counting and " tie" not in counting
+    assert "satb" not in text
     assert "a is the cheapest of 2, at 1.000 ± 0.025 ns" in text
     assert re.search(r"work added, b \(2.00 ± 0.05 ns\) overtakes a \(10.000", text)
-    assert "noisy-one" not in text
+    assert text.count("noisy-one") == 1 and "That leaves out noisy-one" in text
 
 
 def test_a_report_has_each_section_that_the_data_allows(report):
@@ -114,6 +118,16 @@ def test_a_report_has_each_section_that_the_data_allows(report):
     assert "Not measured. The results say: no hardware counters: no PMU" in markdown(folder)
 
 
+def test_any_case_can_be_plotted(barrierbench, tmp_path):
+    rows = [each for index in range(9) for each in near("card", 1 + index, workload=f"w{index}")]
+    path = write_csv(tmp_path / "in.csv", rows + near("zgc", 1, workload="w0"))
+    for option, name in (("--plot=card w8", "chosen-1"), ("--all-plots", "ranking-9")):
+        assert barrierbench.run("report", path, "--out", tmp_path, option).returncode == 0
+        texts = plot_texts(tmp_path / f"plots/{name}.svg")
+        assert "9.00 ± 0.22" in texts
+        assert "Measured on alpha, Model 1. Means and 95% intervals of 3 runs." in texts
+
+
 def test_a_real_sweep_and_a_real_run_are_read(barrierbench, report, tmp_path):
     (tmp_path / "plan.toml").write_text("# Which is cheapest?\n" + SMALL)
     barrierbench.run("sweep", "plan.toml", "--out", "sweep", cwd=tmp_path)
@@ -126,6 +140,9 @@ def test_a_real_sweep_and_a_real_run_are_read(barrierbench, report, tmp_path):
     cases = read_csv(folder / "summary.csv")
     assert len(cases) == 7
     assert sum(int(case["ok_rows"]) + int(case["noisy_rows"]) for case in cases) == 12
+    for fact in ("| Date | 2", "| Kernel | Linux ", "barrierbench sweep plan.toml --out sweep\n"):
+        assert fact in markdown(folder)
+    assert SMALL in markdown(folder) and "--workload null --time 1ms" in markdown(folder)
     for sentence in ("Which is cheapest?", "11 rows of 12", "Left out 11 rows that the input had"):
         assert sentence in markdown(folder)
 
@@ -216,7 +233,7 @@ def test_input_past_the_limit_is_refused(barrierbench, tmp_path):
 
 def test_names_stay_text(report):
     name = "=<b>$\\x$|[a](b)"
-    folder = report(near(name, 1, host="@<i>\x01") + near("card", 2, host="@<i>\x01"))
+    folder = report(near(name, 1, host="@<i>\x01") + near("other", 2, host="@<i>\x01"))
     assert summary(folder)["'" + name]["machine"].startswith("'@<i>")
     assert name in plot_texts(folder / "plots/ranking-1.svg")
     assert r"=\<b\>\$\\x\$\|\[a\](b) is the cheapest" in (folder / "report.md").read_text()

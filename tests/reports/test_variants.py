@@ -9,10 +9,11 @@ from sweeps import read_csv, write_csv
 
 pytestmark = pytest.mark.python_package
 
+COSTS = {"satb-hoisted": 0.1, "satb": 0.3, "satb-jdk8": 0.6, "card": 1, "card-word": 2}
 ROWS = [
     row
     for workload in ("field", "mixed")
-    for barrier, cost in (("satb-hoisted", 0.1), ("satb", 0.3), ("card", 1), ("card-word", 2))
+    for barrier, cost in COSTS.items()
     for row in near(barrier, cost, workload=workload, collector_ns_per_op=0.25)
 ]
 CAVEAT = "no safepoint poll or call"
@@ -38,14 +39,14 @@ def test_rank_answers_without_them_and_then_gives_each_its_caveat(rank):
 
 
 def test_a_noisy_variant_leaves_the_others_judged(rank):
-    said = rank(near("card", 1) + near("satb", 2) + near("card-word", 0.1, status="noisy"))
+    said = rank(near("card", 1) + near("boundary", 2) + near("card-word", 0.1, status="noisy"))
     assert (
         "card is the cheapest here" in said and "card-word [variant]: No runtime ships it" in said
     )
 
 
 def test_a_variant_beside_only_its_production_barrier_does_not_win(rank):
-    said = rank([row for row in ROWS if "satb" in row["barrier"]])
+    said = rank([row for row in ROWS if row["barrier"] in ("satb", "satb-hoisted")])
     assert "No ranking" in said and "cheapest" not in said and CAVEAT in said
 
 
@@ -59,18 +60,24 @@ def test_a_report_keeps_them_apart_everywhere(barrierbench, tmp_path):
     text = (tmp_path / "report.md").read_text().replace("\\", "")
     findings = re.findall(r"^- (.*)", text.partition("### How far")[0], re.M)
     assert findings[0].startswith("mixed") and "satb is the cheapest of 2" in findings[0]
-    assert "card costs the most" in findings[0]
+    assert "satb-jdk8 costs the most" in findings[0]
     assert all("Model 1" in finding for finding in findings)
     assert [CAVEAT in finding for finding in findings if "satb-hoisted" in finding] == [True]
 
     plots = {path.name: path.read_text() for path in (tmp_path / "plots").iterdir()}
     assert {"ranking-1.svg", "collector-1.svg", "heat-map-1.svg"} <= set(plots)
     for name, svg in plots.items():
-        assert "on Model 1" in svg and svg.index(">card<") < svg.index(
+        assert "Measured on alpha, Model 1. Means" in svg and svg.index(">card<") < svg.index(
             "satb-hoisted [variant]"
         ), name
     marked = {row["barrier"]: row["variant_of"] for row in read_csv(tmp_path / "summary.csv")}
-    assert marked == {"satb-hoisted": "satb", "card-word": "card", "satb": "", "card": ""}
+    assert marked == {
+        "satb-hoisted": "satb",
+        "card-word": "card",
+        "satb": "",
+        "satb-jdk8": "",
+        "card": "",
+    }
     assert '"heading":"variant of"' in (tmp_path / "report.html").read_text()
 
 

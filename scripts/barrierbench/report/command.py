@@ -1,26 +1,28 @@
-"""Summarises results from any number of machines. Leaves summary.csv, report.html, report.md and
-plots/ in DIR."""
+"""Summarises results from any number of machines. Leaves report.html, report.md, plots/,
+summary.csv, and the tables of costs as costs.md, costs.csv and costs.tex, in DIR."""
 
 import argparse
-import base64
 import re
 from collections import Counter
+from collections.abc import Mapping
 from pathlib import Path
-
-import jinja2
 
 from barrierbench.binary import Binary
 from barrierbench.errors import EXIT_OK, Refusal, say
 from barrierbench.files import make_folder, write_text
+from barrierbench.report.choices import chosen, places
+from barrierbench.report.citation import citation_of, machines_of
+from barrierbench.report.cost_files import costs_csv, costs_latex
+from barrierbench.report.costs import UNITS, CostSection, cost_sections, written_tables
 from barrierbench.report.findings import caveats, findings
-from barrierbench.report.programs import program_section
-from barrierbench.report.sections import make_sections
-from barrierbench.report.tables import table_json, write_summary
+from barrierbench.report.glossary import glossary_of
+from barrierbench.report.grids import Choice
+from barrierbench.report.rendering import render
+from barrierbench.report.tables import case_columns, column_meanings, script_json, write_summary
 from barrierbench.report.views import Views
 from barrierbench.results.labels import axis_text
-from barrierbench.results.reader import read_results
-from barrierbench.results.summary import summarise
-from barrierbench.units import size_text
+from barrierbench.results.reader import Results, read_results
+from barrierbench.results.summary import Summary, summarise
 
 REASON_LIMIT = 12
 # No finding or plot follows the overhead from one of these options' values to the next.
@@ -30,72 +32,75 @@ PLOT_LINK = re.compile(r"\]\(plots/([a-z-]+\d+\.svg)\)")
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
+    parser.epilog = (
+        "CASES are names or globs, each with any further OPTION=VALUE words: 'g1* marking=off'."
+    )
     add("inputs", nargs="+", type=Path, metavar="INPUT", help="a sweep's folder, or a result CSV")
     add("--out", type=Path, required=True, metavar="DIR", help="the folder for the report")
     add("--title", help="the heading (default: the sweep's name)")
-
-
-def markdown_text(value: object) -> str:
-    """Escapes what Markdown, or the HTML that it allows, would act on."""
-    text = re.sub(r"[\\`*_\[\]<>|~&$#!@]", r"\\\g<0>", " ".join(str(value).split()))
-    return re.sub(r"^(\d*)([-+=]|(?<=\d)[.)])(?= |$)", r"\1\\\2", text)
-
-
-def data_address(svg: str) -> str:
-    return "data:image/svg+xml;base64," + base64.b64encode(svg.encode()).decode()
-
-
-def render(name: str, context: dict[str, object]) -> str:
-    is_html = name.endswith(".html")
-    environment = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(Path(__file__).with_name("templates")),
-        autoescape=is_html,
-        finalize=None if is_html else markdown_text,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        keep_trailing_newline=True,
+    add("--rows", metavar="CASES,...", help="the barriers of the tables of costs, in order")
+    add("--columns", metavar="CASES,...", help="their workloads and traces, in order")
+    add(
+        "--unit",
+        type=str.lower,
+        choices=UNITS,
+        help="their unit (default: percent for a program, otherwise ns)",
     )
-    environment.filters["data_address"] = data_address
-    return environment.get_template(name).render(context)
+    add("--reference", metavar="CASES", help="the barrier that costs are over (default: none)")
+    add("--plot", action="append", metavar="CASES", help="also plot these; may be repeated")
+    add("--all-plots", action="store_true", help="draw every plot, however long that takes")
+    add("--load", type=Path, action="append", metavar="PLUGIN.so", help="describe its barriers")
 
 
-def earlier_plots(folder: Path) -> set[str]:
-    """Only those that an earlier report.md links to are ours to remove."""
-    page = folder / "report.md"
-    return set(PLOT_LINK.findall(page.read_text("utf-8", "replace"))) if page.exists() else set()
+def chosen_costs(views: Views, arguments: argparse.Namespace) -> list[CostSection]:
+    reference, references = (arguments.reference or "").strip(), []
+    if reference.lower() in ("", "none"):
+        reference = ""
+    else:
+        references = chosen(views, "--reference", reference, ["barrier"])
+        if len(names := sorted({str(case.axes["barrier"]) for case in references})) > 1:
+            raise Refusal(f"--reference takes one barrier, and {', '.join(names)} all match")
+    choice = Choice(
+        places(views, "--rows", arguments.rows, ["barrier"]),
+        places(views, "--columns", arguments.columns, ["workload", "trace"]),
+        set(references),
+    )
+    sections = cost_sections(views, choice, arguments.unit, reference)
+    if not sections and (choice.rows or choice.columns):
+        raise Refusal("no case is in both the rows and the columns that were chosen")
+    return sections
 
 
-def run(binary: Binary, arguments: argparse.Namespace) -> int:
-    folder: Path = arguments.out
-    if (folder / "summary.csv").resolve() in [path.resolve() for path in arguments.inputs]:
-        raise Refusal(f"the report would overwrite its input '{folder / 'summary.csv'}'")
-    results = read_results(arguments.inputs, binary.axes)
-    make_folder(folder / "plots")
-    for warning in results.warnings:
-        say(warning)
-    views = Views(summarise(results), binary)
-    rankings = views.rankings()
-    trends = {o: views.trends(o) for o in views.options if o not in WITHOUT_TRENDS}
-    sections = make_sections(views, results, rankings, trends)
+def plotted_cases(views: Views, words: str) -> list[Summary]:
+    cases = chosen(views, "--plot", words, ["barrier", "workload", "trace", "machine"])
+    if not any(case.overhead for case in cases):
+        raise Refusal(f"--plot: no case that matches '{words:.80}' has a figure")
+    return cases
+
+
+def background(views: Views, binary: Binary, results: Results, title: str) -> dict[str, object]:
+    """What lets the report stand alone."""
     # After its colon, a noisy case's reason has figures of its own.
     reasons = Counter(
         (case.status, case.reason.partition(":")[0] if case.status == "noisy" else case.reason)
         for case in views.cases
         if case.status != "ok"
     )
-    context: dict[str, object] = {
-        "title": arguments.title or ", ".join(results.questions) or "Write barrier costs",
+    glossary = glossary_of(views, binary, results)
+    columns = case_columns(views)
+    machines = {label: views.machine_text(system) for system, label in views.systems.items()}
+    return {
+        "title": title,
         "questions": [question for question in results.questions.values() if question],
-        "programs": program_section(views),
-        "findings": findings(views, rankings, trends),
         "caveats": [*results.warnings, *caveats(views)],
-        "sections": sections,
-        "systems": views.systems,
-        "caches": {
-            system: ", ".join(f"{cache} {size_text(size)}" for cache, size in sizes.items())
-            for system, sizes in results.caches.items()
-        },
+        "machines": machines_of(views, results),
+        "configs": results.configs,
+        "citation": citation_of(title, views, results),
+        "has_forks": any("processes" in case.means for case in views.cases),
+        "has_programs": any("slowdown_percent" in case.means for case in views.cases),
+        "glossary": glossary,
+        "anchors": glossary.anchors,
+        "column_meanings": column_meanings(columns),
         "fixed": [
             axis_text(option, views.usual[option], in_full=True)
             for option in views.options
@@ -103,14 +108,62 @@ def run(binary: Binary, arguments: argparse.Namespace) -> int:
         ],
         "reasons": reasons.most_common(REASON_LIMIT),
         "other_reasons": max(0, len(reasons) - REASON_LIMIT),
-        "table": table_json(views),
+        "script_data": script_json(
+            {
+                "columns": columns,
+                "anchors": list(glossary.anchors.items()),
+                "machines": list(machines.items()),
+            }
+        ),
     }
+
+
+def cost_files(costs: list[CostSection]) -> Mapping[str, str]:
+    tables = written_tables(costs)
+    return {
+        "costs.md": render("costs.md", {"costs": costs}),
+        "costs.csv": costs_csv(tables),
+        "costs.tex": costs_latex(tables),
+    }
+
+
+def earlier_plots(folder: Path) -> set[str]:
+    """Only those that an earlier report.md links to are ours to remove."""
+    page = folder / "report.md"
+    return set(PLOT_LINK.findall(page.read_text("utf-8", "replace"))) if page.is_file() else set()
+
+
+def run(binary: Binary, arguments: argparse.Namespace) -> int:
+    folder: Path = arguments.out
+    for name in ("summary.csv", "costs.csv"):
+        if (folder / name).resolve() in [path.resolve() for path in arguments.inputs]:
+            raise Refusal(f"the report would overwrite its input '{folder / name}'")
+    binary = Binary(binary.path, [path.absolute() for path in arguments.load or []])
+    results = read_results(arguments.inputs, binary.axes)
+    views = Views(summarise(results), binary, results.promises)
+    costs = chosen_costs(views, arguments)
+    plotted = [plotted_cases(views, words) for words in arguments.plot or []]
+    make_folder(folder / "plots")
+    for warning in results.warnings:
+        say(warning)
+    # Matplotlib takes longer to import than any refusal above takes.
+    from barrierbench.report.sections import make_sections
+
+    trends = {o: views.trends(o) for o in views.options if o not in WITHOUT_TRENDS}
+    sections = make_sections(views, results, trends, plotted, arguments.all_plots)
+    files = cost_files(costs)
+    title = arguments.title or ", ".join(results.questions) or "Write barrier costs"
+    context = background(views, binary, results, title)
+    context |= {"costs": costs, "cost_files": files, "sections": sections}
+    context["findings"] = findings(views, trends)
 
     stale = earlier_plots(folder)
     write_summary(folder / "summary.csv", views, results)
     for plot in (plot for section in sections for plot in section.plots):
         write_text(folder / "plots" / plot.file_name, plot.svg)
         stale.discard(plot.file_name)
+    for name, text in files.items():
+        write_text(folder / name, text)
     for name in ("report.md", "report.html"):
         write_text(folder / name, render(name, context))
     for name in stale:

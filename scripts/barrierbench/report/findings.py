@@ -1,108 +1,177 @@
-"""What the data says, in sentences. Only cases that are ok count, and overlap is a tie."""
+"""What the data says, in sentences. Only cases that are ok count, and only like meets like."""
 
+import math
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
+from barrierbench.binary import BASELINE
+from barrierbench.report.contests import APART, Contest, contests_of, relation, standing
+from barrierbench.report.promises import promise_text
 from barrierbench.report.views import (
-    BASELINE,
-    Panel,
     Trend,
     Views,
     grouped,
+    in_turn,
     overhead,
     processors,
     total,
     values_of,
 )
-from barrierbench.results.labels import VARIANT_MARK, axis_text, estimate_text, number_text
+from barrierbench.results.labels import (
+    VARIANT_MARK,
+    axis_text,
+    estimate_text,
+    listed,
+    number_text,
+    spoken,
+)
 from barrierbench.results.summary import Summary, value_order
+from barrierbench.results.verdicts import INCONCLUSIVE, SAME
 from barrierbench.units import counted
 
-RANKING_LIMIT = 6
+PROGRAM_LIMIT = 3
+LONE_LIMIT = 6
+LEAGUE_LIMIT = 16
 SYSTEM_LIMIT = 8
 CONTRAST_LIMIT = 4
-NAME_LIMIT = 4
+# A loop of one path can show a quirk of the processor, so mixes of paths lead.
+LEADING_WORKLOADS = ("mix", "mixed")
 
 Pair = tuple[Summary, Summary]
-
-
-def listed(names: Sequence[str]) -> str:
-    if len(names) > NAME_LIMIT:
-        names = [*names[: NAME_LIMIT - 1], f"{len(names) - NAME_LIMIT + 1} others"]
-    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
-
-
-def spoken(label: str) -> str:
-    """A form's commas would run into those of a list."""
-    barrier, _, options = label.partition(", ")
-    return f"{barrier} ({options})" if options else barrier
 
 
 def cost(case: Summary) -> str:
     return f"{estimate_text(overhead(case))} ns"
 
 
+def cost_with_slowdown(case: Summary) -> str:
+    percent, low, high = (case.means.get(f"slowdown_percent{e}") for e in ("", "_low", "_high"))
+    if percent is None or low is None or high is None:
+        return cost(case)
+    ends = " to ".join(format(end, "z.1f") for end in (low, high))
+    return f"{cost(case)}, a predicted slowdown of {percent:z.1f}% ({ends})"
+
+
 def contenders(cases: Sequence[Summary]) -> list[Summary]:
     return [case for case in cases if case.status == "ok" and case.axes["barrier"] != BASELINE]
 
 
-def ranking(views: Views, panel: Panel) -> str | None:
-    cases = [case for case in contenders(panel.cases) if not views.is_variant(case)]
-    if not cases:
-        return None
-    names = dict(zip(cases, map(spoken, views.form_labels(cases))))
-    best, worst = cases[0], cases[-1]
-    start = f"{panel.title}, on {processors(cases)[0]}: "
-    if len(cases) == 1:
-        return f"{start}{names[best]} adds {cost(best)} to an operation."
-    tied = [case for case in cases if overhead(case).ties(overhead(best))]
-    if len(tied) == 1:
-        text = f"{names[best]} is the cheapest of {len(cases)}, at {cost(best)}"
-    else:
-        ends = dict.fromkeys(number_text(overhead(case).mean) for case in (best, tied[-1]))
-        span = f"{' to '.join(ends)} ns"
-        place = "" if len(tied) == len(cases) else f" for the cheapest of {len(cases)}"
-        text = f"{listed([names[case] for case in tied])} tie{place}, at {span}"
-    if worst not in tied:
-        rivals = [names[c] for c in reversed(cases[:-1]) if overhead(c).ties(overhead(worst))]
-        text += f"; {names[worst]} costs the most, {cost(worst)}"
-        text += f", in a tie with {listed(rivals)}" if rivals else ""
-    text += "."
-    leader = min(cases, key=lambda case: total(case).mean)
-    if not total(leader).ties(total(best)):
-        text += (
-            f" With the collector's work added, {names[leader]} "
-            f"({estimate_text(total(leader))} ns) overtakes {names[best]} "
-            f"({estimate_text(total(best))} ns)."
+def ranking(contest: Contest) -> str:
+    cases = contest.cases
+    tied, unclear, beaten = contest.outcome(overhead)
+    best = cases[tied[0]]
+    if unclear:
+        others = listed([f"{name} ({cost(cases[name])})" for name in unclear])
+        bound_ns = max(overhead(cases[name]).less(overhead(best)).high for name in unclear)
+        text = (
+            f"inconclusive. {tied[0]} has the lowest mean, {cost_with_slowdown(best)}, but cannot "
+            f"be told from {others}"
         )
-    return start + text
+        text += "." if math.isnan(bound_ns) else f"; it saves at most {number_text(bound_ns)} ns."
+    elif len(tied) > 1:
+        text = f"{listed(tied)} tie" + " for the cheapest" * bool(beaten)
+        text += f", at {cost_with_slowdown(best)}."
+    else:
+        text = f"{tied[0]} is the cheapest of {1 + len(beaten)}, at {cost_with_slowdown(best)}."
+    if beaten:
+        worst = cases[beaten[-1]]
+        is_alone = all(relation(worst, cases[n]) == APART for n in tied + unclear + beaten[:-1])
+        verb = "costs the most" if is_alone else "has the highest mean"
+        text += f" {beaten[-1]} {verb}, {cost_with_slowdown(worst)}."
+    together = contest.outcome(total)
+    if tied[0] in together.beaten:
+        leader = together.tied[0]
+        text += (
+            f" With the collector's work added, {leader} ({estimate_text(total(cases[leader]))} "
+            f"ns) overtakes {tied[0]} ({estimate_text(total(best))} ns)."
+        )
+    if doubtful := [name for name, case in cases.items() if case.status in ("noisy", "failed")]:
+        text += f" That leaves out {listed(doubtful)}, with no figure to rely on."
+    return f"{contest.title}: {text} Measured on {processors([best])[0]}."
+
+
+def gap_ns(cases: Iterable[Summary]) -> float:
+    """The most by which two of them are sure to differ."""
+    costs = [overhead(case) for case in cases]
+    return max(each.low for each in costs) - min(each.high for each in costs)
+
+
+def league_findings(contests: Sequence[Contest]) -> list[str]:
+    """Of one promise on one machine: a count of all the settings, and the most telling ones."""
+
+    def place(contest: Contest) -> tuple[bool, bool, int]:
+        axes = contest.sample.axes
+        is_leading = axes["workload"] in LEADING_WORKLOADS
+        return not is_leading, axes.get("marking") == "on", -len(contest.only_ok().cases)
+
+    shown = sorted(contests, key=place)[: PROGRAM_LIMIT if contests[0].is_of_program else 1]
+    rest = [contest for contest in contests if all(contest is not each for each in shown)]
+    shown += sorted(rest, key=lambda contest: gap_ns(contest.only_ok().cases.values()))[-1:]
+    sentences = [ranking(contest) for contest in shown]
+    if len(shown) < len(contests):
+        processor = processors([contests[0].sample])[0]
+        sentences.insert(0, f"Overall: {standing(contests, overhead)}. Measured on {processor}.")
+    return sentences
+
+
+def lone_findings(views: Views, cases: Sequence[Summary]) -> Iterator[str]:
+    """For barriers that have no rival."""
+    sound = [case for case in contenders(cases) if not views.is_variant(case)]
+    by_form = grouped(sound, lambda case: (case.system, views.form(case))).values()
+    for case in list(in_turn(by_form))[:LONE_LIMIT]:
+        name = spoken(views.form_labels([case])[0])
+        yield (
+            f"{views.title(case)}: {name} adds {cost_with_slowdown(case)}. No other barrier with "
+            f"its promise is ok here. Measured on {processors([case])[0]}."
+        )
+
+
+def rankings(views: Views, contests: Sequence[Contest], of_programs: bool) -> dict[str, list[str]]:
+    """By heading, each of which is of one promise."""
+    start = "Recorded programs" if of_programs else "Workloads"
+    cases = [case for case in views.cases if ("trace" in case.axes) == of_programs]
+    own = [contest for contest in contests if contest.is_of_program == of_programs]
+    leagues = grouped(own, lambda contest: (contest.sample.system, contest.promises)).values()
+    by_system = grouped(leagues, lambda league: league[0].sample.system).values()
+    found = {}
+    for league in list(in_turn(by_system))[:LEAGUE_LIMIT]:
+        where = f" on {views.systems[league[0].sample.system]}" * (len(views.systems) > 1)
+        heading = f"{start}{where}: barriers {promise_text(league[0].promises or '')}"
+        found[heading] = league_findings(league)
+    others = [] if found else list(lone_findings(views, cases))
+    if len(leagues) > LEAGUE_LIMIT:
+        others.append(
+            f"Left out: {len(leagues) - LEAGUE_LIMIT:,} more rankings, which 'rank' gives."
+        )
+    if of_programs and (noisy := sum(case.status == "noisy" for case in cases)):
+        others.append(
+            f"Not judged: {noisy:,} of {counted(len(cases), 'replay')}, for being noisy. Measure "
+            "them again on a quiet machine."
+        )
+    return found | {start + ": the rest" * bool(found): others}
 
 
 def contrast(views: Views, pairs: Sequence[Pair], before: str, after: str, option: str) -> str:
     """How the second of each pair compares with the first."""
-    apart = [(a, b) for a, b in pairs if not overhead(a).ties(overhead(b))]
-    start = f"{after} against {before}: "
-    measured_on = f" Measured on {listed(processors(case for pair in pairs for case in pair))}."
-    if not apart:
-        cases = "the one case" if len(pairs) == 1 else f"all {len(pairs):,} cases"
-        return f"{start}a tie in {cases}.{measured_on}"
+    found = grouped(pairs, lambda pair: relation(*pair))
+    apart = found[APART]
     dearer = sum(overhead(b).mean > overhead(a).mean for a, b in apart)
-    counts = {"dearer": dearer, "cheaper": len(apart) - dearer, "a tie": len(pairs) - len(apart)}
-    first, second = max(apart, key=lambda p: abs(overhead(p[1]).mean - overhead(p[0]).mean))
-    where = f" on {views.systems[first.system]}" if option and len(views.systems) > 1 else ""
-    without = [option, "working-set"] if option == "threads" else [option]
-    scenario = views.scenario_label(first, without)
-    form = views.form_labels([first], option)[0]
-    if option == "barrier":
-        case = ", ".join(filter(None, [scenario, form]))
-    else:
-        case = f"{spoken(form)} on {scenario}"
-    return (
-        start
-        + listed([f"{word} in {counted(count, 'case')}" for word, count in counts.items() if count])
-        + f". The largest change is for {case}{where}: from {cost(first)} to {cost(second)}."
-        + measured_on
-    )
+    counts = {"dearer": dearer, "cheaper": len(apart) - dearer}
+    counts |= {"a tie": len(found[SAME]), "inconclusive": len(found[INCONCLUSIVE])}
+    parts = [f"{word} in {counted(count, 'case')}" for word, count in counts.items() if count]
+    text = f"{after} against {before}: {listed(parts)}."
+    if apart:
+        first, second = max(apart, key=gap_ns)
+        where = f" on {views.systems[first.system]}" if option and len(views.systems) > 1 else ""
+        without = [option, "working-set"] if option == "threads" else [option]
+        scenario = views.scenario_label(first, without)
+        form = views.form_labels([first], option)[0]
+        if option == "barrier":
+            case = ", ".join(filter(None, [scenario, form]))
+        else:
+            case = f"{spoken(form)} on {scenario}"
+        text += f" The largest change is for {case}{where}: from {cost(first)} to {cost(second)}."
+    return f"{text} Measured on {listed(processors(case for pair in pairs for case in pair))}."
 
 
 def option_effects(views: Views, option: str, trends: Sequence[Trend]) -> Iterator[str]:
@@ -135,22 +204,25 @@ def variant_findings(views: Views) -> Iterator[str]:
         yield f"{start} No runtime ships it, so it is not ranked. It {variant.caveat}."
 
 
-def findings(views: Views, rankings: list[Panel], trends: dict[str, list[Trend]]) -> list[str]:
-    # A loop of one path can show a quirk of the processor, so programs and mixes of paths lead.
-    places: dict[object, int] = {"trace": 0, "mix": 1, "mixed": 2}
-    panels = sorted(
-        rankings[:RANKING_LIMIT], key=lambda p: places.get(p.cases[0].axes["workload"], len(places))
-    )
-    sentences = [text for panel in panels if (text := ranking(views, panel))]
-    for option, found in trends.items():
-        sentences += option_effects(views, option, found)
+def findings(views: Views, trends: dict[str, list[Trend]]) -> dict[str, list[str]]:
+    """By heading. Recorded programs lead."""
+    contests = [
+        contest
+        for contest in contests_of(views, "barrier")
+        if len(contest.only_ok().cases) > 1 and not views.is_variant(contest.sample)
+    ]
+    effects = [text for o, found in trends.items() for text in option_effects(views, o, found)]
     for (first, second, pairs), _ in zip(views.system_pairs(), range(SYSTEM_LIMIT)):
         if sound := [pair for pair in pairs if len(contenders(pair)) == 2]:
-            sentences.append(
-                contrast(views, sound, views.systems[first], views.systems[second], "")
-            )
-    sentences += variant_findings(views)
-    return sentences or ["No barrier has a result that is ok, so there is nothing to conclude."]
+            effects.append(contrast(views, sound, views.systems[first], views.systems[second], ""))
+    found = {
+        **rankings(views, contests, of_programs=True),
+        **rankings(views, contests, of_programs=False),
+        "Options and machines": effects,
+        "Experimental variants": list(variant_findings(views)),
+    }
+    nothing = "No barrier has a result that is ok, so there is nothing to conclude."
+    return {heading: texts for heading, texts in found.items() if texts} or {"Workloads": [nothing]}
 
 
 def caveats(views: Views) -> Iterator[str]:

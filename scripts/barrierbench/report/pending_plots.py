@@ -1,22 +1,22 @@
 """From groups of cases to figures that are ready to draw."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 
 from barrierbench.report import plots
-from barrierbench.report.findings import listed
+from barrierbench.report.plots import Heading
 from barrierbench.report.views import (
-    Item,
     Panel,
     Trend,
     Views,
     grouped,
     in_turn,
     overhead,
-    processors,
+    parts,
+    runs_text,
 )
-from barrierbench.results.labels import axes_text
+from barrierbench.results.labels import NOISY_MARK, axes_text, listed
 from barrierbench.results.reader import Results
 from barrierbench.results.summary import Summary, value_order
 
@@ -29,32 +29,35 @@ SERIES_LIMIT = len(plots.COLOURS)
 PendingPlot = tuple[str, Callable[[], str]]
 
 
-def parts(title: str, items: Sequence[Item], size: int) -> Iterator[tuple[str, Sequence[Item]]]:
-    """Splits what one figure cannot hold into even parts."""
-    count = -(-len(items) // size)
-    for index in range(count):
-        part = items[index * len(items) // count : (index + 1) * len(items) // count]
-        yield (f"{title} ({index + 1} of {count})" if count > 1 else title), part
-
-
-def with_processor(title: str, cases: Iterable[Summary]) -> str:
+def heading(views: Views, title: str, cases: Sequence[Summary], with_intervals: bool) -> Heading:
     """A plot is often shown away from its report."""
-    return f"{title}\non {listed(processors(cases))}"
+    machines = listed(list(dict.fromkeys(views.machine_text(case.system) for case in cases)))
+    figures = "Means and 95% intervals" if with_intervals else "Means, with no intervals,"
+    noisy = f" {NOISY_MARK}, pale or hollow: noisy." * any(c.status == "noisy" for c in cases)
+    return Heading(title, f"Measured on {machines}. {figures} of {runs_text(cases)}.{noisy}")
 
 
 def row_plots(
     views: Views,
     panels: Sequence[Panel],
-    draw: Callable[[str, Sequence[Summary], Sequence[str]], str],
+    draw: Callable[[Heading, Sequence[Summary], Sequence[str]], str],
+    with_intervals: bool = False,
 ) -> list[PendingPlot]:
     def labelled(title: str, cases: Sequence[Summary]) -> str:
-        return draw(with_processor(title, cases), cases, views.form_labels(cases))
+        return draw(heading(views, title, cases, with_intervals), cases, views.form_labels(cases))
 
     return [
         (title, partial(labelled, title, cases))
         for panel in panels
         for title, cases in parts(panel.title, panel.cases, ROW_LIMIT)
     ]
+
+
+def ranking_plots(views: Views, panels: Sequence[Panel]) -> list[PendingPlot]:
+    def draw(title: Heading, cases: Sequence[Summary], labels: Sequence[str]) -> str:
+        return plots.ranking(title, cases, labels, [views.group_text(case) for case in cases])
+
+    return row_plots(views, panels, draw, with_intervals=True)
 
 
 def count_plots(
@@ -64,7 +67,7 @@ def count_plots(
         value = case.means.get(column)
         return None if value is None else value - case.means.get(f"baseline_{column}", 0)
 
-    def draw(title: str, cases: Sequence[Summary], labels: Sequence[str]) -> str:
+    def draw(title: Heading, cases: Sequence[Summary], labels: Sequence[str]) -> str:
         series = {
             name: [over_baseline(case, column) for case in cases]
             for column, name in columns.items()
@@ -84,7 +87,7 @@ def explained_plots(
 ) -> list[PendingPlot]:
     """Unlike a count, a zero here is a finding, and is drawn."""
 
-    def draw(title: str, cases: Sequence[Summary], labels: Sequence[str]) -> str:
+    def draw(title: Heading, cases: Sequence[Summary], labels: Sequence[str]) -> str:
         series = {name: [c.means.get(column) for c in cases] for column, name in columns.items()}
         if "overhead_cycles" in columns:
             labels = [plots.mark(case) + label for case, label in zip(cases, labels)]
@@ -101,8 +104,8 @@ def trend_plots(views: Views, results: Results, trends: Sequence[Trend]) -> list
             title += f" (one point in {step})"
             ordered = [[*line[:-1:step], line[-1]] for line in ordered]
         caches = results.caches[firsts[0].system] if option == "working-set" else {}
-        title = with_processor(title, firsts)
-        return plots.trend(title, option, ordered, views.form_labels(firsts, option), caches)
+        head = heading(views, title, [case for line in lines for case in line], True)
+        return plots.trend(head, option, ordered, views.form_labels(firsts, option), caches)
 
     return [
         (title, partial(draw, title, trend.option, lines))
@@ -133,8 +136,8 @@ def heat_map_plots(views: Views, rankings: Sequence[Panel]) -> list[PendingPlot]
             for index, row in enumerate(rows)
             for case in row
         }
-        title = with_processor(title, samples)
-        return plots.heat_map(title, views.form_labels([row[0] for row in rows]), columns, cells)
+        head = heading(views, title, list(cells.values()), False)
+        return plots.heat_map(head, views.form_labels([row[0] for row in rows]), columns, cells)
 
     by_system = []
     loops = [panel for panel in rankings if not panel.cases[0].axes.keys() & {"trace", "work"}]
@@ -162,16 +165,16 @@ def system_plots(views: Views) -> list[PendingPlot]:
             for case in row:
                 series.get(views.systems[case.system], {})[index] = case
         labels = views.form_labels([row[0] for row in rows])
-        title = with_processor(title, (case for row in rows for case in row))
-        return plots.side_by_side(title, labels, {k: cases for k, cases in series.items() if cases})
+        head = heading(views, title, [case for row in rows for case in row], True)
+        return plots.side_by_side(head, labels, {k: cases for k, cases in series.items() if cases})
 
     pending: list[PendingPlot] = []
     for panel in views.across_systems():
         systems = grouped(panel.cases, lambda case: views.systems[case.system])
-        for heading, labels in parts(panel.title, list(systems), SERIES_LIMIT):
+        for part_title, labels in parts(panel.title, list(systems), SERIES_LIMIT):
             cases = [case for label in labels for case in systems[label]]
             rows = sorted(grouped(cases, views.form).values(), key=lambda r: overhead(r[0]).mean)
             rows.sort(key=lambda row: views.is_variant(row[0]))
-            for title, part in parts(heading, rows, ROW_LIMIT):
+            for title, part in parts(part_title, rows, ROW_LIMIT):
                 pending.append((title, partial(draw, title, part, labels)))
     return pending

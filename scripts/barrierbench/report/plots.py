@@ -5,7 +5,7 @@ import math
 import textwrap
 import warnings
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import matplotlib
 from matplotlib.backends.backend_svg import FigureCanvasSVG
@@ -13,10 +13,13 @@ from matplotlib.colors import SymLogNorm
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 from matplotlib.ticker import FuncFormatter, MaxNLocator
+from matplotlib.transforms import blended_transform_factory
 
-from barrierbench.report.views import BASELINE, overhead, total
+from barrierbench.binary import BASELINE
+from barrierbench.report.views import overhead, total
 from barrierbench.results.labels import (
     NO_FIGURE,
+    NOISY_MARK,
     VARIANT_MARK,
     estimate_text,
     number_text,
@@ -29,7 +32,6 @@ from barrierbench.results.summary import Summary
 COLOURS = ("#0072b2", "#e69f00", "#009e73", "#d55e00", "#cc79a7", "#56b4e9", "#222222", "#8c8c8c")
 MARKERS = "osD^vP<X"
 FAINT = "#666666"
-NOISY_MARK = "~"
 WIDTH_INCHES = 5.4
 ROW_INCHES = 0.235
 LABEL_CHARACTERS = 30
@@ -53,6 +55,11 @@ matplotlib.rcParams.update(
 warnings.filterwarnings("ignore", message="Glyph .* missing")
 
 
+class Heading(NamedTuple):
+    title: str
+    footnote: str
+
+
 def wrapped(label: str, width: int = LABEL_CHARACTERS, lines: int = 3) -> str:
     """Breaks a list at its commas, where its items are short enough."""
     items = [x.replace(" ", "\xa0") if len(x) < width else x for x in label.split(", ")]
@@ -62,9 +69,21 @@ def wrapped(label: str, width: int = LABEL_CHARACTERS, lines: int = 3) -> str:
     return text.replace("\xa0", " ")
 
 
-def finish(figure: Any, title: str) -> str:
-    lines = "\n".join(wrapped(line, 62) for line in title.split("\n"))
-    figure.suptitle(lines, x=0.015, ha="left", fontsize=10, fontweight="bold")
+def add_room_below(figure: Any, inches: float) -> None:
+    engine = figure.get_layout_engine()
+    height = figure.get_figheight() + inches
+    bottom = (engine.get()["rect"][1] * figure.get_figheight() + inches) / height
+    figure.set_figheight(height)
+    engine.set(rect=(0, bottom, 1, 1 - bottom))
+    for legend in figure.legends:
+        legend.set_bbox_to_anchor((0, inches / height, 1, 1))
+
+
+def finish(figure: Any, title: Heading) -> str:
+    figure.suptitle(wrapped(title.title, 62), x=0.015, ha="left", fontsize=10, fontweight="bold")
+    footnote = textwrap.fill(title.footnote, int(16 * figure.get_figwidth()))
+    add_room_below(figure, 0.2 + 0.13 * footnote.count("\n"))
+    figure.text(0.015, 0.04 / figure.get_figheight(), footnote, va="bottom", size=7.5, color=FAINT)
     stream = io.StringIO()
     # savefig would draw everything a second time, only to lay it out.
     canvas = FigureCanvasSVG(figure)
@@ -75,8 +94,8 @@ def finish(figure: Any, title: str) -> str:
 def row_chart(labels: Sequence[str], row_lines: float = 1) -> Any:
     """Axes with a row for each label, from the top down."""
     labels = [wrapped(label) for label in labels]
-    lines = max(row_lines, *(0.7 * label.count("\n") + 1 for label in labels))
-    height = 1.27 + ROW_INCHES * lines * len(labels)
+    lines = max(row_lines, *(0.4 * label.count("\n") + 1 for label in labels))
+    height = 1.1 + ROW_INCHES * lines * len(labels)
     axes = Figure((WIDTH_INCHES, height), layout="constrained").add_subplot()
     axes.set_yticks(range(len(labels)), labels)
     axes.set_ylim(len(labels) - 0.4, -0.6)
@@ -105,10 +124,7 @@ def add_legend(axes: Any, handles: Sequence[Any], labels: Sequence[str]) -> None
     # Matplotlib drops a label that starts with an underscore.
     labels = [" " + wrapped(label, 72, 2) for label in labels]
     lines = math.ceil(len(labels) / columns) + sum(label.count("\n") for label in labels)
-    inches = 0.12 + 0.19 * lines
-    height = figure.get_figheight() + inches
-    figure.set_figheight(height)
-    figure.get_layout_engine().set(rect=(0, inches / height, 1, 1 - inches / height))
+    add_room_below(figure, 0.12 + 0.19 * lines)
     figure.legend(handles, labels, loc="lower center", ncol=columns, handletextpad=0.3)
 
 
@@ -123,11 +139,28 @@ def bar_style(case: Summary, label: str, colour: int) -> dict[str, Any]:
     return style
 
 
-def ranking(title: str, cases: Sequence[Summary], labels: Sequence[str]) -> str:
-    axes = row_chart(labels)
-    for row, case in enumerate(cases):
+def ranking(
+    title: Heading, cases: Sequence[Summary], labels: Sequence[str], groups: Sequence[str]
+) -> str:
+    """If there are several groups, each has a row for its name."""
+    names: list[str] = []
+    rows, group_rows = [], {}
+    for label, above, group in zip(labels, [None, *groups], groups):
+        if group != above and len(set(groups)) > 1:
+            group_rows[len(names)] = group
+            names.append("")
+        rows.append(len(names))
+        names.append(label)
+    axes = row_chart(names)
+    across = blended_transform_factory(axes.figure.transFigure, axes.transData)
+    for row, group in group_rows.items():
+        backing = {"facecolor": "white", "edgecolor": "none", "pad": 1}
+        axes.text(
+            0.015, row, group, transform=across, va="center", style="italic", size=8, bbox=backing
+        ).set_in_layout(False)
+    for row, case in zip(rows, cases):
         if cost := case.overhead:
-            axes.barh(row, cost.mean, 0.7, **bar_style(case, labels[row], 5))
+            axes.barh(row, cost.mean, 0.7, **bar_style(case, names[row], 5))
             axes.plot([cost.low, cost.high], [row, row], "|-", color="black", linewidth=1, ms=5)
         absence = NO_FIGURE if case.status == "noisy" else case.status
         text = mark(case) + estimate_text(cost) if cost else absence
@@ -144,7 +177,7 @@ def swatches(colours: Sequence[int]) -> list[Any]:
     return [Rectangle((0, 0), 1, 1, color=COLOURS[colour]) for colour in colours]
 
 
-def stacked(title: str, cases: Sequence[Summary], labels: Sequence[str]) -> str:
+def stacked(title: Heading, cases: Sequence[Summary], labels: Sequence[str]) -> str:
     axes = row_chart(labels)
     for row, case in enumerate(cases):
         mutator = overhead(case).mean
@@ -175,7 +208,7 @@ def count_text(value: float | None) -> str:
 
 
 def counts(
-    title: str, labels: Sequence[str], series: Mapping[str, Sequence[float | None]], unit: str
+    title: Heading, labels: Sequence[str], series: Mapping[str, Sequence[float | None]], unit: str
 ) -> str:
     """A table with a bar behind each number. All the bars have one scale."""
     axes = row_chart(labels, row_lines=1 + 1 / len(labels))
@@ -238,7 +271,7 @@ def use_log_scale(axes: Any, direction: str, cases: Sequence[Summary]) -> None:
 
 
 def trend(
-    title: str,
+    title: Heading,
     option: str,
     lines: Sequence[Sequence[Summary]],
     labels: Sequence[str],
@@ -285,7 +318,7 @@ def trend(
 
 
 def side_by_side(
-    title: str, labels: Sequence[str], series: Mapping[str, Mapping[int, Summary]]
+    title: Heading, labels: Sequence[str], series: Mapping[str, Mapping[int, Summary]]
 ) -> str:
     """Each series gives its cases by row."""
     axes = row_chart(labels, row_lines=max(1, 0.45 * len(series)))
@@ -306,7 +339,7 @@ def side_by_side(
 
 
 def heat_map(
-    title: str,
+    title: Heading,
     rows: Sequence[str],
     columns: Sequence[str],
     cells: Mapping[tuple[int, int], Summary],

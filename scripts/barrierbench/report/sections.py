@@ -1,7 +1,9 @@
-"""Which figures a report has. Their number is bounded, so its time is linear in the rows."""
+"""Which figures a report has. Unless the user asks for more, their number is bounded, so that its
+time is linear in the rows."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from barrierbench.report import plots
 from barrierbench.report.pending_plots import (
@@ -9,6 +11,7 @@ from barrierbench.report.pending_plots import (
     count_plots,
     explained_plots,
     heat_map_plots,
+    ranking_plots,
     row_plots,
     system_plots,
     trend_plots,
@@ -68,19 +71,31 @@ class Section:
     plots: list[Plot] = field(default_factory=list)
 
 
-def section(
-    slug: str, heading: str, text: str, pending: Sequence[PendingPlot], limit: int
-) -> Section:
-    if len(pending) > limit:
-        text += f" Shown: {limit} of {len(pending):,} such plots. The table has every case."
-    chosen = enumerate(pending[:limit], 1)
-    drawn = [Plot(title, f"{slug}-{number}.svg", draw()) for number, (title, draw) in chosen]
-    return Section(slug, heading, text, drawn)
+class PendingSection(NamedTuple):
+    slug: str
+    heading: str
+    text: str
+    plots: Sequence[PendingPlot]
+    limit: int
+
+    def drawn(self, is_whole: bool) -> Section:
+        shown = self.plots if is_whole else self.plots[: self.limit]
+        cut = (
+            f" Shown: {len(shown)} of {len(self.plots):,} such plots. --all-plots draws the rest, "
+            "and --plot any cases."
+        )
+        found = [
+            Plot(title, f"{self.slug}-{number}.svg", draw())
+            for number, (title, draw) in enumerate(shown, 1)
+        ]
+        return Section(
+            self.slug, self.heading, self.text + cut * (len(shown) < len(self.plots)), found
+        )
 
 
 def with_collector(views: Views, rankings: Sequence[Panel]) -> list[Panel]:
-    def place(case: Summary) -> tuple[bool, float]:
-        return views.is_variant(case), total(case).mean
+    def place(case: Summary) -> tuple[object, ...]:
+        return views.league(case), total(case).mean
 
     return [
         Panel(panel.title, sorted((c for c in panel.cases if c.total), key=place))
@@ -100,7 +115,7 @@ def lacks_a_simulated_counter(case: Summary) -> bool:
     )
 
 
-def explained_sections(views: Views, rankings: Sequence[Panel]) -> list[Section]:
+def explained_sections(views: Views, rankings: Sequence[Panel]) -> list[PendingSection]:
     def remarks(column: str, opening: str) -> str:
         found = sorted({case.explain_remarks.get(column, "") for case in views.cases} - {""})
         return f" {opening}: {'; '.join(found[:3])}{'; others' * (len(found) > 3)}." * bool(found)
@@ -120,7 +135,7 @@ def explained_sections(views: Views, rankings: Sequence[Panel]) -> list[Section]
     )
     sized = only(rankings, lambda case: "inline_bytes" in case.means)
     return [
-        section(
+        PendingSection(
             "simulated",
             "Simulated instructions and misses",
             "Not measured: callgrind's counts over the same loop with no barrier, for cases that "
@@ -130,7 +145,7 @@ def explained_sections(views: Views, rankings: Sequence[Panel]) -> list[Section]
             simulated,
             4,
         ),
-        section(
+        PendingSection(
             "model",
             "Pipeline model beside measured cycles",
             "llvm-mca's model of the usual way round the loop. It knows nothing of misses, "
@@ -140,7 +155,7 @@ def explained_sections(views: Views, rankings: Sequence[Panel]) -> list[Section]
             modelled,
             4,
         ),
-        section(
+        PendingSection(
             "code-size",
             "Code size",
             "What a barrier adds to one store or copy, without the functions that it calls.",
@@ -157,8 +172,16 @@ def missing_counters(results: Results) -> Section:
 
 
 def make_sections(
-    views: Views, results: Results, rankings: list[Panel], trends: dict[str, list[Trend]]
+    views: Views,
+    results: Results,
+    trends: dict[str, list[Trend]],
+    chosen: Sequence[Sequence[Summary]],
+    all_plots: bool,
 ) -> list[Section]:
+    """`chosen` has the cases of each --plot."""
+    rankings = views.panels(views.cases, least_cases=1 if all_plots else 2)
+    asked_for = [plot for cases in chosen for plot in ranking_plots(views, views.panels(cases))]
+
     def along(*options: str) -> list[PendingPlot]:
         return list(in_turn(trend_plots(views, results, trends.get(o, [])) for o in options))
 
@@ -167,17 +190,19 @@ def make_sections(
 
     hollow = "Hollow points are noisy."
     sections = [
-        section(
+        PendingSection("chosen", "Chosen plots", "Those of --plot.", asked_for, len(asked_for)),
+        PendingSection(
             "ranking",
             "Barriers ranked",
             "The time that a barrier adds to one operation of one thread, with its 95% interval. "
-            "Pale bars marked ~ are noisy."
+            "Only barriers with the same promise, and marking alike, do the same job. Pale bars "
+            "marked ~ are noisy."
             + " Hatched bars are experimental variants, whose caveats are in the findings."
             * bool(views.variants),
-            row_plots(views, rankings, plots.ranking),
+            ranking_plots(views, rankings),
             8,
         ),
-        section(
+        PendingSection(
             "collector",
             "Mutator and collector",
             "A barrier may be cheap because it leaves work to the collector. n/a: the barrier has "
@@ -185,7 +210,7 @@ def make_sections(
             row_plots(views, with_collector(views, rankings), plots.stacked),
             4,
         ),
-        section(
+        PendingSection(
             "working-set",
             "Working set",
             "The working set is that of all threads together. Dotted lines mark the sizes of the "
@@ -193,35 +218,35 @@ def make_sections(
             along("working-set"),
             6,
         ),
-        section(
+        PendingSection(
             "threads",
             "Threads",
             f"The cost is per thread, so a flat line is perfect scaling. {hollow}",
             along("threads"),
             6,
         ),
-        section(
+        PendingSection(
             "options",
             "Other options",
             hollow,
             along(*(option for option in trends if option not in ("working-set", "threads"))),
             6,
         ),
-        section(
+        PendingSection(
             "heat-map",
-            "Barrier by workload",
+            "Heat map",
             "Darker is dearer. ~ is noisy; an empty cell was not in the plan.",
             heat_map_plots(views, rankings),
             3,
         ),
-        section(
+        PendingSection(
             "atomics",
             "Atomics, fences and slow paths",
             "Counted in software, in an untimed replay. Barriers with none of them are left out.",
             counting(SOFTWARE_COUNTS, "per operation"),
             4,
         ),
-        section(
+        PendingSection(
             "misses",
             "Cache misses and stalls",
             "From hardware counters, over the same loop with no barrier.",
@@ -236,14 +261,14 @@ def make_sections(
             4,
         ),
         *explained_sections(views, rankings),
-        section(
+        PendingSection(
             "reclamation",
             "Pauses and floating garbage",
             "What deferring the work costs. Barriers with neither are left out.",
             list(in_turn([counting(PAUSES, "ns"), counting(GARBAGE, "bytes")])),
             4,
         ),
-        section(
+        PendingSection(
             "machines",
             "Machines and builds side by side",
             hollow,
@@ -252,7 +277,7 @@ def make_sections(
         ),
     ]
     return [
-        found if found.plots else missing_counters(results)
+        found.drawn(all_plots) if found.plots else missing_counters(results)
         for found in sections
         if found.plots or (found.slug == "misses" and not has_counters(views))
     ]

@@ -13,30 +13,55 @@ from barrierbench.results.summary import Summary, estimate_cells, value_order
 
 ESTIMATES = ("overhead_ns", "overhead_cycles", "total_ns")
 FIRST_FIGURES = ("ns_per_op", "baseline_ns_per_op", "collector_ns_per_op")
-TABLE_FIGURES = {
-    "slowdown_percent": "slowdown % (predicted)",
-    "slowdown_percent_low": "slowdown % from",
-    "slowdown_percent_high": "slowdown % to",
-    "collector_ns_per_op": "collector ns",
-    "barrier_only_ns": "barrier alone ns",
-    "layout_ns": "allocator and layout ns",
-    "atomics_per_op": "atomics",
-    "fences_per_op": "fences",
-    "slow_path_per_op": "slow paths",
-    "l1d_misses_per_op": "L1 misses",
-    "llc_misses_per_op": "LLC misses",
-    "stall_cycles_per_op": "stall cycles",
-    "longest_pause_ns": "longest pause ns",
-    "peak_unreclaimed_bytes": "peak unreclaimed bytes",
-    "leaked_bytes_per_op": "leaked bytes",
-    "inline_bytes": "inline bytes",
-    "out_of_line_bytes": "out-of-line bytes",
-    "sim_overhead_instructions": "added instructions (simulated)",
-    "sim_overhead_l1d_misses": "added L1 misses (simulated)",
-    "sim_overhead_llc_misses": "added LLC misses (simulated)",
-    "sim_overhead_branch_misses": "added branch misses (simulated)",
-    "model_overhead_cycles": "overhead cycles (model)",
+# The page's columns, with what each means.
+CASE_MEANINGS = {
+    "variant of": "the barrier that an experimental variant tries to beat",
+    "overhead ns": "the time that the barrier adds to one operation of one thread",
+    "± ns": "half the width of the overhead's 95% interval",
+    "status": "ok; noisy, if the evidence is too weak to rely on; skipped; or failed",
+    "machine": "the machine and the build",
+    "overhead cycles": "the overhead in cycles of the processor's clock",
+    "bottleneck (model)": "the part of the processor that limits the loop in llvm-mca's model",
+    "runs": "the calls of barrierbench that are behind the figures",
+    "reason": "why the case, or one of its runs, is not ok",
 }
+SIMULATED = "over the loop with no barrier, as callgrind simulates them"
+TABLE_FIGURES = {
+    "slowdown_percent": (
+        "slowdown % (predicted)",
+        "how much longer the program's own threads would run than with no barrier",
+    ),
+    "slowdown_percent_low": ("slowdown % from", "the low end of the slowdown's interval"),
+    "slowdown_percent_high": ("slowdown % to", "the high end of the slowdown's interval"),
+    "collector_ns_per_op": (
+        "collector ns",
+        "the CPU time that the collector takes to consume what the barrier recorded",
+    ),
+    "barrier_only_ns": ("barrier alone ns", "the overhead if objects lie alike on both sides"),
+    "layout_ns": ("allocator and layout ns", "the rest of the overhead, from where objects lie"),
+    "atomics_per_op": ("atomics", "atomic read-modify-write instructions"),
+    "fences_per_op": ("fences", "full memory fences"),
+    "slow_path_per_op": ("slow paths", "calls out of line to the barrier's runtime"),
+    "l1d_misses_per_op": ("L1 misses", "the whole loop's misses in the first data cache"),
+    "llc_misses_per_op": ("LLC misses", "the whole loop's misses in the last-level cache"),
+    "stall_cycles_per_op": ("stall cycles", "the cycles for which the whole loop was stalled"),
+    "longest_pause_ns": ("longest pause ns", "the longest single pause of the collector"),
+    "peak_unreclaimed_bytes": (
+        "peak unreclaimed bytes",
+        "the most that was dead and not yet freed",
+    ),
+    "leaked_bytes_per_op": ("leaked bytes", "what a counting barrier would never free"),
+    "inline_bytes": ("inline bytes", "the code that is added in line to one store or copy"),
+    "out_of_line_bytes": ("out-of-line bytes", "the code that is added for it out of line"),
+    "sim_overhead_instructions": ("added instructions (simulated)", SIMULATED),
+    "sim_overhead_l1d_misses": ("added L1 misses (simulated)", SIMULATED),
+    "sim_overhead_llc_misses": ("added LLC misses (simulated)", SIMULATED),
+    "sim_overhead_branch_misses": ("added branch misses (simulated)", SIMULATED),
+    "model_overhead_cycles": ("overhead cycles (model)", "in llvm-mca's model of the pipeline"),
+}
+MEANINGS = CASE_MEANINGS | dict(TABLE_FIGURES.values())
+
+Column = dict[str, object]
 
 
 def production_of(views: Views, case: Summary) -> str:
@@ -95,9 +120,9 @@ def rounded(number: float | None) -> float | None:
     return None if number is None or math.isnan(number) else float(f"{number:.4g}")
 
 
-def table_json(views: Views) -> str:
+def case_columns(views: Views) -> list[Column]:
     """A column with `labels` holds indexes into them, in sorted order; the rest hold numbers."""
-    columns: list[dict[str, object]] = []
+    columns: list[Column] = []
 
     def add_labels(heading: str, cells: list[str], order: list[str] | None = None) -> None:
         labels = order or sorted(set(cells))
@@ -128,7 +153,7 @@ def table_json(views: Views) -> str:
         if option not in ("barrier", "workload") and option in {"marking", *views.told_apart}:
             add_option(option)
     add_numbers("overhead cycles", [case.means.get("overhead_cycles") for case in cases])
-    for column, heading in TABLE_FIGURES.items():
+    for column, (heading, _) in TABLE_FIGURES.items():
         if any(column in case.means for case in cases):
             add_numbers(heading, [case.means.get(column) for case in cases])
     if any(bottlenecks := [case.explain_remarks.get("model_bottleneck", "") for case in cases]):
@@ -136,5 +161,14 @@ def table_json(views: Views) -> str:
     add_numbers("runs", [case.processes or None for case in cases])
     if any(case.reason for case in cases):
         add_labels("reason", [case.reason for case in cases])
+    return columns
+
+
+def column_meanings(columns: list[Column]) -> dict[str, str]:
+    headings = (str(column["heading"]) for column in columns)
+    return {heading: MEANINGS[heading] for heading in headings if heading in MEANINGS}
+
+
+def script_json(data: object) -> str:
     # With no "<" in it, the text cannot close its script element.
-    return json.dumps(columns, separators=(",", ":")).replace("<", "\\u003c")
+    return json.dumps(data, separators=(",", ":")).replace("<", "\\u003c")

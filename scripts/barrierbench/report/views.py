@@ -6,19 +6,18 @@ threads, its memory. Forms are ranked only within one scenario on one system.
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
-from barrierbench.binary import OPTION_PREFIX, OPTIONAL_OPTIONS, Binary
+from barrierbench.binary import BASELINE, OPTION_PREFIX, OPTIONAL_OPTIONS, Binary
+from barrierbench.report.promises import promise_order, promise_text
 from barrierbench.results.labels import VARIANT_MARK, axes_text, system_labels
+from barrierbench.results.pairing import FORM_OPTIONS
 from barrierbench.results.reader import System, Value
 from barrierbench.results.summary import Estimate, Summary, value_order
+from barrierbench.units import counted
 
-FORM_OPTIONS = (
-    *"barrier impl marking collector card-size region-size".split(),
-    *"satb-buffer satb-threshold cycles".split(),
-)
 SCENARIO_OPTIONS = (
     *"workload trace mix threads working-set work store-rate".split(),
     *"copy-length back-references shared-percent values".split(),
@@ -31,7 +30,6 @@ IMPLIED_VALUES: dict[str, tuple[Value, ...]] = {
     "code-offset": (0,),
     "values": ("old",),
 }
-BASELINE = "none"
 
 Item = TypeVar("Item")
 Key = TypeVar("Key", bound=Hashable)
@@ -48,6 +46,19 @@ def in_turn(groups: Iterable[Sequence[Item]]) -> Iterator[Item]:
     """The first of each group, then the second of each, so that a cut leaves none out."""
     places = ((place, item) for group in groups for place, item in enumerate(group))
     return (item for _, item in sorted(places, key=lambda pair: pair[0]))
+
+
+def parts(title: str, items: Sequence[Item], size: int) -> Iterator[tuple[str, Sequence[Item]]]:
+    """Splits what one figure or table cannot hold into even parts."""
+    count = -(-len(items) // size)
+    for index in range(count):
+        part = items[index * len(items) // count : (index + 1) * len(items) // count]
+        yield (f"{title} ({index + 1} of {count})" if count > 1 else title), part
+
+
+def runs_text(cases: Iterable[Summary]) -> str:
+    counts = {case.processes for case in cases} - {0} or {0}
+    return f"{min(counts)} to " * (len(counts) > 1) + counted(max(counts), "run")
 
 
 def overhead(case: Summary) -> Estimate:
@@ -96,11 +107,15 @@ class Trend:
 
 
 class Views:
-    def __init__(self, cases: list[Summary], binary: Binary) -> None:
+    def __init__(self, cases: list[Summary], binary: Binary, promises: Mapping[str, str]) -> None:
+        """`promises` are those that the rows give, which know of plug-ins."""
         self.cases = cases
         self.measured = [case for case in cases if case.overhead]
         barriers = {case.axes["barrier"] for case in cases}
         self.variants = {name: each for name, each in binary.variants.items() if name in barriers}
+        listing = binary.described("barrier")
+        self.promises = {name: row["promises"] for name, row in listing.items()} | dict(promises)
+        self._barrier_places = {name: place for place, name in enumerate(listing)}
         self.systems = system_labels(dict.fromkeys(case.system for case in cases))
         present = {option for case in cases for option in case.axes}
         ordered = dict.fromkeys([*binary.axes, *sorted(present)])
@@ -134,6 +149,29 @@ class Views:
 
     def is_variant(self, case: Summary) -> bool:
         return case.axes["barrier"] in self.variants
+
+    def promises_of(self, case: Summary) -> str:
+        return self.promises.get(str(case.axes["barrier"]), "")
+
+    def league(self, case: Summary) -> tuple[object, ...]:
+        """Sorts the cases that can be ranked with each other together, and the variants last."""
+        marking = str(case.axes.get("marking", ""))
+        is_control = case.axes["barrier"] == BASELINE
+        return self.is_variant(case), not is_control, promise_order(self.promises_of(case)), marking
+
+    def group_text(self, case: Summary) -> str:
+        if case.axes["barrier"] == BASELINE:
+            return "The control"
+        if self.is_variant(case):
+            return "Experimental variants"
+        return f"Barriers {promise_text(self.promises_of(case))}"
+
+    def barrier_place(self, case: Summary) -> int:
+        """In the order of `list`, which keeps a family together."""
+        return self._barrier_places.get(str(case.axes["barrier"]), len(self._barrier_places))
+
+    def machine_text(self, system: System) -> str:
+        return ", ".join(filter(None, [self.systems[system], system.cpu_model]))
 
     def marked_axes(self, case: Summary) -> dict[str, Value]:
         """For a label, which never shows a variant as if it were a production barrier."""
@@ -192,22 +230,19 @@ class Views:
             )
         )
 
-    def rankings(self) -> list[Panel]:
-        """Each scenario's forms, the cheapest first and the unmeasured last; then its variants."""
+    def panels(self, cases: Iterable[Summary], least_cases: int = 1) -> list[Panel]:
+        """Each scenario's forms. Of those with one promise, the cheapest comes first and the
+        unmeasured last. `least_cases` is ignored if no scenario has that many."""
 
-        def place(case: Summary) -> tuple[bool, float]:
-            return self.is_variant(case), case.overhead.mean if case.overhead else math.inf
+        def place(case: Summary) -> tuple[object, ...]:
+            return self.league(case), case.overhead.mean if case.overhead else math.inf
 
-        groups = grouped(self.cases, lambda case: (case.system, self.scenario(case))).values()
+        groups = grouped(cases, lambda case: (case.system, self.scenario(case))).values()
         measured = [group for group in groups if any(case.overhead for case in group)]
-        contests = [group for group in measured if len(group) > 1] or measured
-        return [
-            Panel(
-                self.title(group[0]),
-                sorted(group, key=place),
-            )
-            for group in self._spread(contests, lambda case: case)
-        ]
+        shown = [group for group in measured if len(group) >= least_cases] or measured
+        spread = self._spread(shown, lambda case: case)
+        spread.sort(key=lambda group: "trace" not in group[0].axes)
+        return [Panel(self.title(group[0]), sorted(group, key=place)) for group in spread]
 
     def _lines(self, option: str, per_thread: bool) -> list[list[Summary]]:
         fixed = [o for o in self.options if o != option and not (per_thread and o == "working-set")]

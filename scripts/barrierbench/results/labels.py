@@ -2,16 +2,30 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from barrierbench.binary import OPTION_PREFIX, SOURCE_OPTIONS
 from barrierbench.results.reader import System, Value
 from barrierbench.results.summary import Estimate
 from barrierbench.units import counted, size_text
 
+NAME_LIMIT = 4
 NO_FIGURE = "no figure"
+NOISY_MARK = "~"
 VARIANT_MARK = "[variant]"
 VARIANTS_HEADING = "-- experimental variants, with caveats below --"
+
+
+def listed(names: Sequence[str]) -> str:
+    if len(names) > NAME_LIMIT:
+        names = [*names[: NAME_LIMIT - 1], f"{len(names) - NAME_LIMIT + 1} others"]
+    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
+
+
+def spoken(label: str) -> str:
+    """A form's commas would run into those of a list."""
+    barrier, _, options = label.partition(", ")
+    return f"{barrier} ({options})" if options else barrier
 
 
 def system_labels(systems: Collection[System]) -> dict[System, str]:

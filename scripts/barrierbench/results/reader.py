@@ -18,8 +18,24 @@ from barrierbench.binary import (
     given_store_rate,
 )
 from barrierbench.errors import Refusal, blaming
-from barrierbench.results.table import Numbers, in_column, read_table, text, whole_number
-from barrierbench.sweep.folder import MACHINES_NAME, RESULTS_NAME, Manifest, read_manifest
+from barrierbench.files import CONTROL_CHARACTER
+from barrierbench.results.copies import find_copies, is_rounded_from
+from barrierbench.results.origins import ORIGIN_COLUMNS, Origin
+from barrierbench.results.table import (
+    DECIMAL_NUMBER,
+    Numbers,
+    in_column,
+    read_table,
+    text,
+    whole_number,
+)
+from barrierbench.sweep.folder import (
+    CONFIG_NAME,
+    MACHINES_NAME,
+    RESULTS_NAME,
+    Manifest,
+    read_manifest,
+)
 from barrierbench.sweep.plan import CACHE_FINDINGS
 from barrierbench.units import counted, parse_size
 
@@ -47,7 +63,6 @@ REMARK_COLUMNS = ("name", "reason", "cycles_source", "counter_events", "schema_v
 EXPLAIN_REMARKS = ("model_bottleneck", "model_cpu", "sim_caches", "explain_notes")
 
 DECIMAL_OPTIONS = ("work", "store-rate")
-# Lets a spreadsheet round a trace's rate, which is all that tells two recordings apart.
 RATE_TOLERANCE = 1e-3
 
 Value = str | int | float
@@ -82,6 +97,11 @@ class Sample(NamedTuple):
         """A noisy row may have none."""
         return not math.isnan(self.figures[REQUIRED_FIGURES.index("overhead_ns")])
 
+    @property
+    def has_interval(self) -> bool:
+        *_, low, high = self.figures[: len(REQUIRED_FIGURES)]
+        return low < high
+
 
 @dataclass
 class Results:
@@ -94,14 +114,31 @@ class Results:
     counter_events: dict[System, str] = field(default_factory=dict)
     questions: dict[str, str] = field(default_factory=dict)  # by the sweep's name
     warnings: list[str] = field(default_factory=list)
-    rounded_rows: int = 0  # whose interval has no width
     binaries: dict[tuple[str, str], str] = field(default_factory=dict)  # digest by host and build
     trace_rates: dict[str, float] = field(default_factory=dict)  # each trace's own, by its name
+    origins: dict[System, Origin] = field(default_factory=lambda: defaultdict(Origin))
+    configs: dict[str, str] = field(default_factory=dict)  # each sweep's, by its name
+    promises: dict[str, str] = field(default_factory=dict)  # by barrier, where its rows say
+    plug_ins: dict[str, str] = field(default_factory=dict)  # the file of each loaded barrier
 
 
 def axis_value(cell: str) -> Value:
     cell = text(cell)
     return whole_number(cell) if cell[:1].isdigit() else cell
+
+
+def is_same_rate(first: float, second: float) -> bool:
+    """A trace's rate is all that tells two recordings apart, and a spreadsheet may round it."""
+    is_rounded = is_rounded_from(first, second) or is_rounded_from(second, first)
+    return is_rounded or math.isclose(first, second, rel_tol=RATE_TOLERANCE)
+
+
+def process_number(cell: str) -> str:
+    """A number format may have made a seed of 1 into 1.00, or 1.00E+00."""
+    cell = text(cell)
+    if cell.isdecimal() or not DECIMAL_NUMBER.fullmatch(cell):
+        return cell
+    return f"{float(cell.replace(',', '.')):.15g}"
 
 
 def explain_remarks(cells: tuple[str, ...]) -> tuple[str, ...]:
@@ -133,6 +170,9 @@ class FileReader:
         self._remark_cells = self._getter(REMARK_COLUMNS)
         self._explain_cells = self._getter(("explain_version", *EXPLAIN_REMARKS))
         self._explain_remarks = cache(explain_remarks)
+        self._origin_cells = self._getter(ORIGIN_COLUMNS)
+        self._barrier_cells = self._getter(("barrier", "promises", "plug_in"))
+        self._process_number = cache(process_number)
         results.columns.update(self._axes)
         if "store-rate" in self._axes:
             # A summary has the option apart from the figure stores_per_us.
@@ -173,7 +213,7 @@ class FileReader:
 
     def _note_trace(self, trace: str, rate: float) -> None:
         earlier = self._results.trace_rates.setdefault(trace, rate)
-        if not math.isclose(rate, earlier, rel_tol=RATE_TOLERANCE):
+        if not is_same_rate(rate, earlier):
             raise ValueError(
                 f"the trace {trace!r:.90} has {rate:g} stores a microsecond here and {earlier:g} "
                 "in an earlier row, so two recordings have that name; give their results apart, "
@@ -218,7 +258,6 @@ class FileReader:
                 "its times are impossible; a spreadsheet may have taken the decimal points for "
                 "digit grouping, so import the file with '.' as the decimal mark"
             )
-        self._results.rounded_rows += status == "ok" and low == high
         return array("d", figures)
 
     def _note_system(self, system: System, cells: list[str], counter_events: str) -> None:
@@ -227,6 +266,14 @@ class FileReader:
             for column, name in CACHE_COLUMNS.items():
                 if cell := cells[self._index.get(column, -1)].strip():
                     self._results.caches[system][name] = in_column(column, whole_number, cell)
+
+    def _note_origin(self, system: System, cells: list[str]) -> None:
+        self._results.origins[system].note(*map(self._text, self._origin_cells(cells)))
+        barrier, promises, plug_in = map(self._text, self._barrier_cells(cells))
+        if promises:
+            self._results.promises[barrier] = promises
+        if plug_in:
+            self._results.plug_ins[barrier] = plug_in
 
     def read(self, cells: list[str]) -> tuple[tuple[System, Axes], Sample]:
         if len(cells) < self._width or any(map(str.strip, cells[len(self._header) :])):
@@ -251,8 +298,9 @@ class FileReader:
         figures = self._figures(cells, status)
         if status in ("ok", "noisy"):
             self._note_system(system, cells, events)
+        self._note_origin(system, cells)
         # Rows are one process's only if they differ in nothing but `repetition`.
-        repeat, seed, repetition = map(self._text, self._process_cells(cells))
+        repeat, seed, repetition = map(self._process_number, self._process_cells(cells))
         self._occurrences[case, repeat, seed, repetition] += 1
         process = (repeat, seed, self._occurrences[case, repeat, seed, repetition])
         remarks = self._explain_remarks(self._explain_cells(cells))
@@ -274,12 +322,26 @@ def note_binaries(folder: Path, manifest: Manifest, results: Results) -> None:
             )
 
 
+def note_origin(manifest: Manifest, results: Results) -> None:
+    """The rows of release 0.1.0 have no date or kernel, but its folders do."""
+    machine = manifest.get("doctor", {})
+    for system, origin in results.origins.items():
+        if system.host == machine.get("host") and not origin.kernels:
+            kernel = text(f"Linux {machine['kernel']}") if "kernel" in machine else ""
+            origin.note(text(str(manifest.get("started", ""))), "", kernel, "")
+
+
 def note_sweep(folder: Path, row_count: int, results: Results) -> None:
     if manifest := read_manifest(folder):
         results.questions[text(manifest["name"])] = text(manifest["question"])
         machines = [read_manifest(path) for path in (folder / MACHINES_NAME).glob("*/")]
         for part in filter(None, (manifest, *machines)):
             note_binaries(folder, part, results)
+            note_origin(part, results)
+        if (config := folder / CONFIG_NAME).is_file():
+            lines = config.read_text("utf-8-sig", "replace").splitlines()
+            shown = (CONTROL_CHARACTER.sub(" ", line) for line in lines)
+            results.configs[text(manifest["name"])] = "\n".join(shown)
         planned = sum(part.get("rows", 0) for part in (manifest, *machines) if part)
         if row_count < planned or None in machines:
             results.warnings.append(
@@ -289,14 +351,22 @@ def note_sweep(folder: Path, row_count: int, results: Results) -> None:
             )
 
 
+def drop_copies(samples: list[Sample]) -> int:
+    """Returns how many of them had a figure."""
+    copies = find_copies(
+        [((s.status, s.process[1:3]), s.figures[: len(REQUIRED_FIGURES)]) for s in samples]
+    )
+    count = sum(samples[index].has_figure for index in copies)
+    samples[:] = [sample for index, sample in enumerate(samples) if index not in copies]
+    return count
+
+
 def read_results(inputs: Sequence[Path], axes: Mapping[str, str]) -> Results:
     """`axes` gives the column of each SELECT option."""
     files = [path / RESULTS_NAME if path.is_dir() else path for path in inputs]
     if sum(path.stat().st_size for path in files if path.exists()) > INPUT_LIMIT_BYTES:
         raise Refusal("the results come to more than 1 GiB, which is the limit; give fewer at once")
     results = Results()
-    seen = set()
-    copies = 0
     for number, (given, path) in enumerate(zip(inputs, files)):
         row_count = 0
         with blaming(path):
@@ -308,23 +378,20 @@ def read_results(inputs: Sequence[Path], axes: Mapping[str, str]) -> Results:
                     case, sample = reader.read(cells)
                 except ValueError as error:
                     raise Refusal(f"line {line}: {error}") from error
-                # A row given twice would pass for a second process that agrees perfectly.
-                figures = array("f", sample.figures[: len(REQUIRED_FIGURES)])
-                mark = case, sample.status, sample.process[:2], figures.tobytes()
-                if mark in seen:
-                    copies += sample.has_figure
-                    continue
-                seen.add(mark)
                 results.samples[case].append(sample._replace(process=(number, *sample.process)))
             if row_count == 0:
                 raise Refusal("it has a header but no rows")
         if given != path:
             note_sweep(given, row_count, results)
-    if results.rounded_rows:
+    copies = sum(drop_copies(samples) for samples in results.samples.values() if len(samples) > 1)
+    kept = (sample for samples in results.samples.values() for sample in samples)
+    if rounded := sum(sample.status == "ok" and not sample.has_interval for sample in kept):
         results.warnings.append(
-            f"The figures of {counted(results.rounded_rows, 'row')} were rounded until their "
+            f"The figures of {counted(rounded, 'row')} were rounded until their "
             "intervals vanished, which can change the findings. Use the file as it was written."
         )
     if copies:
-        results.warnings.append(f"Left out {counted(copies, 'row')} that the input had twice.")
+        results.warnings.append(
+            f"Left out {counted(copies, 'row')} that the input had twice, exactly or rounded."
+        )
     return results

@@ -7,8 +7,6 @@ from dataclasses import dataclass
 from functools import cache
 from typing import NamedTuple
 
-from scipy.special import stdtrit
-
 from barrierbench.files import number_cell
 from barrierbench.results.reader import EXPLAIN_REMARKS, Axes, Results, Sample, System, Value
 
@@ -18,6 +16,9 @@ Figures = dict[str, float]
 
 @cache
 def t_factor(degrees_of_freedom: int, error_rate: float = ERROR_RATE) -> float:
+    # The import is slow, and a command that refuses its input, or `ab`, has no need of it.
+    from scipy.special import stdtrit
+
     return float(stdtrit(degrees_of_freedom, 1 - error_rate / 2))
 
 
@@ -34,8 +35,34 @@ class Estimate(NamedTuple):
     def high(self) -> float:
         return self.mean + self.half_width
 
-    def ties(self, other: "Estimate") -> bool:
+    def scaled(self, factor: float) -> "Estimate":
+        return Estimate(factor * self.mean, factor * self.half_width, factor * self.deviation)
+
+    def less(self, other: "Estimate") -> "Estimate":
+        """Of two that were measured apart."""
+        half_width = math.hypot(self.half_width, other.half_width)
+        return Estimate(self.mean - other.mean, half_width, math.nan)
+
+    def overlaps(self, other: "Estimate") -> bool:
         return not (self.low > other.high or other.low > self.high)
+
+
+class Interval(NamedTuple):
+    """One that may be lopsided. The ends are NaN if there are none."""
+
+    centre: float
+    low: float
+    high: float
+
+    def scaled(self, factor: float) -> "Interval":
+        return Interval(*(factor * number for number in self))
+
+    def less(self, other: "Interval") -> "Interval":
+        """Of two that were measured apart."""
+        centre = self.centre - other.centre
+        below = math.hypot(self.centre - self.low, other.high - other.centre)
+        above = math.hypot(self.high - self.centre, other.centre - other.low)
+        return Interval(centre, centre - below, centre + above)
 
 
 def estimate_cells(estimate: Estimate | None) -> list[str]:

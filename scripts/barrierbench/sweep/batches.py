@@ -2,14 +2,13 @@
 
 import os
 import random
-import re
 import signal
 import subprocess
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
-from barrierbench.binary import SOURCE_OPTIONS, Binary, Row, last_message, parse_rows
+from barrierbench.binary import SOURCE_OPTIONS, Binary, Row, case_filter, last_message, parse_rows
 from barrierbench.children import Deadline, die_with_parent
 from barrierbench.sweep.config import Matrix, Settings
 from barrierbench.sweep.interruption import Interruption
@@ -77,17 +76,12 @@ def seed_of(settings: Settings, repeat: int) -> int:
 
 
 def batch_arguments(cases: Sequence[Case], settings: Settings, repeat: int) -> list[str]:
-    # Google Benchmark's expressions are POSIX ones, which forbid needless backslashes.
-    names = (
-        re.sub(r"[.[\\()*+?{|^$]", r"\\\g<0>", f"{case.name}/iterations:1/threads:{case.threads}")
-        for case in cases
-    )
     return [
         "run",
         *selection_arguments(covering_matrix(cases)),
         *settings.arguments(),
         f"--seed={seed_of(settings, repeat)}",
-        f"--benchmark_filter=^({'|'.join(names)})$",
+        case_filter((case.name, case.threads) for case in cases),
         "--csv=-",
     ]
 

@@ -2,6 +2,8 @@
 
 import json
 import os
+import shlex
+import sys
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
@@ -130,6 +132,8 @@ def sweep_here(
             f"{finding}_bytes": str(parse_size(machine[finding]) or "")
             for finding in CACHE_FINDINGS.values()
         }
+        # In place of each batch's own call, which would mean nothing to a reader.
+        cells["command"] = shlex.join(["barrierbench", *sys.argv[2:]])
         refresh_results = Throttle(lambda: write_results(folder / RESULTS_NAME, [journal]))
 
         def on_record(rows: Sequence[Row]) -> None:

@@ -2,8 +2,11 @@
 // Only a page of rows is ever in the document, so that 100,000 cases stay quick.
 const PAGE_ROWS = 200;
 const element = (id) => document.getElementById(id);
-const columns = JSON.parse(element("columns").textContent);
-const statuses = columns.find((column) => column.heading === "status");
+const data = JSON.parse(element("data").textContent);
+const columns = data.columns;
+const anchors = new Map(data.anchors);
+const columnOf = (heading) => columns.find((column) => column.heading === heading);
+const statuses = columnOf("status");
 const order = statuses.cells.map((_, row) => row);
 let shownRows = PAGE_ROWS;
 
@@ -28,16 +31,27 @@ function matcher(word) {
   return (row) => tests.some((test) => test(row));
 }
 
-function draw() {
+function matchingRows() {
   const matchers = element("filter").value.toLowerCase().split(/\s+/).filter(Boolean).map(matcher);
-  const rows = order.filter((row) => matchers.every((matches) => matches(row)));
+  return order.filter((row) => matchers.every((matches) => matches(row)));
+}
+
+function draw() {
+  const rows = matchingRows();
   const body = document.createElement("tbody");
   for (const row of rows.slice(0, shownRows)) {
     const line = body.insertRow();
     line.className = cellText(statuses, row);
     for (const column of columns) {
       const cell = line.insertCell();
-      cell.textContent = cellText(column, row);
+      const text = cellText(column, row);
+      if (column.heading === "barrier") {
+        const link = cell.appendChild(document.createElement("a"));
+        link.href = `#${anchors.get(text)}`;
+        link.textContent = text;
+      } else {
+        cell.textContent = text;
+      }
       if (!column.labels) cell.className = "number";
     }
   }

@@ -1,0 +1,1 @@
+"""Whether one barrier is faster than another, measured until that can be decided."""

@@ -1,0 +1,123 @@
+"""The tables of costs, in each unit and format."""
+
+import pytest
+from results import row
+from sweeps import read_csv, write_csv
+
+from barrierbench.report.escapes import latex_text
+
+pytestmark = pytest.mark.python_package
+
+HOSTILE = "=a_b & 50% $x^2$ #{y} \\input{z} [o] <b>|~ --"
+
+ENDS = {"": 0, "_low": -0.25, "_high": 0.25}
+
+
+def measured(barrier, ns, **cells):
+    """One run, at 3 GHz."""
+    cycles = {f"overhead_cycles{end}": 3 * (ns + x) for end, x in ENDS.items()}
+    return row(barrier, ns, 0.25, **cycles, **cells)
+
+
+ROWS = [
+    measured("card", 1),
+    measured("card", 2, workload="null"),
+    measured("card", 8, threads=2),
+    measured("g1", 3, marking="off"),
+    measured("g1", 7, marking="on"),
+    measured("g1", 4, marking="off", workload="null", status="noisy"),
+    measured("satb", 0.5, marking="off"),
+    measured("satb", 4, marking="on"),
+    row("satb", None, marking="off", workload="null", status="failed"),
+    measured("none", 0),
+    measured(HOSTILE, 5),
+]
+
+
+@pytest.fixture
+def report(barrierbench, tmp_path):
+    def run(*arguments, rows=ROWS, status=0):
+        done = barrierbench.run(
+            "report", write_csv(tmp_path / "in.csv", rows), "--out", tmp_path, *arguments
+        )
+        assert done.returncode == status, done.stderr
+        return done.stderr if status else (tmp_path / "costs.md").read_text()
+
+    return run
+
+
+def table(text):
+    return [line for line in text.splitlines() if line.startswith("| ")]
+
+
+def test_every_format_has_the_table_and_keeps_names_as_text(report, tmp_path):
+    text = report()
+    assert table(text)[0] == "| Barrier | field | null | field, 2 threads |"
+    labels = [line.split(" | ")[0][2:] for line in table(text)[1:]]
+    assert labels[:6] == [
+        "*Barriers that keep a snapshot*",
+        "satb, marking off",
+        "satb, marking on",
+        "*Barriers that find old-to-young references*",
+        "card",
+        "*Barriers that keep a snapshot and find cross-region references*",
+    ]
+    assert labels[-1] == r"=a\_b \& 50% \$x^2\$ \#{y} \\input{z} \[o\] \<b\>\|\~ --"
+    assert "| satb, marking off | 0.50 ± 0.25 | failed |  |" in text
+    assert r"| g1, marking off | 3.00 ± 0.25 | 4.00 ± 0.25 \~ |  |" in text
+    assert "in ns, with its 95% interval. On alpha, Model 1; 1 thread, working set 16K" in text
+    assert text.strip() in (tmp_path / "report.md").read_text()
+
+    rows = {each["barrier"]: each for each in read_csv(tmp_path / "costs.csv")}
+    cells = [rows["g1, marking off"][f"null (ns){end}"] for end in ("", " low", " high", " status")]
+    assert cells == ["4", "3.75", "4.25", "noisy"] and "'" + HOSTILE in rows and "none" not in rows
+    assert rows["satb, marking off"]["null (ns)"] == ""
+
+    latex = (tmp_path / "costs.tex").read_text()
+    assert r"g1, marking off & 3.00 $\pm$ 0.25 & 4.00 $\pm$ 0.25 $\sim$ &  \\" in latex
+    assert latex_text(HOSTILE) + " & 5.00" in latex and r"95\% interval" in latex
+
+
+def test_latex_acts_on_nothing_in_a_name():
+    assert latex_text(HOSTILE) == (
+        r"=a\_b \& 50\% \$x\textasciicircum{}2\$ \#\{y\} \textbackslash{}input\{z\} {[}o{]} "
+        r"\textless{}b\textgreater{}\textbar{}\textasciitilde{} -{}-"
+    )
+
+
+def test_the_user_chooses_rows_columns_unit_and_reference(report):
+    text = report(
+        "--rows=G1,car? threads=1,satb marking=on",
+        "--columns=null,f*",
+        "--unit=cycles",
+        "--reference=satb",
+    )
+    assert table(text) == [
+        "| Barrier | null | field |",
+        "| g1, marking off | no reference | +7.5 ± 1.1 |",
+        "| g1, marking on |  | +9.0 ± 1.1 |",
+        "| card | no reference | +1.5 ± 1.1 |",
+        "| satb, marking on |  | reference |",
+    ]
+    assert "over satb, in cycles" in text
+
+
+def test_a_percentage_is_of_the_loop_that_the_cost_is_over(report):
+    rows = [measured("card", 1.5), measured("zgc", 0.5)]
+    assert "| card | 300 ± 50 |" in report("--unit=percent", rows=rows)
+    assert "| zgc | -50 ± 18 |" in report("--unit=percent", "--reference=card", rows=rows)
+
+
+@pytest.mark.parametrize(
+    "options, message",
+    [
+        ("--rows=crad", "--rows: no case matches 'crad'; did you mean 'card'?"),
+        ("--columns=field thread=2", "no option 'thread'; did you mean 'threads'?"),
+        ("--reference=*a*", "--reference takes one barrier"),
+        ("--rows=g1|--columns=field threads=2", "no case is in both"),
+        ("--plot=satb null", "--plot: no case that matches 'satb null' has a figure"),
+    ],
+)
+def test_a_choice_of_nothing_is_refused(report, tmp_path, options, message):
+    assert message in report(*options.split("|"), status=2)
+    assert not (tmp_path / "plots").exists()
