@@ -96,8 +96,9 @@ static bool create_threads(struct bb_runtime *runtime) {
 }
 
 static bool create_tables(struct bb_runtime *runtime) {
-    for (size_t index = 0; index < BB_TABLE_LIMIT; index++) {
-        struct bb_table_shape shape = runtime->barrier->paths->tables[index];
+    const struct bb_fast_paths *paths = runtime->barrier->paths; /* a planted barrier has none */
+    for (size_t index = 0; paths && index < BB_TABLE_LIMIT; index++) {
+        struct bb_table_shape shape = paths->tables[index];
         if (shape.bits && !bb_side_table_create(&runtime->tables[index], &runtime->heap, shape)) {
             return false;
         }

@@ -4,6 +4,7 @@ import csv
 import io
 import os
 import re
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -80,3 +81,8 @@ def test_a_process_that_goes_wrong_fails_its_own_row_alone(run, action, reason):
 def test_a_fork_started_by_hand_is_refused(barrierbench):
     done = barrierbench.run("fork", input="")
     assert done.returncode == 2 and "own use" in done.stderr
+
+
+def test_the_planted_costs_of_the_self_check_run(barrierbench):
+    call = [barrierbench.path, "doctor", "--self-check-part=0", "--time=1ms"]
+    assert subprocess.run(call, capture_output=True).returncode == 0
