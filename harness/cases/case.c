@@ -118,6 +118,7 @@ struct bb_world_plan bb_case_world_plan(const struct bb_case *item) {
         .weak = item->values[BB_AXIS_BACK_REFERENCES] == BB_BACK_WEAK,
         .young_values = item->values[BB_AXIS_VALUES] == BB_VALUES_YOUNG,
         .mix = item->mix,
+        .has_runs = item->has_runs,
         .is_spaced = bb_case_loop(item) == BB_LOOP_REPLAY,
         .has_own_regions =
             item->barrier->region_shift || item->values[BB_AXIS_REGION_SIZE] != BB_NOT_APPLICABLE,

@@ -12,6 +12,7 @@ struct bb_case {
     const struct bb_workload *workload;
     int64_t values[BB_AXES];
     uint64_t options[BB_OPTION_LIMIT]; /* the values of the options that the barrier declares */
+    bool has_runs;                     /* see struct bb_world_plan; only a rerun sets it */
     /* What a fork needs of the sources, which it does not have. */
     struct bb_mix mix;
     int plan_file;           /* zero until bb_prepare_replays has made the trace's plan */

@@ -5,6 +5,7 @@
 #include "support/memory.h"
 
 #include <errno.h>
+#include <inttypes.h>
 
 volatile sig_atomic_t bb_interrupted;
 
@@ -90,6 +91,22 @@ struct bb_cases bb_expand_or_refuse(const struct bb_options *options) {
     }
     check_barrier_options(&options->selection, cases);
     return cases;
+}
+
+struct bb_case bb_named_case(const struct bb_options *options, const char *command_name) {
+    struct bb_cases cases = bb_expand_or_refuse(options);
+    for (size_t index = 0; options->replayed_case && index < cases.count; index++) {
+        struct bb_case item = cases.items[index];
+        struct bb_text name = bb_case_name(&item);
+        bb_append(&name, "/threads:%" PRId64, item.values[BB_AXIS_THREADS]);
+        if (strcmp(name.chars, options->replayed_case) == 0) {
+            free(cases.items);
+            return item;
+        }
+    }
+    free(cases.items);
+    bb_refuse("'%s' serves 'explain', and needs --replayed-case to name a selected case",
+              command_name);
 }
 
 void bb_plan_counters(const struct bb_options *options, struct bb_counter_plan *plan) {

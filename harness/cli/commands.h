@@ -17,6 +17,7 @@ int bb_command_verify_traces(struct bb_options *options);
 int bb_command_record(struct bb_options *options);
 int bb_command_profile(struct bb_options *options);
 int bb_command_replay(struct bb_options *options);
+int bb_command_rerun(struct bb_options *options);
 
 /* Set by Ctrl-C or SIGTERM once bb_catch_interruptions has run. A second one ends the process. */
 extern volatile sig_atomic_t bb_interrupted;
@@ -37,6 +38,9 @@ bool bb_leaves_standard_output(const char *path);
 
 /* The selection's cases. Refuses a selection that has too many. */
 struct bb_cases bb_expand_or_refuse(const struct bb_options *options);
+
+/* The selected case that --replayed-case names. Refuses if there is none. */
+struct bb_case bb_named_case(const struct bb_options *options, const char *command_name);
 
 /* Plans the counters, and refuses events that PAPI does not know. */
 void bb_plan_counters(const struct bb_options *options, struct bb_counter_plan *plan);

@@ -34,7 +34,7 @@ static const char overview[] =
     "  barrierbench doctor [--self-check]     what this machine can measure, and what disturbs it\n"
     "  barrierbench atomics [HOW]             atomic operations and fences by themselves\n"
     "  barrierbench verify [SELECT]           check barriers under their collectors\n"
-    "  barrierbench explain [SELECT]          the measured code, with simulated counts\n"
+    "  barrierbench explain [SELECT]          a cost by cause, and the measured code\n"
     "  barrierbench record --out FILE -- CMD  run a Java program, and save a trace of its stores\n"
     "  barrierbench profile FILE              what a trace's program does: rates, kinds, hot "
     "sites\n"

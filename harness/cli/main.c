@@ -28,8 +28,9 @@ static const struct command commands[] = {
     {"verify", BB_COMMAND_VERIFY, verify},
     {"record", BB_COMMAND_RECORD, bb_command_record},
     {"profile", BB_COMMAND_PROFILE, bb_command_profile},
-    /* For `explain`, which hands it whatever options it gave to `run`. */
+    /* For `explain`, which hands these two whatever options it gave to `run`. */
     {"replay", BB_COMMAND_REPLAY | BB_COMMAND_RUN, bb_command_replay},
+    {"rerun", BB_COMMAND_REPLAY | BB_COMMAND_RUN, bb_command_rerun},
     {"complete", BB_COMMAND_COMPLETE, bb_command_complete},
     {.name = "sweep"},
     {.name = "report"},

@@ -21,7 +21,7 @@ static const struct bb_option after_axes[] = {
     {"option", BB_OPTION_OPTION, SELECTING, BB_GROUP_SELECT, "NAME=N",
      "an option that a barrier declares, as 'list' shows; may be repeated"},
 
-    {"self-check", BB_OPTION_SELF_CHECK, BB_COMMAND_DOCTOR, BB_GROUP_HOW, NULL,
+    {"self-check", BB_OPTION_SELF_CHECK, BB_COMMAND_DOCTOR | BB_COMMAND_REPLAY, BB_GROUP_HOW, NULL,
      "test the method itself on known costs; it takes some minutes"},
     {"time", BB_OPTION_TIME, MEASURING | BB_COMMAND_VERIFY | BB_COMMAND_DOCTOR, BB_GROUP_HOW,
      "0.3s", "for each case; a precise one stops sooner, a noisy one later"},

@@ -13,21 +13,6 @@
 #include <limits.h>
 #include <link.h>
 
-static struct bb_case find_case(const struct bb_options *options) {
-    struct bb_cases cases = bb_expand_or_refuse(options);
-    for (size_t index = 0; options->replayed_case && index < cases.count; index++) {
-        struct bb_case item = cases.items[index];
-        struct bb_text name = bb_case_name(&item);
-        bb_append(&name, "/threads:%" PRId64, item.values[BB_AXIS_THREADS]);
-        if (strcmp(name.chars, options->replayed_case) == 0) {
-            free(cases.items);
-            return item;
-        }
-    }
-    free(cases.items);
-    bb_refuse("'replay' serves 'explain', and needs --replayed-case to name a selected case");
-}
-
 /* A plug-in's kernel is not in the executable. */
 static void write_location(struct bb_csv *csv, const struct bb_kernel *kernel) {
     Dl_info info;
@@ -97,7 +82,7 @@ static void require_replayable(const struct bb_options *options, const struct bb
 }
 
 int bb_command_replay(struct bb_options *options) {
-    struct bb_case item = find_case(options);
+    struct bb_case item = bb_named_case(options, "replay");
     require_replayable(options, &item);
     if (bb_case_needs_complete_build(&item)) {
         bb_restart_in_complete_build(options);

@@ -459,7 +459,16 @@ static void move_case(void *spec, ptrdiff_t shift_bytes) {
     item->workload = bb_shifted(item->workload, shift_bytes);
 }
 
-static const struct bb_subject barrier_subject = {
+struct bb_world *bb_pairing_world(void *state, enum bb_side side) {
+    return &((struct pairing *)state)->worlds[side];
+}
+
+const struct bb_moved_kernel *bb_pairing_copies(const void *state, enum bb_side side) {
+    const struct pairing *pairing = state;
+    return pairing->stays_in_place ? NULL : &pairing->moved[side];
+}
+
+const struct bb_subject bb_barrier_subject = {
     .spec_bytes = sizeof(struct bb_case),
     .move_spec = move_case,
     .open = open_pairing,
@@ -482,7 +491,7 @@ struct bb_experiment bb_case_experiment(const struct bb_case *item,
         .threads = (unsigned)item->values[BB_AXIS_THREADS],
         .cpu_count = bb_case_cpu_count(item),
         .topology = topology,
-        .subject = &barrier_subject,
+        .subject = &bb_barrier_subject,
         .has_own_layout = bb_case_has_own_layout(item),
         .spec = item,
         .needs_plug_ins = item->barrier->plug_in_path,

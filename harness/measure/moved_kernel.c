@@ -61,13 +61,14 @@ static bool open_image(struct image *image, const void *code) {
     return true;
 }
 
-static const Elf64_Sym *find_symbol(const struct image *image, const struct bb_kernel *kernel) {
+static const Elf64_Sym *find_symbol(const struct image *image, const void *address) {
     for (size_t section = 0; section < image->section_count; section++) {
         const Elf64_Shdr *table = &image->sections[section];
         const Elf64_Sym *symbols = (const Elf64_Sym *)(image->bytes + table->sh_offset);
         size_t count = table->sh_type == SHT_SYMTAB ? table->sh_size / sizeof *symbols : 0;
         for (size_t index = 0; index < count; index++) {
-            if (symbols[index].st_value + image->load_bias == (uintptr_t)kernel->run &&
+            if ((uintptr_t)address - image->load_bias - symbols[index].st_value <
+                    symbols[index].st_size &&
                 ELF64_ST_TYPE(symbols[index].st_info) == STT_FUNC) {
                 return &symbols[index];
             }
@@ -86,7 +87,8 @@ static const Elf64_Shdr *find_relocations(const struct image *image, const Elf64
     return NULL;
 }
 
-static void *map_below(uintptr_t address, size_t bytes) {
+void *bb_map_near(const void *code, size_t bytes) {
+    uintptr_t address = (uintptr_t)code & -(uintptr_t)getpagesize();
     for (size_t step = 1; step <= SEARCH_STEPS && step * SEARCH_STEP_BYTES < address; step++) {
         char *wanted = (char *)(address - step * SEARCH_STEP_BYTES);
         void *mapping = mmap(wanted, bytes, PROT_READ | PROT_WRITE,
@@ -102,28 +104,21 @@ static void *map_below(uintptr_t address, size_t bytes) {
     return NULL;
 }
 
-/* Copy number N lies at N x stride_bytes + (first_bytes + N x twist_bytes) % SPREAD_BYTES. */
-struct arrangement {
-    size_t count;
-    size_t stride_bytes; /* zero: whole pages, with room for any place in the spread */
-    size_t first_bytes;
-    size_t twist_bytes;
-};
-
-static char *copy_at(const struct bb_moved_kernel *moved, struct arrangement places, size_t index) {
+char *bb_copy_at(const struct bb_moved_kernel *moved, size_t index) {
+    struct bb_arrangement places = moved->places;
     return (char *)moved->mapping + index * places.stride_bytes +
            (places.first_bytes + index * places.twist_bytes) % SPREAD_BYTES;
 }
 
 /* Kernels have a section to themselves, so every reference out of one has a relocation. */
 static bool relocate(const struct image *image, const Elf64_Shdr *table, const Elf64_Sym *symbol,
-                     const struct bb_moved_kernel *moved, struct arrangement places) {
+                     const struct bb_moved_kernel *moved) {
     const Elf64_Rela *relocations = (const Elf64_Rela *)(image->bytes + table->sh_offset);
     for (size_t index = 0; index < table->sh_size / sizeof *relocations; index++) {
         const Elf64_Rela *relocation = &relocations[index];
         size_t offset = relocation->r_offset - symbol->st_value;
-        for (size_t copy = 0; offset < symbol->st_size && copy < places.count; copy++) {
-            char *site = copy_at(moved, places, copy) + offset;
+        for (size_t copy = 0; offset < symbol->st_size && copy < moved->places.count; copy++) {
+            char *site = bb_copy_at(moved, copy) + offset;
             uint32_t word;
             memcpy(&word, site, sizeof word);
             if (!bb_cpu_move_reference(&word, ELF64_R_TYPE(relocation->r_info),
@@ -137,8 +132,8 @@ static bool relocate(const struct image *image, const Elf64_Shdr *table, const E
 }
 
 static const char *move_from(const struct image *image, struct bb_moved_kernel *moved,
-                             const struct bb_kernel *kernel, struct arrangement places) {
-    const Elf64_Sym *symbol = find_symbol(image, kernel);
+                             const struct bb_kernel *kernel, struct bb_arrangement places) {
+    const Elf64_Sym *symbol = find_symbol(image, (const void *)kernel->run);
     const Elf64_Shdr *relocations = symbol ? find_relocations(image, symbol) : NULL;
     if (!relocations) {
         return no_relocations;
@@ -147,20 +142,19 @@ static const char *move_from(const struct image *image, struct bb_moved_kernel *
         places.stride_bytes = bb_round_up(symbol->st_size, SPREAD_BYTES) + SPREAD_BYTES;
     }
     moved->mapping_bytes = places.count * places.stride_bytes + SPREAD_BYTES;
-    size_t page_bytes = (size_t)getpagesize();
-    moved->mapping =
-        map_below((uintptr_t)kernel->run / page_bytes * page_bytes, moved->mapping_bytes);
+    moved->places = places;
+    moved->mapping = bb_map_near((const void *)kernel->run, moved->mapping_bytes);
     if (!moved->mapping) {
         return "there is no room for a copy of the kernel within reach of its slow paths";
     }
     for (size_t index = 0; index < places.count; index++) {
-        memcpy(copy_at(moved, places, index), (const void *)kernel->run, symbol->st_size);
+        memcpy(bb_copy_at(moved, index), (const void *)kernel->run, symbol->st_size);
     }
     for (size_t index = 0; index < BB_KERNEL_COPIES; index++) {
-        char *entry = copy_at(moved, places, places.twist_bytes ? index : 0);
+        char *entry = bb_copy_at(moved, places.twist_bytes ? index : 0);
         moved->copies[index] = (struct bb_kernel){(__typeof__(kernel->run))entry, kernel->symbol};
     }
-    if (!relocate(image, relocations, symbol, moved, places)) {
+    if (!relocate(image, relocations, symbol, moved)) {
         return "the kernel has a reference that cannot be moved";
     }
     if (mprotect(moved->mapping, moved->mapping_bytes, PROT_READ | PROT_EXEC) != 0) {
@@ -171,7 +165,7 @@ static const char *move_from(const struct image *image, struct bb_moved_kernel *
 }
 
 static const char *move(struct bb_moved_kernel *moved, const struct bb_kernel *kernel,
-                        struct arrangement places) {
+                        struct bb_arrangement places) {
     struct image image;
     *moved = (struct bb_moved_kernel){.mapping = NULL};
     if (!open_image(&image, (const void *)kernel->run)) {
@@ -187,23 +181,27 @@ const char *bb_move_kernel(struct bb_moved_kernel *moved, const struct bb_kernel
     size_t first_bytes =
         random_bits % SPREAD_BYTES / ALIGNMENT_BYTES * ALIGNMENT_BYTES + offset_bytes;
     return move(moved, kernel,
-                (struct arrangement){BB_KERNEL_COPIES, 0, first_bytes, STRIDE_BYTES});
+                (struct bb_arrangement){BB_KERNEL_COPIES, 0, first_bytes, STRIDE_BYTES});
 }
 
 const char *bb_copy_kernel_for_sites(struct bb_moved_kernel *moved, const struct bb_kernel *kernel,
                                      size_t site_count, size_t stride_bytes, size_t offset_bytes) {
-    return move(moved, kernel, (struct arrangement){site_count, stride_bytes, offset_bytes, 0});
+    return move(moved, kernel, (struct bb_arrangement){site_count, stride_bytes, offset_bytes, 0});
 }
 
-size_t bb_code_bytes_of(const struct bb_kernel *kernel) {
+struct bb_function bb_function_at(const void *address) {
     struct image image;
-    if (!open_image(&image, (const void *)kernel->run)) {
-        return 0;
+    struct bb_function function = {NULL, 0};
+    if (!open_image(&image, address)) {
+        return function;
     }
-    const Elf64_Sym *symbol = find_symbol(&image, kernel);
-    size_t bytes = symbol ? symbol->st_size : 0;
+    const Elf64_Sym *symbol = find_symbol(&image, address);
+    if (symbol) {
+        function =
+            (struct bb_function){(char *)(symbol->st_value + image.load_bias), symbol->st_size};
+    }
     munmap((void *)image.bytes, image.size_bytes);
-    return bytes;
+    return function;
 }
 
 void bb_moved_kernel_release(struct bb_moved_kernel *moved) {

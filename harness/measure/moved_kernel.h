@@ -12,11 +12,20 @@ enum {
     BB_KERNEL_COPIES = 16
 };
 
+/* Copy number N lies at N x stride_bytes + (first_bytes + N x twist_bytes) % 4096. */
+struct bb_arrangement {
+    size_t count;
+    size_t stride_bytes; /* zero: whole pages, with room for any place in the spread */
+    size_t first_bytes;
+    size_t twist_bytes;
+};
+
 struct bb_moved_kernel {
     /* Any few in a row lie far apart in the page. */
     struct bb_kernel copies[BB_KERNEL_COPIES];
     void *mapping;
     size_t mapping_bytes;
+    struct bb_arrangement places;
 };
 
 /* Copies the code as it is now, patched shifts included. `random_bits` chooses the places, which
@@ -30,8 +39,23 @@ const char *bb_move_kernel(struct bb_moved_kernel *moved, const struct bb_kernel
 const char *bb_copy_kernel_for_sites(struct bb_moved_kernel *moved, const struct bb_kernel *kernel,
                                      size_t site_count, size_t stride_bytes, size_t offset_bytes);
 
-/* Zero if its file does not say. */
-size_t bb_code_bytes_of(const struct bb_kernel *kernel);
+/* `index` is below moved->places.count. */
+char *bb_copy_at(const struct bb_moved_kernel *moved, size_t index);
+
+struct bb_function {
+    char *code;
+    size_t bytes;
+};
+
+/* The function that holds this address; null and zero if its file does not say. */
+struct bb_function bb_function_at(const void *address);
+
+static inline size_t bb_code_bytes_of(const struct bb_kernel *kernel) {
+    return bb_function_at((const void *)kernel->run).bytes;
+}
+
+/* Writable pages within reach of a branch from `code`, or null. */
+void *bb_map_near(const void *code, size_t bytes);
 
 void bb_moved_kernel_release(struct bb_moved_kernel *moved);
 

@@ -47,8 +47,8 @@ static inline const void *bb_shifted(const void *pointer, ptrdiff_t shift_bytes)
     return pointer ? (const void *)((uintptr_t)pointer + (uintptr_t)shift_bytes) : NULL;
 }
 
-/* `run` is called by every thread. The rest are called by thread 0 while the others wait, and those
- * after `close` are optional. */
+/* `run` and `before_slice` are called by every thread. The rest are called by thread 0 while the
+ * others wait. Those after `close` are optional. */
 struct bb_subject {
     /* The spec, which holds the subject's parameters, is copied into each fork. The binary is
      * loaded `shift_bytes` further on there, and `move_spec` must add that to each pointer in the
@@ -63,6 +63,8 @@ struct bb_subject {
     size_t (*run)(void *state, enum bb_side, unsigned thread, size_t operations);
     void (*close)(void *state);
     void (*begin_turn)(void *state, enum bb_side);
+    /* Work that nobody is charged for. `is_timed` is of the slice that follows. */
+    void (*before_slice)(void *state, enum bb_side, unsigned thread, bool is_timed);
     /* Before end_epoch, untimed: waits until a concurrent collector is between two steps. It may
      * have lost its CPU in the middle of one, and that wait is no part of a pause. */
     void (*hold_collector)(void *state);

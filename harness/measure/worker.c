@@ -91,12 +91,19 @@ static float end_epoch(struct bb_worker *worker, enum bb_side side) {
     return pause_ns;
 }
 
+static void before_slice(struct bb_worker *worker, enum bb_side side, bool is_timed) {
+    if (worker->subject->before_slice) {
+        worker->subject->before_slice(worker->state, side, worker->thread, is_timed);
+    }
+}
+
 void bb_worker_run_untimed(struct bb_worker *worker, enum bb_side side, size_t slices) {
     if (worker->thread == 0 && worker->subject->begin_turn) {
         worker->subject->begin_turn(worker->state, side);
     }
     bb_team_meet(worker->team);
     for (size_t slice = 0; slice < slices; slice++) {
+        before_slice(worker, side, false);
         size_t done = worker->subject->run(worker->state, side, worker->thread,
                                            worker->pace.slice_operations);
         worker->barrier_operations += side == BB_BARRIER ? done : 0;
@@ -116,6 +123,7 @@ static void run_timed(struct bb_worker *worker, enum bb_side side, size_t slices
     take_reading(worker);
     for (size_t index = 0; index < slices; index++) {
         struct bb_slice *slice = &worker->round.slices[side][index];
+        before_slice(worker, side, true);
         bb_team_meet(worker->team);
         *slice = time_slice(worker, side, worker->pace.slice_operations);
         bb_team_meet(worker->team);

@@ -8,6 +8,7 @@ enum {
     SOURCES_PER_VALUE = 8,
     /* 150,000 bits of history; the best predictors learn a few tens of thousands of branches. */
     MIXED_OPERATIONS = 65536,
+    ROUND_OF_RUNS_OPERATIONS = MIXED_OPERATIONS / 2,
     LONGEST_ALLOCATING_EPOCH = 4 << 20,
     HOT_SLOTS = 8,
     SHARED_OBJECTS = 4,
@@ -156,7 +157,14 @@ static bool claim_fresh(struct bb_build *build, struct bb_script *script,
     return bb_claim_small(build, BB_YOUNG, count, &script->fresh);
 }
 
-/* With no mix, each store is one of the first five kinds, at random. */
+/* One of the first five kinds. Each gets the same share, whether at random or in runs. */
+static enum bb_store_kind mixed_kind(struct bb_build *build, size_t position) {
+    size_t kinds = BB_STORE_YOUNG_TO_YOUNG;
+    return (enum bb_store_kind)(build->has_runs
+                                    ? position * kinds / ROUND_OF_RUNS_OPERATIONS % kinds
+                                    : bb_random_below(&build->random, kinds));
+}
+
 static bool build_several_kinds(struct bb_build *build, struct bb_script *script,
                                 const struct bb_mix *mix) {
     size_t sources = source_count(build);
@@ -174,9 +182,7 @@ static bool build_several_kinds(struct bb_build *build, struct bb_script *script
     size_t young_position = 0;
     size_t fresh_position = 0;
     for (size_t done = 0; done < script->pass_operations; done++) {
-        enum bb_store_kind kind =
-            mix ? next_in_turn(mix, credits)
-                : (enum bb_store_kind)bb_random_below(&build->random, BB_STORE_YOUNG_TO_YOUNG);
+        enum bb_store_kind kind = mix ? next_in_turn(mix, credits) : mixed_kind(build, done);
         if (kind == BB_STORE_YOUNG) {
             append_store(script, bb_pick(&layout.others, young_position++),
                          bb_pick(&layout.halves[0], old_position));

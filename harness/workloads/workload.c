@@ -25,11 +25,11 @@ static const struct bb_workload workloads[] = {
      .build = bb_build_initialising},
     {.name = "mixed",
      .summary = "field, null, same-region, young and old-to-young, unpredictably",
-     .traits = BB_HAS_LONG_STREAM,
+     .traits = BB_HAS_LONG_STREAM | BB_HAS_RANDOM_KINDS,
      .build = bb_build_mixed},
     {.name = "random",
      .summary = "a field store at random over the working set",
-     .traits = BB_OUTGROWS_CACHES,
+     .traits = BB_OUTGROWS_CACHES | BB_HAS_RANDOM_PLACES,
      .build = bb_build_random},
     {.name = "hot-slot",
      .summary = "an overwrite of one of eight slots",
@@ -164,6 +164,7 @@ static struct bb_build first_build(const struct bb_world_plan *plan) {
         .weak = plan->weak,
         .young_values = plan->young_values,
         .mix = plan->mix,
+        .has_runs = plan->has_runs,
         .threads = plan->settings.threads,
     };
 }

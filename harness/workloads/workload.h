@@ -57,6 +57,7 @@ struct bb_build {
     bool weak;
     bool young_values;
     struct bb_mix mix;
+    bool has_runs;
     unsigned threads;
     unsigned thread;
     struct bb_random random;
@@ -69,6 +70,8 @@ enum bb_workload_trait {
     BB_OUTGROWS_CACHES = 1 << 2,   /* a large working set, unless told otherwise */
     BB_HAS_LONG_STREAM = 1 << 3,   /* whatever the working set, it streams through more than L1 */
     BB_RUNS_ONLY_BY_NAME = 1 << 4, /* only --workload selects it */
+    BB_HAS_RANDOM_KINDS = 1 << 5,  /* of store, unless the plan asks for runs */
+    BB_HAS_RANDOM_PLACES = 1 << 6, /* its field stores may come in any order */
 };
 
 struct bb_workload {
@@ -121,6 +124,7 @@ struct bb_world_plan {
     uint64_t seed;
     bool young_values;
     struct bb_mix mix;
+    bool has_runs;  /* the kinds of store in `mixed` come in long runs, and not at random */
     bool is_spaced; /* its field stores go through the loop of kernels/replay.h */
     const struct bb_replay_plan *replay; /* of a trace */
     bool has_own_regions;                /* the settings' size, and not the trace's */

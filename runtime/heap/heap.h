@@ -12,12 +12,19 @@ enum {
     BB_LAYOUT_BLOCK_SHIFT = BB_WORD_SHIFT + 6
 };
 
+enum {
+    BB_LISTED_TABLE_LIMIT = 16
+};
+
 /* Each array has one element for each block of 64 words. */
 struct bb_layout {
     uint64_t *starts; /* a bit for each word at which an object begins */
     /* If the block begins among an object's slots, how many words back that object does. */
     uint32_t *words_back;
     size_t next_region[BB_GENERATIONS];
+    /* The side tables that have been made for it, as far as there is room. */
+    struct bb_side_table tables[BB_LISTED_TABLE_LIMIT];
+    size_t table_count;
 };
 
 struct bb_shape {

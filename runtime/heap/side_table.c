@@ -1,5 +1,6 @@
 #include "runtime/heap/side_table.h"
 
+#include "runtime/heap/heap.h"
 #include <barrierbench/bulk.h>
 #include <string.h>
 
@@ -34,6 +35,9 @@ bool bb_side_table_create(struct bb_side_table *table, const struct bb_heap *hea
         }
     }
     bb_side_table_clean(*table, heap);
+    if (heap->layout->table_count < BB_LISTED_TABLE_LIMIT) {
+        heap->layout->tables[heap->layout->table_count++] = *table;
+    }
     return true;
 }
 

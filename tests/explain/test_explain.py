@@ -15,7 +15,7 @@ IS_ARM = os.uname().machine == "aarch64"
 
 
 def explained(barrierbench, line, **options):
-    return barrierbench.table("explain", *line.split(), "--time=1ms", **options)
+    return barrierbench.table("explain", *line.split(), "--time=1ms", "--no-causes", **options)
 
 
 def test_instructions_and_sizes_are_those_of_the_loop(barrierbench):

@@ -95,11 +95,16 @@ def documented_columns(heading):
     section = PAGES["docs/csv.md"].split(f"## `{heading} --csv`")[1].split("\n## ")[0]
     names = quoted("\n".join(re.findall(r"^\| (.*?) \|", section, re.M)))
     metrics = quoted("\n".join(re.findall(r"^\| (.*?) \|", PAGES["docs/counters.md"], re.M)))
-    counts = (
-        re.search(r"a count is (.*?) \|", PAGES["docs/csv.md"])[1].replace(" or", ",").split(", ")
-    )
+
+    def meanings(name):
+        word = re.search("<(.*)>", name)[1]
+        if word == "metric":
+            return metrics
+        listed = re.search(rf"a {word} is (.*?) \|", PAGES["docs/csv.md"])
+        return listed[1].replace(" or", ",").split(", ")
+
     return {name: {name} for name in names if "<" not in name} | {
-        name: {re.sub("<.*>", each, name) for each in (metrics if "metric" in name else counts)}
+        name: {re.sub("<.*>", each, name) for each in meanings(name)}
         for name in names
         if "<" in name
     }

@@ -62,7 +62,7 @@ def test_every_part_runs(barrierbench, tmp_path):
     with (tmp_path / "t.csv").open() as stream:
         parts = [each["part"] for each in csv.DictReader(stream)]
     assert [parts.count(part) for part in ("assembly", "placement", "variants")] == [2, 1, 7]
-    assert "bulk" in parts
+    assert {"bulk", "causes"} <= set(parts)
     assert "no safepoint poll or call" in " ".join(done.stdout.split())
 
 
@@ -71,7 +71,7 @@ def test_every_part_runs(barrierbench, tmp_path):
     [
         ("--part bluk", "'bulk'"),
         ("--other nowhere", "cannot run"),
-        ("--csv no/t.csv", "is missing"),
+        ("--csv no/t.csv", "cannot write"),
     ],
 )
 def test_a_wrong_call_is_refused_before_anything_is_measured(barrierbench, call, cause):

@@ -70,7 +70,8 @@ def test_a_sweep_of_such_rows_is_reported_ranked_and_compared(on_stand_in, tmp_p
 
 
 def test_tuning_judges_nothing(on_stand_in, tmp_path):
-    said = on_stand_in("tuning --barrier card --workload field --time 1ms --csv out.csv")
+    parts = "--part assembly,placement,bulk,variants"
+    said = on_stand_in(f"tuning {parts} --barrier card --workload field --time 1ms --csv out.csv")
     checks = read_csv(tmp_path / "out.csv")
     assert "no figure" in said and len({check["part"] for check in checks}) == 4
     assert {(check["verdict"], check["figure"]) for check in checks} == {("noisy", "")}

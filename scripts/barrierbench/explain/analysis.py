@@ -1,16 +1,18 @@
 """All that can be found out about one measured case. A part that cannot be had spoils no other."""
 
+import math
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cache, partial
 
-from barrierbench.binary import Binary, Row
+from barrierbench.binary import Binary, Row, parse_rows
 from barrierbench.explain.callgrind import Profile, Simulation, simulate
+from barrierbench.explain.causes import CAUSES, Breakdown, break_down, rows_by_role
 from barrierbench.explain.disassembly import Code, disassemble
 from barrierbench.explain.marks import Mark, find_marks
 from barrierbench.explain.pipeline import Model, modelled_cpu, run_model, usual_path
-from barrierbench.explain.replay import Kernel, read_kernels, replay_command
+from barrierbench.explain.replay import Kernel, last_words, read_kernels, replay_command
 from barrierbench.explain.sizes import Layout, Sizes, layout_of, sizes_per_site
 from barrierbench.explain.tools import Malfunction, Tools, Unavailable
 
@@ -38,6 +40,7 @@ class Explanation:
     sizes: Sizes | None = None  # over the baseline's
     baseline_model: Model | None = None
     model: Model | None = None
+    breakdown: Breakdown | None = None
     gaps: dict[str, str] = field(default_factory=dict)  # why each missing part is missing
     malfunctions: list[str] = field(default_factory=list)
 
@@ -98,6 +101,23 @@ class Explainer:
         if found.baseline and found.barrier:
             self._study_code(found, found.baseline, found.barrier)
         return found
+
+    def add_causes(
+        self, found: Explanation, binary: Binary, selection: Sequence[str], row: Row
+    ) -> None:
+        """Unlike the other parts, this one measures."""
+        if row["status"] not in MEASURED_STATUSES:
+            return
+        with found.attempting("causes"):
+            if not row["overhead_cycles"]:
+                raise Unavailable("the case itself has no figure")
+            # The binary has its own watch for a measurement that hangs.
+            command = replay_command(binary, selection, row, "rerun")
+            done = self._tools.run(command, limit_seconds=math.inf)
+            reruns = parse_rows(done.stdout)
+            if any(f"without:{cause}" not in rows_by_role(reruns) for cause in CAUSES):
+                raise Malfunction(f"the reruns failed: {last_words(done)}")
+            found.breakdown = break_down(reruns)
 
     def _study_code(self, found: Explanation, baseline: Side, barrier: Side) -> None:
         with found.attempting("size"):

@@ -3,6 +3,7 @@
 from barrierbench.binary import EXPLAIN_VERSION, Row
 from barrierbench.explain.analysis import Explanation
 from barrierbench.explain.callgrind import EVENTS
+from barrierbench.explain.causes import CAUSES, STALLS, Amount
 from barrierbench.explain.sizes import unpadded_bytes
 from barrierbench.files import number_cell
 
@@ -23,6 +24,13 @@ COLUMNS = (
     *"sim_operations sim_seed sim_caches".split(),
     *figure_columns("model", "cycles"),
     *"model_bottleneck model_instruction_share model_cpu explain_notes".split(),
+)
+AMOUNT_ENDINGS = ("cycles", "cycles_low", "cycles_high", "status", "counted_stall_cycles")
+# A sweep leaves these out, since its explanations measure nothing.
+CAUSE_COLUMNS = (
+    *(f"cause_{cause}_{ending}" for cause in (*CAUSES, "remainder") for ending in AMOUNT_ENDINGS),
+    "cause_source",
+    "cause_notes",
 )
 THREADS_NOTE = (
     "the threads take turns, so there are no contended retries, and caches and branches are not "
@@ -62,3 +70,20 @@ def explanation_cells(found: Explanation, seed: str) -> Row:
         notes += [f"model: {model.cpu_caution}"] * bool(model.cpu_caution)
         notes += [f"model: {ORDERING_NOTE}"] * model.has_ordering
     return cells | {"explain_notes": " | ".join(notes)}
+
+
+def amount_cells(cause: str, amount: Amount) -> Row:
+    cycles = map(number_cell, (amount.cycles, *amount.interval))
+    cells = (*cycles, amount.status, number_cell(amount.counted(STALLS)))
+    return {f"cause_{cause}_{ending}": cell for ending, cell in zip(AMOUNT_ENDINGS, cells)}
+
+
+def cause_cells(found: Explanation, row: Row) -> Row:
+    cells = dict.fromkeys(CAUSE_COLUMNS, "")
+    if not (breakdown := found.breakdown):
+        return cells | {"cause_notes": found.gaps.get("causes", "")}
+    for cause, amount in (breakdown.amounts | {"remainder": breakdown.remainder(row)}).items():
+        cells |= amount_cells(cause, amount)
+    notes = [f"no {cause}: {reason}" for cause, reason in breakdown.gaps.items()]
+    notes += [f"{cause}: {caution}" for cause, caution in breakdown.cautions.items()]
+    return cells | {"cause_source": "derived from experiments", "cause_notes": " | ".join(notes)}

@@ -1,6 +1,7 @@
-"""Shows why a barrier costs what it does: its machine code, callgrind's simulated counts and
-llvm-mca's model, beside the measured cycles. Takes the SELECT and HOW options of 'barrierbench
---help'. With no selection, it explains every barrier on the workload 'field'."""
+"""Shows why a barrier costs what it does: the cycles that go when one cause is taken away at a
+time, its machine code, callgrind's simulated counts and llvm-mca's model. Takes the SELECT and HOW
+options of 'barrierbench --help'. With no selection, it explains every barrier on the workload
+'field'."""
 
 import argparse
 import signal
@@ -11,7 +12,7 @@ from barrierbench.binary import Binary, Row, parse_rows
 from barrierbench.children import die_with_parent
 from barrierbench.errors import EXIT_FAILED, EXIT_INTERRUPTED, EXIT_OK, Failure, Refusal, say
 from barrierbench.explain.analysis import Explainer
-from barrierbench.explain.columns import explanation_cells
+from barrierbench.explain.columns import cause_cells, explanation_cells
 from barrierbench.explain.text import case_lines, case_name, overview_lines
 from barrierbench.explain.tools import Tools
 from barrierbench.files import require_writable, save_rows
@@ -21,11 +22,12 @@ PASSES_OPTIONS_ON = True
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.usage = "%(prog)s [SELECT] [HOW] [--csv FILE] [--brief] [--model-cpu NAME]"
+    parser.usage = "%(prog)s [SELECT] [HOW] [--csv FILE] [--brief] [--no-causes] [--model-cpu NAME]"
     parser.allow_abbrev = False
     add = parser.add_argument
     add("--csv", metavar="FILE", help="write the figures; - is standard output, with no text")
     add("--brief", action="store_true", help="leave out the disassembly")
+    add("--no-causes", action="store_true", help="do not rerun the cases to find the causes")
     add("--model-cpu", default="", metavar="NAME", help="for llvm-mca (default: this processor)")
     add("--dry-run", action="store_true", help="list the cases, and explain nothing")
 
@@ -73,7 +75,9 @@ def run(binary: Binary, arguments: argparse.Namespace) -> int:
     try:
         for row in measured:
             found = explainer.explain(binary, options, row)
-            rows.append(row | explanation_cells(found, row["seed"]))
+            if not arguments.no_causes:
+                explainer.add_causes(found, binary, options, row)
+            rows.append(row | explanation_cells(found, row["seed"]) | cause_cells(found, row))
             if is_printed:
                 print(*case_lines(rows[-1], found, not arguments.brief), sep="\n", flush=True)
             for malfunction in dict.fromkeys(found.malfunctions):

@@ -29,10 +29,16 @@ class Kernels(NamedTuple):
     barrier: Kernel
 
 
-def replay_command(binary: Binary, selection: Sequence[str], row: Row) -> list[str]:
-    """`selection` is any options of `run` that select the row's case."""
+def replay_command(
+    binary: Binary, selection: Sequence[str], row: Row, name: str = "replay"
+) -> list[str]:
+    """`selection` is any options of `run` that select the row's case. `rerun` takes the same."""
     case = f"--replayed-case={row['name']}/threads:{row['threads']}"
-    return binary.command(["replay", *selection, case])
+    return binary.command([name, *selection, case])
+
+
+def last_words(done: "subprocess.CompletedProcess[str]") -> str:
+    return done.stderr.strip().rpartition("barrierbench: ")[2][:200] or f"status {done.returncode}"
 
 
 def read_kernel(row: Row) -> Kernel:
@@ -52,8 +58,7 @@ def read_kernel(row: Row) -> Kernel:
 def read_kernels(done: "subprocess.CompletedProcess[str]", row: Row) -> Kernels:
     rows = parse_rows(done.stdout)
     if done.returncode != 0 or len(rows) != 2:
-        said = done.stderr.strip().rpartition("barrierbench: ")[2][:200]
-        raise Malfunction(f"the replay failed: {said or f'status {done.returncode}'}")
+        raise Malfunction(f"the replay failed: {last_words(done)}")
     kernels = Kernels(*map(read_kernel, rows))
     # Valgrind's processor may lack a feature by which the kernel was chosen.
     if kernels.barrier.symbol != row["kernel"]:

@@ -1,6 +1,7 @@
 """Explanations for a person to read. The figures are those of the CSV's row."""
 
 import itertools
+import math
 import re
 import textwrap
 from collections.abc import Iterator, Sequence
@@ -8,6 +9,7 @@ from collections.abc import Iterator, Sequence
 from barrierbench.binary import Row
 from barrierbench.explain.analysis import MEASURED_STATUSES, Explanation, Side
 from barrierbench.explain.callgrind import EVENTS
+from barrierbench.explain.causes import CAUSES, STALLS, Amount, Breakdown
 from barrierbench.explain.columns import ORDERING_NOTE, THREADS_NOTE, figure_columns
 from barrierbench.explain.disassembly import PADDING
 from barrierbench.explain.marks import Mark, Role
@@ -20,6 +22,17 @@ FIGURE_NAMES = {
     "llc_misses": "last-level misses",
     "branch_misses": "mispredictions",
 }
+COUNTED_NAMES = {
+    "instructions": "instructions",
+    "l1d_misses": "L1 data misses",
+    "branch_misses": "mispredictions",
+    "locked_operations": "locked operations",
+    "other_core_lines": "lines from a core",
+    STALLS: "stall cycles",
+    "frontend_stall_cycles": "front-end stalls",
+    "backend_stall_cycles": "back-end stalls",
+    "store_stall_cycles": "store stalls",
+}
 # Each has two lines of heading, a column and a format.
 OVERVIEW = (
     ("measured", "cycles", "overhead_cycles", "+z.2f"),
@@ -30,6 +43,15 @@ OVERVIEW = (
     ("sim", "mispr.", "sim_overhead_branch_misses", "+z.3f"),
     ("inline", "bytes", "inline_bytes", "z.1f"),
     ("out of", "line", "out_of_line_bytes", "z.1f"),
+)
+CAUSE_OVERVIEW = (
+    OVERVIEW[0],
+    ("fences,", "locks", "cause_fence_cycles", "+z.2f"),
+    ("unpred.", "branches", "cause_branches_cycles", "+z.2f"),
+    ("table", "misses", "cause_side_table_cycles", "+z.2f"),
+    ("line", "sharing", "cause_sharing_cycles", "+z.2f"),
+    ("slow", "path", "cause_slow_path_cycles", "+z.2f"),
+    ("the", "rest", "cause_remainder_cycles", "+z.2f"),
 )
 
 
@@ -63,9 +85,44 @@ def figure_lines(row: Row) -> Iterator[str]:
     yield line("measured", "cycles", measured, 2) + (
         f"  (95%: {low} to {high}; {row['cycles_source']})" if row["overhead_cycles_low"] else ""
     )
+    for event, name in COUNTED_NAMES.items():
+        if row[f"{event}_per_op"] and row[f"baseline_{event}_per_op"]:
+            ours, theirs = (float(row[f"{side}{event}_per_op"]) for side in ("", "baseline_"))
+            yield f"  {'counted':11}{name:20}{ours:z10.3f}{theirs:z10.3f}{ours - theirs:+z10.3f}"
     yield line("model", "cycles", figure_columns("model", "cycles"), 2)
     for figure, name in FIGURE_NAMES.items():
         yield line("simulated", name, figure_columns("sim", figure), 3)
+
+
+def amount_line(label: str, amount: Amount, event: str) -> str:
+    low, high = amount.interval
+    line = f"  {label:22}{amount.cycles:+z8.2f}{'~' * (amount.status != 'ok'):2}"
+    line += f"({low:+z.2f} to {high:+z.2f})".ljust(22)
+    counts = ((amount.counted(each), COUNTED_NAMES[each]) for each in (STALLS, event) if each)
+    counted = ", ".join(f"{count:+z.2f} {name}" for count, name in counts if not math.isnan(count))
+    return (line + f"counted: {counted}" * bool(counted)).rstrip()
+
+
+def beside(label: str, text: str) -> str:
+    first, rest = f"  {label:25}", " " * 27
+    return textwrap.fill(text, WIDTH_CHARACTERS, initial_indent=first, subsequent_indent=rest)
+
+
+def cause_lines(row: Row, breakdown: Breakdown) -> Iterator[str]:
+    yield "  Added cycles by cause, derived from experiments that take away one at a time (95%):"
+    for name, cause in CAUSES.items():
+        if name in breakdown.gaps:
+            yield beside(cause.label, f"n/a: {breakdown.gaps[name]}")
+            continue
+        yield amount_line(cause.label, breakdown.amounts[name], cause.event)
+        if name in breakdown.cautions:
+            yield beside("", breakdown.cautions[name])
+    remainder = breakdown.remainder(row)
+    yield amount_line("remainder", remainder, "")
+    if remainder.interval[1] < 0 and len(breakdown.amounts) > 1:
+        yield beside("", "the causes overlap: some cycles go with either of two")
+    if any(amount.status != "ok" for amount in (remainder, *breakdown.amounts.values())):
+        yield beside("", "~: from a noisy measurement")
 
 
 def simulation_remarks(found: Explanation) -> Iterator[tuple[str, str]]:
@@ -153,6 +210,10 @@ def case_lines(row: Row, found: Explanation, with_listing: bool) -> Iterator[str
     if row["status"] in MEASURED_STATUSES:
         yield from figure_lines(row)
         yield ""
+        if found.breakdown:
+            yield from (*cause_lines(row, found.breakdown), "")
+        elif "causes" in found.gaps:
+            yield remark("causes", f"n/a: {found.gaps['causes']}")
         if row["exits"]:
             yield remark("exits", row["exits"])
         for label, text in (*simulation_remarks(found), *code_remarks(row, found)):
@@ -163,14 +224,26 @@ def case_lines(row: Row, found: Explanation, with_listing: bool) -> Iterator[str
     yield ""
 
 
-def overview_lines(rows: Sequence[Row]) -> Iterator[str]:
+def overview_cell(row: Row, column: str, form: str) -> str:
+    is_noisy = column.startswith("cause_") and row[column.replace("_cycles", "_status")] == "noisy"
+    return f"{'~' * is_noisy + shown(row[column], form):>9}"
+
+
+def table_lines(rows: Sequence[Row], columns: Sequence[tuple[str, str, str, str]]) -> Iterator[str]:
     names = [case_name(row) + " ~" * (row["status"] == "noisy") for row in rows]
     width = max(map(len, names))
-    yield "Added by the barrier, per operation; bytes are per store or copy."
     for heading in (0, 1):
-        yield " " * width + "".join(f"{column[heading]:>9}" for column in OVERVIEW)
+        yield " " * width + "".join(f"{column[heading]:>9}" for column in columns)
     for name, row in zip(names, rows):
-        cells = "".join(f"{shown(row[column], form):>9}" for _, _, column, form in OVERVIEW)
+        cells = "".join(overview_cell(row, column, form) for _, _, column, form in columns)
         is_measured = row["status"] in MEASURED_STATUSES
         yield name.ljust(width) + (cells if is_measured else f"  {row['status']}")
+
+
+def overview_lines(rows: Sequence[Row]) -> Iterator[str]:
+    if any(row["cause_source"] for row in rows):
+        yield "The added cycles by cause, derived from experiments."
+        yield from (*table_lines(rows, CAUSE_OVERVIEW), "")
+    yield "Added by the barrier, per operation; bytes are per store or copy."
+    yield from table_lines(rows, OVERVIEW)
     yield "sim: simulated by callgrind.  model: llvm-mca.  ~: the measurement is noisy."

@@ -6,10 +6,12 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
 from barrierbench.binary import Row, Variant
+from barrierbench.explain.causes import Amount, break_down, number, rows_by_role
 
 TOLERATED_SHARE = 0.03
 TOLERATED_CYCLES = 0.1
 WANTED_SAVING = 0.25
+TOLERATED_ERROR_SHARE = 0.2
 # By routine and reference.
 WANTED_SPEEDUPS = {
     ("card-scan", "memchr"): 0.8,
@@ -31,10 +33,6 @@ class Check:
     high: float
     target: float
     verdict: str
-
-
-def number(row: Row, column: str) -> float:
-    return float(row[column] or "nan")
 
 
 def half_width(row: Row) -> float:
@@ -126,3 +124,31 @@ def variant_savings(rows: list[Row], variants: Mapping[str, Variant]) -> Iterato
         outcome = verdict((row, production), low >= WANTED_SAVING, high < WANTED_SAVING)
         figures = (ours, theirs, "cycles", saving, low, high, WANTED_SAVING)
         yield Check("variants", label(row), production["barrier"], *figures, outcome)
+
+
+def planted_error(case: str, cause: str, found: Amount, plant: Amount, is_planted: bool) -> Check:
+    """How far the cycles that were put down to a cause are from the truth, as a share of the plant.
+    The truth is the plant's own cost for its cause, and nothing for any other."""
+    error = found.less(plant) if is_planted else found
+    figure = low = high = math.nan
+    if plant.interval[0] > 0:
+        figure, low, high = (each / plant.cycles for each in (error.cycles, *error.interval))
+    limit = TOLERATED_ERROR_SHARE
+    rows = (*found.plus, *found.minus, *plant.plus, *plant.minus)
+    outcome = verdict(rows, -limit <= low and high <= limit, low > limit or high < -limit)
+    sides = (found.cycles, plant.cycles if is_planted else 0, "cycles")
+    return Check("causes", case, cause, *sides, figure, low, high, limit, outcome)
+
+
+def planted_causes(rows: list[Row]) -> Iterator[Check]:
+    for name in dict.fromkeys(row["plant"] for row in rows):
+        reruns = [row for row in rows if row["plant"] == name]
+        by_role = rows_by_role(reruns)
+        plant = Amount((by_role["with:plant"],), (by_role["without:plant"],))
+        case, planted = f"planted-{name} {reruns[0]['workload']}", reruns[0]["planted_cause"]
+        amounts = break_down(reruns).amounts
+        if planted not in amounts:
+            figures = (math.nan, plant.cycles, "cycles", math.nan, math.nan, math.nan)
+            yield Check("causes", case, planted, *figures, TOLERATED_ERROR_SHARE, "not measured")
+        for cause in sorted(amounts, key=lambda each: each != planted):
+            yield planted_error(case, cause, amounts[cause], plant, cause == planted)

@@ -1,5 +1,6 @@
 """Measures how well the barriers are tuned on this machine: the assembly against the compilers' C,
-the effect of moving a kernel, the bulk routines, and the variants against production."""
+the effect of moving a kernel, the bulk routines, and the variants against production. It also
+checks that `explain` finds planted causes."""
 
 import argparse
 import math
@@ -27,6 +28,7 @@ HEADINGS = {
     "placement": "cycles by which moving a kernel changes it the most; at most the target",
     "bulk": "times as fast as the reference; at least the target",
     "variants": "share of production's overhead saved in our loops; at least the target",
+    "causes": "error of explain's cycles for a cause, as a share of the plant; within the target",
 }
 # These have hundreds of rows, of which only the CSV has all.
 ONLY_MISSES_ARE_PRINTED = ("assembly", "placement")
@@ -37,7 +39,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--part", default=",".join(HEADINGS), help="of %(default)s (default: all)")
     add("--other", type=Path, metavar="BINARY", help="another compiler's build, for its C as well")
     add("--barrier", default="all", help="for assembly and placement (default: all)")
-    add("--workload", help="for assembly, placement and variants (default: a choice for each)")
+    add("--workload", help="for all parts but bulk (default: a choice for each)")
     add("--time", default="0.3s", help="for each case (default: %(default)s)")
     add("--csv", metavar="FILE", help="write every comparison; - is standard output, with no text")
 
@@ -79,13 +81,19 @@ class Bench:
         rows = self._measure(*self._select(barriers, VARIANT_WORKLOADS))
         return checks.variant_savings(rows, variants)
 
+    def causes(self) -> Iterable[Check]:
+        workloads = self._options.workload or "all"
+        return checks.planted_causes(
+            self._measure("rerun", "--self-check", "--workload", workloads)
+        )
+
 
 def print_part(part: str, found: Sequence[Check], variants: Mapping[str, Variant]) -> None:
     counts = Counter(check.verdict for check in found)
     print(f"\n{part}: {HEADINGS[part]}")
     print(", ".join(f"{count} {verdict}" for verdict, count in counts.most_common()) or "no case")
     shown = [c for c in found if c.verdict == "missed" or part not in ONLY_MISSES_ARE_PRINTED]
-    line = "  {:38} {:18} {:>6} {:>6} {:>6} {:>6}  {}"
+    line = "  {:38} {:16} {:>6} {:>6} {:>6} {:>6}  {}"
     if shown:
         print(line.format("case", "against", "ours", "theirs", "figure", "target", "verdict"))
     barriers = sorted({check.case.split()[0] for check in shown})
@@ -98,7 +106,7 @@ def print_part(part: str, found: Sequence[Check], variants: Mapping[str, Variant
             figures = ("-" if math.isnan(number) else number_text(number) for number in numbers)
             is_empty = check.verdict == "noisy" and math.isnan(check.ours + check.theirs)
             verdict = NO_FIGURE if is_empty else check.verdict
-            print(line.format(check.case, check.against[:18], *figures, verdict))
+            print(line.format(check.case, check.against[:16], *figures, verdict))
     if experimental:
         print("No runtime ships the experimental variants, and our loops can flatter them:")
     for name in experimental:
@@ -121,6 +129,7 @@ def run(binary: Binary, options: argparse.Namespace) -> int:
         "placement": bench.placement,
         "bulk": bench.bulk,
         "variants": bench.variants,
+        "causes": bench.causes,
     }
     parts = parse_words("--part", options.part, list(measurers))
     if options.other:
