@@ -85,6 +85,7 @@ size_t bb_left_out_kernel(struct bb_thread *thread, struct bb_stream *stream, si
     each(cas, BB_LOOP_CAS, __VA_ARGS__) \
     each(load, BB_LOOP_LOAD, __VA_ARGS__) \
     each(weak, BB_LOOP_WEAK, __VA_ARGS__) \
+    each(loaded, BB_LOOP_LOADED, __VA_ARGS__) \
     each(replay, BB_LOOP_REPLAY, __VA_ARGS__) \
     each(accesses, BB_LOOP_ACCESSES, __VA_ARGS__) \
     each(list, BB_LOOP_LIST, __VA_ARGS__) \
@@ -121,6 +122,7 @@ size_t bb_left_out_kernel(struct bb_thread *thread, struct bb_stream *stream, si
 
 #define BB_HAS_KERNEL(traits, build, form, loop) \
     (!(BB_IS_ASM(build) && ((traits) & BB_C_ONLY)) && \
+     ((loop) != BB_LOOP_LOADED || ((traits) & BB_KEEPS_TO_SPACE)) && \
      (!BB_IS_LSE(build) || BB_HAS_ATOMICS(traits, loop)) && \
      ((form) != BB_FORM_NARROW || (((traits) & BB_SUPPORTS_NARROW) && (loop) <= BB_LOOP_ACCESSES)) && \
      ((form) != BB_FORM_TRIAL || ((traits) & BB_BUFFERS_CANDIDATES)))

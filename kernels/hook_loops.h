@@ -50,6 +50,44 @@ BB_INLINE size_t bb_loop_weak(struct bb_context context, struct bb_stream *strea
     return bb_run_loads(context, stream, operations, true);
 }
 
+BB_INLINE struct bb_object *bb_load_operand(struct bb_context context, char *step, size_t word) {
+    return bb_load_access(context,
+                          bb_slot_after((struct bb_slot *)step, word, context.mode.narrow));
+}
+
+BB_INLINE void bb_store_loaded(struct bb_context context, char *step, size_t lane) {
+    struct bb_object *object = bb_load_operand(context, step, 2 * lane);
+    bb_store_access(context,
+                    (struct bb_write){.object = object,
+                                      .slot = bb_slot_at(object, 0, context.mode.narrow),
+                                      .value = bb_load_operand(context, step, 2 * lane + 1)});
+}
+
+/* The steps are those of `field`, but lie in an array of the heap. */
+BB_INLINE size_t bb_loop_loaded(struct bb_context context, struct bb_stream *stream,
+                                size_t operations) {
+    const struct bb_bounds bounds = {stream->begin, stream->end};
+    char *step = stream->cursor;
+    size_t steps = bb_divide_up(operations, BB_UNROLL);
+    for (size_t left = steps; left > 0; left--) {
+        /* First, or it would queue behind the barriers' branches and shifts, which use the same
+         * ports on Intel's cores, and would hold up the next turn's loads. */
+        char *next = bb_next_step(step, BB_FIELD_STEP_WORDS, bounds, context.mode.narrow);
+        __asm__ volatile("" : "+r"(next));
+        bb_store_loaded(context, step, 0);
+        bb_store_loaded(context, step, 1);
+        bb_store_loaded(context, step, 2);
+        bb_store_loaded(context, step, 3);
+        bb_store_loaded(context, step, 4);
+        bb_store_loaded(context, step, 5);
+        bb_store_loaded(context, step, 6);
+        bb_store_loaded(context, step, 7);
+        step = next;
+    }
+    stream->cursor = step;
+    return steps * BB_UNROLL;
+}
+
 /* Not unrolled, since the atomic instruction outweighs the loop's own. */
 BB_INLINE size_t bb_loop_cas(struct bb_context context, struct bb_stream *stream,
                              size_t operations) {

@@ -5,18 +5,18 @@
 #include "barriers/go/buffer.h"
 #include <barrierbench/arch.h>
 
+/* As Go's compiler lays it out: the logging is in line, and a clear flag jumps over it. */
 BB_INLINE bool bb_asm_go_is_enabled(const uint32_t *flag) {
     uint32_t value;
     __asm__ volatile goto("ldr %w[value], %[flag]\n\t"
-                          "cbnz %w[value], %l[enabled]"
+                          "cbz %w[value], %l[disabled]"
                           : [value] "=r"(value)
                           : [flag] "m"(*flag)
                           :
-                          : enabled);
-    return false;
-enabled:
-    BB_COLD_LABEL
+                          : disabled);
     return true;
+disabled:
+    return false;
 }
 
 /* Steps `next` over two entries, unless they would pass the end. */

@@ -5,17 +5,17 @@
 #include "barriers/go/buffer.h"
 #include <barrierbench/arch.h>
 
+/* As Go's compiler lays it out: the logging is in line, and a clear flag jumps over it. */
 BB_INLINE bool bb_asm_go_is_enabled(const uint32_t *flag) {
     __asm__ goto("cmpl $0, %[flag]\n\t"
-                 "jne %l[enabled]"
+                 "je %l[disabled]"
                  :
                  : [flag] "m"(*flag)
                  : "cc"
-                 : enabled);
-    return false;
-enabled:
-    BB_COLD_LABEL
+                 : disabled);
     return true;
+disabled:
+    return false;
 }
 
 /* Steps `next` over two entries, unless they would pass the end. */

@@ -35,15 +35,21 @@ BB_INLINE void store_state(struct bb_object *object, enum cell_state state) {
     __atomic_store_n(state_of(object), state, __ATOMIC_RELAXED);
 }
 
-BB_INLINE void add_to_remembered_set(struct bb_context context, struct bb_object *holder) {
-    if (*(const uint32_t *)context.thread->constants.own[0] == MARKING_THRESHOLD) {
-        bb_count_event(context, BB_FENCES, 1);
-        __atomic_thread_fence(__ATOMIC_SEQ_CST);
-        if (load_state(holder) != BLACK) {
-            bb_count_exit(context, "fenced-not-black");
-            return;
-        }
+/* In the stub, as optimised code has it, so that a marking's stores seldom make the call. */
+BB_INLINE bool leaves_after_fence(struct bb_context context, struct bb_object *holder,
+                                  const uint32_t *threshold) {
+    if (context.mode.assembly) {
+        return bb_asm_jsc_leaves_after_fence(holder, threshold, MARKING_THRESHOLD);
     }
+    if (__atomic_load_n(threshold, __ATOMIC_RELAXED) != MARKING_THRESHOLD) {
+        return false;
+    }
+    bb_count_event(context, BB_FENCES, 1);
+    __atomic_thread_fence(__ATOMIC_SEQ_CST);
+    return load_state(holder) != BLACK;
+}
+
+BB_INLINE void add_to_remembered_set(struct bb_context context, struct bb_object *holder) {
     bb_count_exit(context, "first-write");
     store_state(holder, GREY);
     bb_queue_push(&context.thread->log_queue, holder);
@@ -59,6 +65,10 @@ BB_INLINE void after_write(struct bb_context context, struct bb_object *holder) 
             ? !bb_asm_jsc_is_within(state_of(holder), threshold)
             : BB_LIKELY(load_state(holder) > __atomic_load_n(threshold, __ATOMIC_RELAXED))) {
         bb_count_exit(context, "logged-or-young");
+        return;
+    }
+    if (leaves_after_fence(context, holder, threshold)) {
+        bb_count_exit(context, "fenced-not-black");
         return;
     }
     bb_count_event(context, BB_SLOW_PATHS, 1);

@@ -26,13 +26,27 @@ BB_INLINE bool is_young(const struct bb_thread *thread, const void *address) {
 }
 
 /* With no CAS, so two threads may both push the object. */
-BB_INLINE void darken(struct bb_context context, struct bb_object *object) {
+BB_INLINE void darken_if_unmarked(struct bb_context context, struct bb_object *object) {
     struct bb_thread *thread = context.thread;
     uint16_t marked = (uint16_t)thread->constants.own[MARKED_COLOUR];
-    if (thread->satb_queue.active && __atomic_load_n(&object->state, __ATOMIC_RELAXED) != marked) {
+    if (__atomic_load_n(&object->state, __ATOMIC_RELAXED) != marked && thread->satb_queue.active) {
         bb_count_exit(context, "old-darkened");
         __atomic_store_n(&object->state, marked, __ATOMIC_RELAXED);
         bb_queue_push(&thread->satb_queue, object);
+    }
+}
+
+/* As caml_darken, it is a second call, made whether or not a marking is under way. */
+static BB_HELPER void ocaml_darken(struct bb_thread *thread, struct bb_object *object) {
+    darken_if_unmarked((struct bb_context){.thread = thread}, object);
+}
+
+BB_INLINE void darken(struct bb_context context, struct bb_object *object) {
+    bb_count_event(context, BB_SLOW_PATHS, 1);
+    if (context.mode.counting) {
+        darken_if_unmarked(context, object);
+    } else {
+        ocaml_darken(context.thread, object);
     }
 }
 

@@ -5,7 +5,7 @@
  * every old-to-young slot lies on a dirty card of one of two tables.
  * Source: Flood et al. 2016; JEP 404; HotSpot's Shenandoah barrier set.
  * Fast path: one test of the thread's state after a load, and one before a store. The generational
- * store then dirties its card, with the table's base from the thread and no filter.
+ * store then dirties its card unless it is dirty, with the table's base from the thread.
  * Ordering: the CAS that installs a forwarding address publishes the copy, and the one that heals a
  * slot is a release. The state changes only at a safepoint. */
 #include <barrierbench.h>
@@ -131,29 +131,40 @@ BB_INLINE void dirty(struct bb_context context, uint8_t *card) {
     }
 }
 
-BB_INLINE void mark_card(struct bb_context context, struct bb_slot *slot) {
-    const uintptr_t *base = &context.thread->constants.card_base;
-    dirty(context, context.mode.assembly
-                       ? bb_asm_card_in_table(base, (uintptr_t)slot)
-                       : bb_card_for(__atomic_load_n(base, __ATOMIC_RELAXED), slot));
+/* HotSpot turns UseCondCardMark on in this mode. A handshake stands in for the fence. */
+BB_INLINE void mark_card(struct bb_context context, struct bb_write write) {
+    if (bb_needs_no_card(context, write)) {
+        return;
+    }
+    uintptr_t base = __atomic_load_n(&context.thread->constants.card_base, __ATOMIC_RELAXED);
+    if (context.mode.assembly) {
+        bb_asm_card_mark_conditionally(base, (uintptr_t)write.slot);
+        return;
+    }
+    uint8_t *card = bb_card_for(base, write.slot);
+    if (bb_card_load(card) == BB_CARD_DIRTY) {
+        bb_count_exit(context, "already-dirty");
+    } else {
+        dirty(context, card);
+    }
 }
 
 BB_INLINE void generational_store(struct bb_context context, struct bb_write write) {
     plain_store(context, write);
-    mark_card(context, write.slot);
+    mark_card(context, write);
 }
 
 BB_INLINE bool generational_compare_and_set(struct bb_context context, struct bb_write write,
                                             struct bb_object *expected) {
     bool stored = plain_compare_and_set(context, write, expected);
-    mark_card(context, write.slot);
+    mark_card(context, write);
     return stored;
 }
 
 BB_INLINE void generational_exchange(struct bb_context context, struct bb_write write,
                                      struct bb_local *old) {
     plain_exchange(context, write, old);
-    mark_card(context, write.slot);
+    mark_card(context, write);
 }
 
 BB_INLINE void generational_copy(struct bb_context context, struct bb_copy range) {
@@ -247,7 +258,7 @@ BB_DEFINE_BARRIER(shenandoah, paths, TRAITS, .name = "shenandoah", .family = "SA
 BB_DEFINE_BARRIER(shenandoah_gen, generational_paths,
                   TRAITS | BB_USES_CARDS | BB_SCANS_TABLE | BB_FINDS_OLD_TO_YOUNG,
                   .name = "shenandoah-gen", .family = "both",
-                  .summary = "shenandoah, and a card mark on every store (generational mode)",
+                  .summary = "shenandoah, and a conditional card mark (generational mode)",
                   .invariant = "those of shenandoah, and every old-to-young reference is found",
                   .options = {BB_RELOCATION_OPTION},
                   .collectors = {&collector, &bb_swapping_card_collector});

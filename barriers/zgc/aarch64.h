@@ -68,6 +68,11 @@ BB_INLINE void bb_asm_zgc_store(struct bb_slot *slot, struct bb_object *value,
         : [value] "r"(value), [store_good] "r"(store_good), [shift] "i"(BB_ZGC_COLOUR_BITS));
 }
 
+/* Only x86-64 has a form that keeps the sum off the fast path. */
+BB_INLINE struct bb_slot *bb_asm_zgc_late_address(struct bb_slot *slot) {
+    return slot;
+}
+
 BB_INLINE bool bb_asm_zgc_try_load(struct bb_slot *slot, struct bb_object **object) {
     uint64_t bits;
     __asm__ volatile goto("ldr %[bits], %[slot]\n\t"

@@ -65,6 +65,15 @@ BB_INLINE void bb_asm_zgc_store(struct bb_slot *slot, struct bb_object *value,
                      : "cc");
 }
 
+/* For a stub. Given the address itself, GCC would compute it on the fast path. */
+BB_INLINE struct bb_slot *bb_asm_zgc_late_address(struct bb_slot *slot) {
+    struct bb_slot *address;
+    __asm__ volatile("lea %[slot], %[address]"
+                     : [address] "=r"(address)
+                     : [slot] "m"(*(uint64_t *)slot));
+    return address;
+}
+
 /* `ja` is taken if the last bit shifted out is clear and what is left is not null. */
 BB_INLINE bool bb_asm_zgc_try_load(struct bb_slot *slot, struct bb_object **object) {
     uint64_t bits;

@@ -139,7 +139,8 @@ BB_INLINE void acquire_and_heal(struct bb_context context, struct bb_local *loca
     if (is_good) {
         bb_count_exit(context, "load-good");
     } else {
-        object = bb_zgc_load_slow(context.thread, slot);
+        object = bb_zgc_load_slow(context.thread,
+                                  context.mode.assembly ? bb_asm_zgc_late_address(slot) : slot);
     }
     local->object = object;
 }

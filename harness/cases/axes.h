@@ -32,6 +32,7 @@ enum bb_axis {
     BB_AXIS_MIX,
     BB_AXIS_WORK,
     BB_AXIS_STORE_RATE,
+    BB_AXIS_OPERANDS,
     BB_AXES
 };
 
@@ -69,6 +70,10 @@ enum {
 enum {
     BB_VALUES_OLD,
     BB_VALUES_YOUNG
+};
+enum {
+    BB_OPERANDS_GIVEN,
+    BB_OPERANDS_LOADED
 };
 
 /* The value of an axis that means nothing to a case. */

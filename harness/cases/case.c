@@ -51,6 +51,9 @@ static bool is_trace(const struct bb_case *item) {
 }
 
 enum bb_loop bb_case_loop(const struct bb_case *item) {
+    if (item->values[BB_AXIS_OPERANDS] == BB_OPERANDS_LOADED) {
+        return BB_LOOP_LOADED;
+    }
     bool has_work = item->workload->loop == BB_LOOP_FIELD && item->values[BB_AXIS_WORK] > 0;
     return has_work ? BB_LOOP_REPLAY : item->workload->loop;
 }
@@ -77,7 +80,10 @@ const struct bb_kernel *bb_case_kernel(const struct bb_case *item,
      * latter. Two copies at different addresses need not take the same time, which would look like
      * a difference between C and assembly. */
     mode.assembly |= BB_ARCH_BASELINES_ARE_EQUAL && barrier == &bb_barrier_none;
-    return bb_barrier_kernel(barrier, mode, bb_case_loop(item));
+    enum bb_loop loop = bb_case_loop(item);
+    /* With no load barrier, the two loops are the same. */
+    bool loads_plainly = loop == BB_LOOP_LOADED && barrier == &bb_barrier_none;
+    return bb_barrier_kernel(barrier, mode, loads_plainly ? BB_LOOP_FIELD : loop);
 }
 
 int64_t bb_case_value_or_usual(const struct bb_case *item, enum bb_axis axis) {
@@ -120,6 +126,7 @@ struct bb_world_plan bb_case_world_plan(const struct bb_case *item) {
         .mix = item->mix,
         .has_runs = item->has_runs,
         .is_spaced = bb_case_loop(item) == BB_LOOP_REPLAY,
+        .loads_operands = bb_case_loop(item) == BB_LOOP_LOADED,
         .has_own_regions =
             item->barrier->region_shift || item->values[BB_AXIS_REGION_SIZE] != BB_NOT_APPLICABLE,
     };

@@ -144,6 +144,9 @@ static bool applies(const struct bb_case *item, enum bb_axis axis) {
         return item->workload->loop == BB_LOOP_ARRAY;
     case BB_AXIS_WORK:
         return item->workload->loop == BB_LOOP_FIELD || item->workload->loop == BB_LOOP_REPLAY;
+    case BB_AXIS_OPERANDS:
+        return (item->barrier->traits & trait) && item->workload->loop == BB_LOOP_FIELD &&
+               item->values[BB_AXIS_WORK] <= 0;
     case BB_AXIS_COLLECTOR:
         return bb_barrier_can_be_concurrent(item->barrier);
     case BB_AXIS_COPY_LENGTH:

@@ -19,6 +19,11 @@ bb_builder bb_build_cas, bb_build_overlapping_copy, bb_build_loads;
 /* Follows a builder of field stores. */
 bb_builder bb_space_stores;
 
+/* For --operands loaded. The first follows a builder of field stores, and the second the start of
+ * the runtime. */
+bb_builder bb_claim_operand_array;
+void bb_move_operands(struct bb_thread *thread, struct bb_script *script, struct bb_mode mode);
+
 /* The most room that a mix needs for the objects that it allocates. */
 size_t bb_fresh_object_bytes(const struct bb_build *build);
 

@@ -210,6 +210,8 @@ const char *bb_world_build(struct bb_world *world, const struct bb_world_plan *p
             bb_cells_claim(runtime, cells, build.thread);
         } else if (built && is_spaced) {
             bb_space_stores(&build, &world->scripts[build.thread]);
+        } else if (built && plan->loads_operands) {
+            bb_claim_operand_array(&build, &world->scripts[build.thread]);
         }
     }
     if (bb_runtime_error(runtime) || !bb_runtime_start(runtime)) {
@@ -217,6 +219,9 @@ const char *bb_world_build(struct bb_world *world, const struct bb_world_plan *p
     }
     for (unsigned thread = 0; workload->populate && thread < threads; thread++) {
         workload->populate(runtime->threads[thread], &world->scripts[thread], plan->mode);
+    }
+    for (unsigned thread = 0; plan->loads_operands && thread < threads; thread++) {
+        bb_move_operands(runtime->threads[thread], &world->scripts[thread], plan->mode);
     }
     return NULL;
 }

@@ -126,6 +126,7 @@ struct bb_world_plan {
     struct bb_mix mix;
     bool has_runs;  /* the kinds of store in `mixed` come in long runs, and not at random */
     bool is_spaced; /* its field stores go through the loop of kernels/replay.h */
+    bool loads_operands;
     const struct bb_replay_plan *replay; /* of a trace */
     bool has_own_regions;                /* the settings' size, and not the trace's */
 };

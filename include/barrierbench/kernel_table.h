@@ -12,6 +12,7 @@ enum bb_loop {
     BB_LOOP_CAS,
     BB_LOOP_LOAD,
     BB_LOOP_WEAK,
+    BB_LOOP_LOADED, /* `field`, with its operands read through the load barrier, if there is one */
     BB_LOOP_REPLAY,
     BB_LOOP_ACCESSES,
     /* The allocating workloads, which have locals. They have no narrow form. */

@@ -28,7 +28,7 @@ def tracing_rows(barrierbench):
         f"--barrier {','.join(TRACING)} --workload mixed,arraycopy,young-copy --copy-length 64",
         "--barrier zgc,zgc-full --workload cas",
         # Only a compiler knows of a literal null.
-        "--barrier card*,g1* --trace lru-cache --marking off --collector paused",
+        "--barrier card*,g1*,shenandoah-gen --trace lru-cache --marking off --collector paused",
         # Enough first writes to fill a buffer.
         "--barrier g1-post,*-log --workload field --working-set 1M",
         # The filter drops young objects.
@@ -171,6 +171,16 @@ def test_a_load_heals_each_slot_once_a_relocation(barrierbench):
         # Each node of the list is copied once, and its one slot healed once.
         assert 0 < exits(row)["load-healed"] < 0.01
         assert exits(row)["object-copied"] == pytest.approx(exits(row)["load-healed"], rel=0.05)
+
+
+def test_loaded_operands_add_two_load_barriers_to_the_same_stores(barrierbench):
+    rows = barrierbench.rows(
+        "--barrier card,shenandoah,zgc-full --workload old-to-young --marking on "
+        "--operands given,loaded"
+    )
+    assert [row["operands"] for row in rows] == ["", *2 * ["given", "loaded"]]
+    for given, loaded, name in (*rows[1:3], "none-forwarded"), (*rows[3:], "load-good"):
+        assert exits(loaded) == pytest.approx(exits(given) | {name: 2}, abs=1e-3)
 
 
 def test_the_card_size_reaches_the_code(barrierbench):

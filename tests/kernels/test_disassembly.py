@@ -80,10 +80,16 @@ EXPECTED = {
     "zgc": (STORE + ZGC, ["bb_copy_recolouring", "zgc_queue_step", "bb_zgc_record_slow"]),
     "zgc_full": (STORE + ZGC, ["bb_copy_recolouring", "bb_zgc_record_slow", "bb_zgc_load_slow"]),
     "shenandoah": (STORE + SATB, [*MOVE, *SATB_RANGE, "shenandoah_heal_range"]),
-    "shenandoah_gen": (STORE + SATB + CARD, [*MOVE, *SATB_RANGE, *CARD, "shenandoah_heal_range"]),
+    "shenandoah_gen": (
+        STORE + SATB + CARD + Counter(byte_load=1),
+        [*MOVE, *SATB_RANGE, *CARD, "shenandoah_heal_range"],
+    ),
     "go": (STORE + Counter(flag_load=1), [*MOVE, "flag_load", "go_log_range"]),
     "v8": (STORE + Counter(byte_load=2, page_mask=1), [*MOVE, "page_mask", "v8_record_range"]),
-    "jsc": (STORE + Counter(byte_load=1, flag_load=1), [*MOVE, "byte_load", "jsc_slow_path"]),
+    "jsc": (
+        STORE + Counter(byte_load=2, flag_load=1, fence=1),
+        [*MOVE, "byte_load", "fence", "jsc_slow_path"],
+    ),
     # The lanes of these are in HELPERS.
     "dotnet": (None, [*MOVE, "dotnet_mark_range"]),
     "dotnet_byte": (None, [*MOVE, "dotnet_mark_range"]),
@@ -128,7 +134,7 @@ LOADS = {
     "shenandoah_gen": SHENANDOAH_LOAD,
 }
 # barrier: what its weak load calls while marking, if that is not the pre barrier
-KEEP_ALIVE = {"go": "bb_marker_shade_from_mutator", "ocaml": "bb_queue_push_slow"}
+KEEP_ALIVE = {"go": "bb_marker_shade_from_mutator", "ocaml": "ocaml_darken"}
 
 # What is in line in a lane of the assembly, what is in a stub, and where a taken branch goes, in
 # the words of Kernel.layout. HotSpot's barriers are as C2 lays them out since JEP 475.
@@ -158,10 +164,10 @@ LAYOUTS = {
     "zgc": [f"stub({PUSH} store) store"],
     "zgc_full": [f"stub({PUSH} store) store"],
     "shenandoah": [f"{PRE_LAYOUT} store"],
-    "shenandoah_gen": [f"{PRE_LAYOUT} store mark"],
-    "go": ["stub(call) store"],
+    "shenandoah_gen": [f"{PRE_LAYOUT} store skip(mark)"],
+    "go": ["skip(store store) store"],
     "v8": ["store skip(stub(back call))"],
-    "jsc": ["store stub(call)"],
+    "jsc": ["store stub(call fence back call)"],
 }
 
 # A fast path that was not inlined would be a call to something else.
@@ -172,7 +178,7 @@ SLOW_PATHS = set(
     bb_zgc_heal_slow bb_marker_shade_from_mutator swift_retain swift_release
     swift_release_for_trial share decrement_shared bb_zgc_load_slow bb_relocate shenandoah_heal
     shenandoah_heal_range go_reserve_c go_reserve_asm go_log_range v8_record_write v8_record_range
-    jsc_slow_path dotnet_record dotnet_mark_range ocaml_record""".split()
+    jsc_slow_path dotnet_record dotnet_mark_range ocaml_record ocaml_darken""".split()
 )
 
 # In the allocating workloads, only alignment and calls are checked.
@@ -263,13 +269,13 @@ def swift_faults(kernel):
         yield "not a retain, a store and a release in each lane"
 
 
-def load_barrier_faults(kernel):
+def load_barrier_faults(kernel, loads=LANES):
     if not callees_of(kernel) & {"bb_zgc_load_slow", "shenandoah_heal"}:
         yield "nothing heals a slot"
     steps = LOADS[kernel.barrier][kernel.architecture == "aarch64"]
     found = len(re.findall(steps, "; ".join(kernel.code.values())))
-    if kernel.variant.startswith("asm") and found < LANES:
-        yield f"{found} of {LANES} load barriers"
+    if kernel.variant.startswith("asm") and found < loads:
+        yield f"{found} of {loads} load barriers"
 
 
 def hook_faults(kernel):
@@ -312,6 +318,8 @@ def faults(kernel):
         yield f"calls {sorted(others)}"
     if kernel.loop in HOOK_LOOPS and kernel.barrier in EXPECTED:
         yield from hook_faults(kernel)
+    if kernel.loop == "loaded":
+        yield from load_barrier_faults(kernel, 2 * LANES)
     if kernel.loop not in LOOPS:
         return
     if kernel.barrier not in EXPECTED:

@@ -11,7 +11,7 @@ Options = Mapping[str, Value]
 # A form is a barrier with a value for each of these, and for the options that it declares.
 FORM_OPTIONS = (
     *"barrier impl marking collector card-size region-size".split(),
-    *"satb-buffer satb-threshold cycles".split(),
+    *"satb-buffer satb-threshold cycles operands".split(),
 )
 # In a replay, these default to what the barrier supports.
 REPLAY_DEFAULTS = ("oops", "threads")
