@@ -12,7 +12,8 @@ files \( -name '*.[ch]' -o -name '*.cc' -o -name '*.java' \) | xargs -0 clang-fo
 files \( -name '*.sh' -o -name '*.bash' -o -perm -u+x \) ! -name '*.py' | xargs -0 shellcheck --external-sources
 black --quiet --check --diff scripts tests
 flake8 scripts tests
-javac -Xlint:all -Werror -d build-test/java scripts/barrierbench/jvm/java/*.java
+javac -Xlint:all -Werror --add-exports=java.base/jdk.internal.misc=ALL-UNNAMED \
+    -d build-test/java scripts/barrierbench/jvm/java/*.java
 
 quietly cmake -S . -B build-test/lint -DBARRIERBENCH_TESTS=ON \
     -DCMAKE_C_COMPILER=clang -DCMAKE_CXX_COMPILER=clang++ -DCMAKE_C_FLAGS=-DBB_SHARE_ALL_KERNELS

@@ -9,24 +9,26 @@ import pytest
 
 from barrierbench.jvm import jdk
 from barrierbench.jvm.driver import REGION_BYTES, Case, Launcher, Machine, Driver
+from barrierbench.jvm.listing import COLUMN_CHARACTERS
 
 pytestmark = pytest.mark.suite("jvm")
 
 JDK = jdk.Jdk(None)
+FIRST_VERSIONS = {"zgc": 21, "shenandoah-gen": 24}
 HAS_ZGC = JDK.version >= jdk.FIRST_WITH_GENERATIONAL_ZGC
 
 
 def test_every_case_is_placed_compiled_and_measured(barrierbench):
     rows = barrierbench.table("jvm", "--rounds=1", "--time=1ms")
-    assert len(rows) == 4 * 9
+    assert len(rows) == len(jdk.COLLECTOR_NAMES) * 9
     for row in rows:
-        if row["gc"] == "zgc" and not HAS_ZGC:
-            assert row["status"] == "skipped" and "needs JDK 21" in row["reason"]
+        if JDK.version < (needed := FIRST_VERSIONS.get(row["gc"], 0)):
+            assert row["status"] == "skipped" and f"needs JDK {needed}" in row["reason"]
             assert row["hotspot_overhead_ns"] == row["agrees"] == ""
             continue
         # One round has no interval.
         assert row["status"] == "noisy" and row["hotspot_overhead_ns_low"] == "", row["reason"]
-        assert row["oops"] == ("wide" if row["gc"] == "zgc" else "narrow")
+        assert row["oops"] == ("wide" if row["gc"].startswith(("z", "shen")) else "narrow")
         real, model = (float(row[f"{side}_overhead_ns"]) for side in ("hotspot", "model"))
         assert float(row["difference_ns"]) == pytest.approx(model - real, abs=1e-6)
         assert int(row["slices_timed"]) > 0
@@ -41,6 +43,16 @@ def test_the_listings_show_each_side_s_barrier(barrierbench):
     for side in (slice(0, 56), slice(56, None)):
         assert sum(bool(fence.search(line[side])) for line in g1.splitlines()) >= 8
     assert not fence.search(epsilon) and len(epsilon.splitlines()) > 16
+
+
+def test_a_load_barrier_is_set_beside_the_loop_that_loads_its_operands(barrierbench):
+    done = barrierbench.run("jvm", "--asm", "--workload=field", "--gc=shenandoah")
+    assert "bb_kernel_shenandoah_loaded_asm\n" in done.stdout, done.stderr
+    # C2 has neither added a null check nor hoisted a test, so both loops have 25 branches.
+    lines = done.stdout.split("C2, shenandoah")[1].splitlines()[1:]
+    for side in slice(COLUMN_CHARACTERS), slice(COLUMN_CHARACTERS, None):
+        in_line = "\n".join(line[side] for line in lines).split("...")[0]
+        assert len(re.findall(r"  (j[a-z]+|b\.[a-z]+|[ct]bn?z) ", in_line)) == 3 * 8 + 1
 
 
 @pytest.mark.parametrize(
@@ -77,7 +89,7 @@ def test_no_jdk_disables_only_this_command(barrierbench, tmp_path):
     [
         ("--java /absent", "neither a program"),
         ("--java /bin/true", "not a 64-bit HotSpot"),
-        ("--gc shenandoah", "unknown name"),
+        ("--gc serial", "unknown name"),
         ("--workload tree", "unknown name"),
         ("--time 1h", "not a time"),
         ("--rounds 0", "from 1 to"),

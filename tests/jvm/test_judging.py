@@ -1,19 +1,19 @@
 """The Java side's statistics, on made-up slices whose true cost is known."""
 
-import math
-
 import numpy
 import pytest
 from scipy.stats import mstats
 
 from barrierbench.jvm import comparison, jdk, noise, output
-from barrierbench.jvm.rounds import Loop, Round, loops_of
+from barrierbench.jvm.rounds import Loop, Round, loops_of, operand_options
 from barrierbench.jvm.driver import Case, Machine
 
 pytestmark = pytest.mark.suite("jvm")
 
 FIELD = Case("field", 16384, 0)
-PARALLEL, CONDITIONAL, G1, ZGC = (Machine(each, "wide") for each in jdk.collectors_of(25, 1 << 20))
+PARALLEL, CONDITIONAL, G1, ZGC, *_ = (
+    Machine(each, "wide") for each in jdk.collectors_of(25, 1 << 20)
+)
 CYCLE_NS = 0.5
 
 
@@ -26,34 +26,33 @@ def turn(cycles, busy_share=0.0, cycle_ns=CYCLE_NS):
 
 
 def compared(costs, busy_share=0.0, faults=(), model_status="ok"):
-    """`costs` has, for each machine, the cycles that HotSpot, its loads and the model add."""
+    """`costs` has, for each machine, the cycles that HotSpot and the model add."""
     rounds = [Round(faults=dict(faults)) for _ in range(3)]
     for number, one in enumerate(rounds):
         for loop in loops_of(list(costs), [FIELD]):
-            whole, loads, _ = costs.get(loop.machine, (0, 0, 0))
-            cycles = 1 + (loads if loop.is_control else whole)
+            cycles = 1 + costs.get(loop.machine, (0, 0))[0]
             share = busy_share if loop.machine in costs else 0
             one.turns[loop].append(turn(cycles, share, CYCLE_NS * (0.9 + 0.1 * number)))
-        for machine, (_, _, model) in costs.items():
+        for machine, (_, model) in costs.items():
             cells = dict(overhead_cycles=model, baseline_cycles_per_op=1, status=model_status)
             one.models[machine, FIELD] = cells | {"reason": "why"}
     return comparison.compare(rounds, [Loop(machine, FIELD) for machine in costs])
 
 
 def test_busy_slices_interrupts_and_clock_changes_do_not_move_the_figure():
-    (found,) = compared({G1: (4, 0, 5)}, busy_share=0.9)
+    (found,) = compared({G1: (4, 5)}, busy_share=0.9)
     assert found.status == "ok" and not found.agrees
     assert (found.hotspot_ns.mean, found.model_ns.mean) == pytest.approx((2, 2.5))
     assert found.slices_kept == pytest.approx(0.1 * found.slices_timed, rel=0.05)
 
 
 def test_a_side_that_was_never_quiet_is_noisy():
-    assert compared({G1: (4, 0, 4)}, busy_share=1)[0].status == "noisy"
-    assert compared({G1: (4, 0, 4)}, model_status="noisy")[0].status == "noisy"
+    assert compared({G1: (4, 4)}, busy_share=1)[0].status == "noisy"
+    assert compared({G1: (4, 4)}, model_status="noisy")[0].status == "noisy"
 
 
 def test_a_model_with_no_figure_neither_agrees_nor_disagrees():
-    found = compared({G1: (4, 0, ""), PARALLEL: (2, 0, 2)}, model_status="noisy")
+    found = compared({G1: (4, ""), PARALLEL: (2, 2)}, model_status="noisy")
     cells = output.csv_row(found[0])
     assert (cells["status"], cells["model_overhead_ns"], cells["agrees"]) == ("noisy", "", "")
     said = " ".join(output.table_lines(found))
@@ -61,16 +60,15 @@ def test_a_model_with_no_figure_neither_agrees_nor_disagrees():
 
 
 def test_a_misplaced_heap_gives_no_figure():
-    (found,) = compared({G1: (4, 0, 4)}, faults={(G1.baseline(), FIELD): "an old object is young"})
+    (found,) = compared({G1: (4, 4)}, faults={(G1.baseline(), FIELD): "an old object is young"})
     cells = output.csv_row(found)
     assert (cells["status"], cells["hotspot_overhead_ns"], cells["agrees"]) == ("failed", "", "")
 
 
-def test_the_summary_counts_agreement_both_ways_and_names_an_inversion():
-    found = compared({PARALLEL: (2, 0, 2.2), CONDITIONAL: (1, 0, 3), ZGC: (7, 2, 5)})
-    assert found[2].load_barriers_ns == pytest.approx(1) and math.isnan(found[0].load_barriers_ns)
+def test_the_summary_counts_agreement_and_names_an_inversion():
+    found = compared({PARALLEL: (2, 2.2), CONDITIONAL: (1, 3), ZGC: (5, 5)})
     said = " ".join(output.summary_lines(found))
-    assert "in 2 of 3 cases" in said and "with them in, 1 " in said and "2 of the 3 pairs" in said
+    assert "in 2 of 3 cases" in said and "2 of the 3 pairs" in said
     assert "only HotSpot has parallel-cond wide cheaper than parallel wide" in said
 
 
@@ -88,6 +86,11 @@ def test_one_unlucky_process_in_five_is_trimmed():
         tuple(mstats.trimmed_mean_ci(values, (0.2, 0.2)))
     )
     assert comparison.across_processes(values[:5]).mean == pytest.approx(1.05)
+
+
+def test_only_a_load_barrier_s_single_stores_load_their_operands():
+    assert operand_options([Loop(G1, FIELD), Loop(ZGC, FIELD)]) == ["--operands=loaded"]
+    assert operand_options([Loop(G1, FIELD), Loop(ZGC, Case("arraycopy", 16384, 4))]) == []
 
 
 def test_the_model_follows_the_version():

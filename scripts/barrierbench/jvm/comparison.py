@@ -27,8 +27,7 @@ class Comparison:
     status: str
     reason: str
     cycle_ns: float = math.nan
-    hotspot_ns: Estimate = UNKNOWN  # over Epsilon, less any load barriers
-    load_barriers_ns: float = math.nan
+    hotspot_ns: Estimate = UNKNOWN  # over Epsilon
     model_ns: Estimate = UNKNOWN
     hotspot_baseline_ns: float = math.nan
     model_baseline_ns: float = math.nan
@@ -79,17 +78,14 @@ def compare_case(
     loop: Loop, rounds: Sequence[Round], readings: Sequence[Mapping[Loop, Reading]], cycle_ns: float
 ) -> Comparison:
     """As in a report, noisy rounds count only where there are too few others."""
-    machine, case, _ = loop
+    machine, case = loop
     sides = (machine, machine.baseline())
     for one in rounds:
         if fault := next(filter(None, (one.faults.get((side, case)) for side in sides)), ""):
             return Comparison(machine, case, "failed", fault)
         if (row := one.models[machine, case])["status"] not in ("ok", "noisy"):
             return Comparison(machine, case, row["status"], f"the model: {row['reason']}")
-    control = Loop(machine, case, True)
-    kinds = (False, True) if control in readings[0] else (False,)
-    needed = [Loop(side, case, is_control) for side in sides for is_control in kinds]
-    quiet = [each for each in readings if all(each[part].is_quiet for part in needed)]
+    quiet = [each for each in readings if all(each[Loop(side, case)].is_quiet for side in sides)]
     rows = [one.models[machine, case] for one in rounds]
     quiet_rows = [row for row in rows if row["status"] == "ok"]
     reasons = []
@@ -100,8 +96,6 @@ def compare_case(
     if len(quiet_rows) < LEAST_QUIET_ROUNDS:
         reasons.append(f"the model's row was ok in {len(quiet_rows)} {lack}")
         quiet_rows = [row for row in rows if row["overhead_cycles"] != ""]
-    loads = [overhead_cycles(each, control) if len(kinds) > 1 else 0 for each in quiet]
-    stores = [overhead_cycles(each, loop) - load for each, load in zip(quiet, loads)]
     baselines = (each[Loop(sides[1], case)].cycles_per_operation for each in quiet)
     model_baselines = [float(row["baseline_cycles_per_op"]) for row in quiet_rows]
     return Comparison(
@@ -110,8 +104,7 @@ def compare_case(
         "noisy" if reasons else "ok",
         "; ".join(reasons),
         cycle_ns,
-        across_processes([cycles * cycle_ns for cycles in stores]),
-        across_processes(loads).mean * cycle_ns if len(kinds) > 1 else math.nan,
+        across_processes([overhead_cycles(each, loop) * cycle_ns for each in quiet]),
         across_processes([float(row["overhead_cycles"]) * cycle_ns for row in quiet_rows]),
         across_processes(list(baselines)).mean * cycle_ns,
         statistics.fmean(model_baselines or [math.nan]) * cycle_ns,

@@ -1,7 +1,7 @@
 """A JVM that runs Driver.java, which times loops on request. The protocol is big-endian binary:
 
     at the start, and after the request -1    a counted string for each case: its fault, if any
-    request: case, is control, nanoseconds    words, the chain's cycles, and four words a slice
+    request: case, nanoseconds                words, the chain's cycles, and four words a slice
 """
 
 import os
@@ -45,7 +45,7 @@ class Machine(NamedTuple):
         properties = {
             "regionBytes": REGION_BYTES,
             "regions": self.collector.name == "g1",
-            "generations": self.collector != EPSILON,
+            "generations": self.collector.tests_generations,
             "narrow": self.oops == "narrow",
         }
         return [
@@ -129,8 +129,8 @@ class Driver:
         texts = [self._read(int.from_bytes(self._read(2))).decode() for _ in self._cases]
         return {case: text for case, text in zip(self._cases, texts) if text}
 
-    def take_turn(self, case: Case, is_control: bool, seconds: float) -> Turn:
-        self._send(struct.pack(">i?q", self._cases.index(case), is_control, round(seconds * 1e9)))
+    def take_turn(self, case: Case, seconds: float) -> Turn:
+        self._send(struct.pack(">iq", self._cases.index(case), round(seconds * 1e9)))
         words, chain_cycles = struct.unpack(">ii", self._read(8))
         table = numpy.frombuffer(self._read(8 * words), ">i8").reshape(-1, 4).astype(float)
         chain_ns, probe_ns, slice_ns, operations = table.T

@@ -12,6 +12,7 @@ from barrierbench.errors import Failure, Refusal
 
 OLDEST_VERSION = 17
 FIRST_WITH_GENERATIONAL_ZGC = 21
+FIRST_WITH_GENERATIONAL_SHENANDOAH = 24
 FIRST_WITH_JEP_522 = 26
 SOURCES = Path(__file__).parent / "java"
 REMEDY = "on Debian, install default-jdk-headless, or name one with --java"
@@ -19,7 +20,9 @@ LIMIT_SECONDS = 120
 # These would add flags that we cannot see.
 HIDDEN_OPTIONS = ("JAVA_TOOL_OPTIONS", "JDK_JAVA_OPTIONS", "_JAVA_OPTIONS")
 
+UNSAFE_FLAG = "--add-exports=java.base/jdk.internal.misc=ALL-UNNAMED"
 SHARED_FLAGS = (
+    UNSAFE_FLAG,
     *"-XX:+UnlockDiagnosticVMOptions -XX:+UnlockExperimentalVMOptions -XX:-UsePerfData".split(),
     # Standard output carries the replies.
     *"-XX:+DisplayVMOutputToStderr -Xlog:disable -Xlog:all=error:stderr".split(),
@@ -30,10 +33,12 @@ SHARED_FLAGS = (
     # C2 at once, and one loop of eight lanes with no safepoint, whatever the barrier's size.
     *"-Xbatch -XX:-TieredCompilation -XX:CompileThreshold=1000 -XX:LoopUnrollLimit=0".split(),
     *"-XX:-UseSuperWord -XX:-UseCountedLoopSafepoints -XX:LoopStripMiningIter=0".split(),
-    *"-XX:CompileCommand=quiet -XX:CompileCommand=blackhole,Kernels::consume".split(),
+    # Or JDK 17 would test Shenandoah's state once, and run a copy of the loop with no barrier.
+    "-XX:-LoopUnswitching",
+    "-XX:CompileCommand=quiet",
     *(
         f"-XX:CompileCommand=dontinline,Kernels::{name}"
-        for name in ("store", "load", "copy", "chain", "throughput")
+        for name in ("store", "copy", "chain", "throughput")
     ),
 )
 # As our kernels are. Where a loop starts can change its time by a third. JDK 17 lacks the first.
@@ -47,12 +52,42 @@ class Collector:
     name: str
     flags: tuple[str, ...]
     model: str = "none"
-    has_load_barrier: bool = False
     absence: str = ""  # why this JDK cannot run it
+    has_load_barrier: bool = False
+    # Whether the driver must put each object in its workload's generation.
+    tests_generations: bool = True
 
 
-EPSILON = Collector("epsilon", ("-XX:+UseEpsilonGC",))
-COLLECTOR_NAMES = ("parallel", "parallel-cond", "g1", "zgc")
+EPSILON = Collector("epsilon", ("-XX:+UseEpsilonGC",), tests_generations=False)
+COLLECTOR_NAMES = ("parallel", "parallel-cond", "g1", "zgc", "shenandoah", "shenandoah-gen")
+
+
+def too_old(what: str, first_version: int, version: int) -> str:
+    return f"{what} needs JDK {first_version}; this is JDK {version}" * (version < first_version)
+
+
+def shenandoah_collectors(version: int) -> list[Collector]:
+    # The model has no narrow form. The rest keep the heuristics from starting a cycle.
+    flags = ["-XX:+UseShenandoahGC", "-XX:-UseCompressedOops", "-XX:ShenandoahLearningSteps=0"]
+    flags += ["-XX:ShenandoahGuaranteedGCInterval=0", "-XX:ShenandoahAllocSpikeFactor=0"]
+    modes = {
+        "shenandoah": ("satb", ""),
+        "shenandoah-gen": (
+            "generational",
+            too_old("generational Shenandoah", FIRST_WITH_GENERATIONAL_SHENANDOAH, version),
+        ),
+    }
+    return [
+        Collector(
+            name,
+            (*flags, f"-XX:ShenandoahGCMode={mode}"),
+            name,
+            absence,
+            has_load_barrier=True,
+            tests_generations=False,
+        )
+        for name, (mode, absence) in modes.items()
+    ]
 
 
 def collectors_of(version: int, region_bytes: int) -> list[Collector]:
@@ -68,14 +103,13 @@ def collectors_of(version: int, region_bytes: int) -> list[Collector]:
         ]
     g1 = ("-XX:+UseG1GC", f"-XX:G1HeapRegionSize={region_bytes}", *GENERATIONAL_FLAGS, *unrefined)
     zgc = ["-XX:+UseZGC", "-XX:+ZCollectionIntervalOnly", *["-XX:+ZGenerational"] * (version < 23)]
-    too_old = f"generational ZGC needs JDK {FIRST_WITH_GENERATIONAL_ZGC}; this is JDK {version}"
+    zgc_absence = too_old("generational ZGC", FIRST_WITH_GENERATIONAL_ZGC, version)
     return [
         Collector("parallel", (*parallel, "-XX:-UseCondCardMark"), "card"),
         Collector("parallel-cond", (*parallel, "-XX:+UseCondCardMark"), "card-cond"),
         Collector("g1", g1, "g1" if version < FIRST_WITH_JEP_522 else "g1-jep522"),
-        Collector(
-            "zgc", tuple(zgc), "zgc", True, too_old * (version < FIRST_WITH_GENERATIONAL_ZGC)
-        ),
+        Collector("zgc", tuple(zgc), "zgc-full", zgc_absence, has_load_barrier=True),
+        *shenandoah_collectors(version),
     ]
 
 
@@ -141,7 +175,7 @@ class Jdk:
     def compile_driver(self, folder: Path) -> None:
         sources = map(str, sorted(SOURCES.glob("*.java")))
         compiler = ("-XX:TieredStopAtLevel=1", "-m", "jdk.compiler/com.sun.tools.javac.Main")
-        done = self._run(*compiler, "-d", str(folder), *sources)
+        done = self._run(*compiler, UNSAFE_FLAG, "-d", str(folder), *sources)
         if done.returncode != 0:
             said = complaint(done.stderr + done.stdout)
             raise Failure(f"'{self.java}' cannot compile Java ({said}); {REMEDY}")

@@ -20,6 +20,7 @@ from barrierbench.explain.flow import cycle_through, loops
 from barrierbench.explain.replay import read_kernels, replay_command
 from barrierbench.explain.tools import Tools, Unavailable
 from barrierbench.jvm.driver import Case, Launcher, Machine, Driver
+from barrierbench.jvm.rounds import Loop, operand_options
 
 COLUMN_CHARACTERS = 56
 HEXADECIMAL_LINE = re.compile(r"^ +0x([0-9a-f]+): ([0-9a-f |]+)$", re.MULTILINE)
@@ -83,6 +84,7 @@ def side_by_side(binary: Binary, launcher: Launcher, machine: Machine, case: Cas
     theirs = c2_code(tools, launcher, machine, case)
     selection = [f"--barrier={machine.collector.model}", f"--workload={case.workload}"]
     selection += [f"--oops={machine.oops}", "--marking=off"]
+    selection += operand_options([Loop(machine, case)])
     row = binary.table(["run", *selection, "--dry-run"])[0]
     replayed = tools.run([*replay_command(binary, selection, row), "--dry-run"])
     kernel = read_kernels(replayed, row).barrier

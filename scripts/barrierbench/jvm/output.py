@@ -10,7 +10,6 @@ from barrierbench.jvm.comparison import (
     TOLERATED_NS,
     TOLERATED_SHARE,
     Comparison,
-    is_tolerated,
     ordered_pairs,
 )
 from barrierbench.results.labels import NO_FIGURE
@@ -39,7 +38,7 @@ def csv_row(each: Comparison) -> Row:
         **interval_cells("model", each.model_ns),
         "difference_ns": number_cell(each.difference_ns),
         "agrees": ("yes" if each.agrees else "no") if each.has_both_figures else "",
-        "load_barriers_ns": number_cell(each.load_barriers_ns),
+        "load_barriers_ns": "",  # kept for readers of release 0.1.0's files
         "hotspot_baseline_ns": number_cell(each.hotspot_baseline_ns),
         "model_baseline_ns": number_cell(each.model_baseline_ns),
         "cycle_ns": number_cell(each.cycle_ns),
@@ -61,8 +60,6 @@ def comparison_line(each: Comparison) -> str:
     if not each.has_both_figures:
         return LINE.format(*names, estimate_text(each.hotspot_ns), NO_FIGURE, "", "~")
     remarks = ["yes" if each.agrees else "NO", *["~"] * (each.status == "noisy")]
-    if not math.isnan(each.load_barriers_ns):
-        remarks.append(f"(loads {each.load_barriers_ns:z.2f})")
     figures = estimate_text(each.hotspot_ns), estimate_text(each.model_ns)
     return LINE.format(*names, *figures, f"{each.difference_ns:+z.3f}", " ".join(remarks))
 
@@ -76,13 +73,6 @@ def summary_lines(comparisons: Sequence[Comparison]) -> Iterator[str]:
         f"The model is within {TOLERATED_SHARE:.0%} or {TOLERATED_NS} ns of HotSpot in {agreeing} "
         f"of {len(measured)} cases ({agreeing / len(measured):.0%})."
     )
-    if with_loads := [each for each in measured if not math.isnan(each.load_barriers_ns)]:
-        for each in with_loads:
-            whole_ns = each.hotspot_ns.mean + each.load_barriers_ns
-            agreeing += is_tolerated(each.model_ns.mean, whole_ns) - each.agrees
-        yield "loads: ZGC's load barriers on the operands, which the model lacks, timed in a loop"
-        yield f"of their own and subtracted; with them in, {agreeing} cases agree. Near zero, they"
-        yield "fitted in that loop's idle slots, and HotSpot's figure may still hold their cost."
     if pairs := list(ordered_pairs(measured)):
         inverted = [pair for pair in pairs if pair[0].model_ns.mean >= pair[1].model_ns.mean]
         yield (

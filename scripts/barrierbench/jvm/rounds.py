@@ -28,7 +28,6 @@ RANDOM_ZGC_EPOCH_OPERATIONS = 1 << 24
 class Loop(NamedTuple):
     machine: Machine
     case: Case
-    is_control: bool = False
 
 
 @dataclass
@@ -63,18 +62,21 @@ def case_of(row: Row) -> Case:
 def epoch_operations(machine: Machine, case: Case) -> int:
     if case.workload != "random":
         return USUAL_EPOCH_OPERATIONS
-    is_zgc = machine.collector.model == "zgc"
+    is_zgc = machine.collector.name == "zgc"
     return RANDOM_ZGC_EPOCH_OPERATIONS if is_zgc else RANDOM_EPOCH_OPERATIONS
 
 
 def loops_of(machines: Sequence[Machine], cases: Sequence[Case]) -> list[Loop]:
-    loops = []
-    for machine in machines:
-        for case in cases:
-            has_control = machine.collector.has_load_barrier and not case.copy_length
-            for is_control in (False, True) if has_control else (False,):
-                loops += [Loop(each, case, is_control) for each in (machine, machine.baseline())]
-    return list(dict.fromkeys(loops))
+    sides = dict.fromkeys(side for machine in machines for side in (machine, machine.baseline()))
+    return [Loop(side, case) for side in sides for case in cases]
+
+
+def operand_options(loops: Sequence[Loop]) -> list[str]:
+    """Java has to load each store's holder and value from an array, so the model does too."""
+    has_loads = (
+        loop.machine.collector.has_load_barrier for loop in loops if not loop.case.copy_length
+    )
+    return ["--operands=loaded"] * any(has_loads)
 
 
 @dataclass(frozen=True)
@@ -109,9 +111,7 @@ class Bench:
             if taken >= TURNS:
                 loops = [loop for loop, seen in readings_of([done])[0].items() if not seen.is_quiet]
             for loop in chance.sample(loops, len(loops)):
-                turn = drivers[loop.machine].take_turn(
-                    loop.case, loop.is_control, self.seconds / TURNS
-                )
+                turn = drivers[loop.machine].take_turn(loop.case, self.seconds / TURNS)
                 done.turns[loop].append(turn)
             if not loops:
                 break
@@ -127,6 +127,7 @@ class Bench:
             workloads = dict.fromkeys(loop.case.workload for loop in loops)
             selection = [f"--barrier={','.join(machines)}", f"--oops={oops}", "--marking=off"]
             selection += [f"--workload={','.join(workloads)}", f"--epoch={epoch}"]
+            selection += operand_options(loops)
             how = [f"--cpus={self.launcher.cpu}", f"--seed={seed}", f"--time={self.seconds:.6f}s"]
             for row in self.binary.table(["run", *selection, *how, "--counters=off"]):
                 done.models[machines[row["barrier"]], case_of(row)] = row

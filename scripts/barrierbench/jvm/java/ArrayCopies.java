@@ -43,7 +43,7 @@ final class ArrayCopies implements Workload {
     }
 
     @Override
-    public int runSlice(boolean isControl) {
+    public int runSlice() {
         int done = 0;
         for (; done < SLICE_OPERATIONS; done += passOperations()) {
             Kernels.copy(target, source, stream);

@@ -51,7 +51,7 @@ final class Driver {
         sendVerdict(replies, heap, workloads, collections);
         DataInputStream requests = new DataInputStream(System.in);
         for (int index; (index = requests.readInt()) >= 0;) {
-            int words = takeTurn(workloads[index], requests.readBoolean(), requests.readLong());
+            int words = takeTurn(workloads[index], requests.readLong());
             replies.writeInt(words);
             replies.writeInt(CHAIN_CYCLES);
             for (int word = 0; word < words; word++) {
@@ -71,7 +71,6 @@ final class Driver {
         int[] ranges = {0, 0, 4, 4, 5, 64, 0, 1, 4, 8, 8, 8};
         for (int call = 0; call < WARMING_CALLS; call++) {
             Kernels.store(pairs, 0, pairs.length);
-            Kernels.load(pairs, 0, pairs.length);
             Kernels.copy(copies, nodes, ranges);
             chained = Kernels.chain(chained, call, call + 1, 16);
             Kernels.throughput(PROBE_WORDS, 2, call, 1);
@@ -79,8 +78,7 @@ final class Driver {
         warmTimingCode(workloads);
         // A whole pass can take a path that makes HotSpot discard that code, so it is warmed again.
         for (Workload workload : workloads) {
-            takeTurn(workload, false, 0);
-            takeTurn(workload, true, 0);
+            takeTurn(workload, 0);
         }
         warmTimingCode(workloads);
     }
@@ -88,32 +86,32 @@ final class Driver {
     /** In turn, so that C2 sees every workload before it compiles the code between the kernels. */
     private static void warmTimingCode(Workload[] workloads) {
         for (int call = 0; call < WARMING_CALLS; call++) {
-            timeSlice(workloads[call / 2 % workloads.length], call % 2 == 0, 0);
+            timeSlice(workloads[call % workloads.length], 0);
         }
     }
 
     /** For each slice: the chain's, the throughput probe's and its own time, and its operations. */
-    private static int takeTurn(Workload workload, boolean isControl, long nanoseconds) {
+    private static int takeTurn(Workload workload, long nanoseconds) {
         for (int done = 0; done < 2 * workload.passOperations();) {
-            done += workload.runSlice(isControl);
+            done += workload.runSlice();
         }
         long deadline = System.nanoTime() + nanoseconds;
         int words = 0;
         do {
-            timeSlice(workload, isControl, words);
+            timeSlice(workload, words);
             words += 4;
         } while (words < SLICES.length && (words < 64 || System.nanoTime() < deadline));
         return words;
     }
 
-    private static void timeSlice(Workload workload, boolean isControl, int word) {
+    private static void timeSlice(Workload workload, int word) {
         long empty = System.nanoTime();
         long start = System.nanoTime();
         chained = Kernels.chain(chained, start, empty, CHAIN_ITERATIONS);
         long chainEnd = System.nanoTime();
         Kernels.throughput(PROBE_WORDS, THROUGHPUT_ITERATIONS, word, 1);
         long probeEnd = System.nanoTime();
-        int operations = workload.runSlice(isControl);
+        int operations = workload.runSlice();
         long end = System.nanoTime();
         long clockNanoseconds = start - empty;
         SLICES[word] = chainEnd - start - clockNanoseconds;

@@ -90,15 +90,11 @@ final class FieldStores implements Workload {
     }
 
     @Override
-    public int runSlice(boolean isControl) {
+    public int runSlice() {
         int done = 0;
         while (done < SLICE_OPERATIONS) {
             int stop = Math.min(end, cursor + 2 * SLICE_OPERATIONS);
-            if (isControl) {
-                Kernels.load(stream, cursor, stop);
-            } else {
-                Kernels.store(stream, cursor, stop);
-            }
+            Kernels.store(stream, cursor, stop);
             done += (stop - cursor) / 2;
             cursor = stop < end ? stop : begin;
         }

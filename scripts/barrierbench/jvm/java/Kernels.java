@@ -1,3 +1,5 @@
+import jdk.internal.misc.Unsafe;
+
 /**
  * The timed loops, with the eight lanes of kernels/loops.h. C2 is told not to unroll or inline
  * them. Node is final, so no store needs a type check.
@@ -5,6 +7,8 @@
 final class Kernels {
     static final int LANES = 8;
     static final int COPY_WORDS = 3;
+    private static final Unsafe UNSAFE = Unsafe.getUnsafe();
+    private static final long NUMBER_OFFSET = UNSAFE.objectFieldOffset(Node.class, "number");
 
     private Kernels() {
     }
@@ -12,38 +16,25 @@ final class Kernels {
     /** The stream holds pairs of an object and a value. */
     static void store(Node[] stream, int from, int to) {
         for (int word = from; word < to; word += 2 * LANES) {
-            stream[word].reference = stream[word + 1];
-            stream[word + 2].reference = stream[word + 3];
-            stream[word + 4].reference = stream[word + 5];
-            stream[word + 6].reference = stream[word + 7];
-            stream[word + 8].reference = stream[word + 9];
-            stream[word + 10].reference = stream[word + 11];
-            stream[word + 12].reference = stream[word + 13];
-            stream[word + 14].reference = stream[word + 15];
+            nonNull(stream[word]).reference = stream[word + 1];
+            nonNull(stream[word + 2]).reference = stream[word + 3];
+            nonNull(stream[word + 4]).reference = stream[word + 5];
+            nonNull(stream[word + 6]).reference = stream[word + 7];
+            nonNull(stream[word + 8]).reference = stream[word + 9];
+            nonNull(stream[word + 10]).reference = stream[word + 11];
+            nonNull(stream[word + 12]).reference = stream[word + 13];
+            nonNull(stream[word + 14]).reference = stream[word + 15];
         }
     }
 
-    /** The same loads, and a store of a number: it has load barriers and no store barrier. */
-    static void load(Node[] stream, int from, int to) {
-        for (int word = from; word < to; word += 2 * LANES) {
-            touch(stream[word], stream[word + 1]);
-            touch(stream[word + 2], stream[word + 3]);
-            touch(stream[word + 4], stream[word + 5]);
-            touch(stream[word + 6], stream[word + 7]);
-            touch(stream[word + 8], stream[word + 9]);
-            touch(stream[word + 10], stream[word + 11]);
-            touch(stream[word + 12], stream[word + 13]);
-            touch(stream[word + 14], stream[word + 15]);
-        }
-    }
-
-    private static void touch(Node object, Node value) {
-        consume(value);
-        object.number = 1;
-    }
-
-    /** C2 is told to make this a use of the value that has no instruction. */
-    private static void consume(Node value) {
+    /**
+     * The read leaves no instruction, but makes C2 take the holder to be non-null, as the model
+     * does. A null check is free in Epsilon's loop, where the store traps, but is one more branch
+     * under any barrier that branches. Being opaque, the read also keeps the lanes in order.
+     */
+    private static Node nonNull(Node holder) {
+        UNSAFE.getIntOpaque(holder, NUMBER_OFFSET);
+        return holder;
     }
 
     /** The stream holds a first index, a first source index and a count for each copy. */

@@ -5,8 +5,8 @@ interface Workload {
     /** After the old objects have been promoted. */
     void allocateYoung(Heap heap);
 
-    /** Runs a slice, without reference stores if it is the control, and counts its operations. */
-    int runSlice(boolean isControl);
+    /** Runs a slice, and counts its operations. */
+    int runSlice();
 
     int passOperations();
 
