@@ -1,7 +1,7 @@
 //! barrierbench's `field` workload on one thread, written with Rust's own Arc.
 //!
-//! Usage: arc SLICES. Prints the overhead of an assignment over a plain store, in nanoseconds: the
-//! median over that many pairs of slices, and the quartiles.
+//! Usage: arc. Prints a line for each pair of slices: the nanoseconds of an assignment, and of a
+//! plain store.
 
 use std::cell::UnsafeCell;
 use std::sync::Arc;
@@ -11,6 +11,7 @@ const LANES: usize = 8;
 const HOLDERS: usize = 224; // as in a working set of 16K
 const DISTANCES: [usize; 2] = [10, 23]; // from a holder to its value, in each half of a pass
 const PASSES_PER_SLICE: usize = 18; // about 8,192 stores
+const SLICES: usize = 4000;
 
 /// With its two counts it takes 32 bytes, as barrierbench's objects do.
 #[derive(Default)]
@@ -66,8 +67,6 @@ fn nanoseconds_per_store(kernel: fn(&[[Store; LANES]]), stream: &[[Store; LANES]
 }
 
 fn main() {
-    let argument = std::env::args().nth(1);
-    let slices: usize = argument.and_then(|text| text.parse().ok()).expect("usage: arc SLICES");
     let nodes: Vec<Arc<Node>> = (0..HOLDERS).map(|_| Arc::default()).collect();
     let half = HOLDERS / 2;
     let store_at = |position: usize| -> Store {
@@ -79,13 +78,11 @@ fn main() {
     let stream: Vec<[Store; LANES]> = (0..DISTANCES.len() * HOLDERS / LANES)
         .map(|step| std::array::from_fn(|lane| store_at(step * LANES + lane)))
         .collect();
-    let mut overheads: Vec<f64> = (0..slices)
-        .map(|_| {
-            nanoseconds_per_store(assign_arcs, &stream)
-                - nanoseconds_per_store(store_plainly, &stream)
-        })
+    let kernels: [fn(&[[Store; LANES]]); 2] = [assign_arcs, store_plainly];
+    let times: Vec<[f64; 2]> = (0..SLICES)
+        .map(|_| kernels.map(|kernel| nanoseconds_per_store(kernel, &stream)))
         .collect();
-    overheads.sort_by(f64::total_cmp);
-    let quartile = |number: usize| overheads[slices * number / 4];
-    println!("{:.2} {:.2} {:.2}", quartile(2), quartile(1), quartile(3));
+    for [whole, plain] in times {
+        println!("{whole} {plain}");
+    }
 }
