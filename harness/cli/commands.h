@@ -49,7 +49,8 @@ void bb_plan_counters(const struct bb_options *options, struct bb_counter_plan *
 struct bb_measurement {
     const struct bb_experiment *experiments;
     size_t count;
-    double limit_seconds; /* zero for none */
+    struct bb_cases *cases; /* those of the experiments, if they are barriers' */
+    double limit_seconds;   /* zero for none */
     bool needs_complete_build;
     bb_case_columns *case_columns;
     void (*print_table)(FILE *, struct bb_jobs, const struct bb_provenance *);

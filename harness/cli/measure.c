@@ -2,6 +2,7 @@
 #include "harness/cli/benchmark_flags.h"
 #include "harness/cli/commands.h"
 #include "harness/cli/complete_build.h"
+#include "harness/cli/source_options.h"
 #include "harness/cli/values.h"
 #include "harness/measure/round.h"
 #include "harness/output/terminal.h"
@@ -177,10 +178,14 @@ int bb_measure(struct bb_options *options, const struct bb_measurement *measurem
                 save_csv(options, measurement, jobs, &provenance) ? BB_EXIT_OK : BB_EXIT_FAILED;
         } else if (measurement->needs_complete_build) {
             bb_restart_in_complete_build(options);
-        } else if (report_missing_counters(options, &counters)) {
-            status = run_jobs(options, measurement, jobs, &provenance, table_is_wanted);
         } else {
-            status = BB_EXIT_FAILED;
+            /* This takes seconds, so it comes after every quick reason to refuse. */
+            if (measurement->cases) {
+                bb_prepare_replays(measurement->cases);
+            }
+            status = report_missing_counters(options, &counters)
+                         ? run_jobs(options, measurement, jobs, &provenance, table_is_wanted)
+                         : BB_EXIT_FAILED;
         }
     }
     free(jobs.items);

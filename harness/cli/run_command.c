@@ -67,10 +67,6 @@ int bb_command_run(struct bb_options *options) {
         experiments[index] = bb_case_experiment(&cases.items[index], &options->topology);
         needs_complete_build |= bb_case_needs_complete_build(&cases.items[index]);
     }
-    /* If it needs that, this process is about to start again. */
-    if (!needs_complete_build && !options->dry_run) {
-        bb_prepare_replays(&cases);
-    }
     bool is_default_run = bb_selection_is_empty(&options->selection) && options->seconds == 0 &&
                           !options->benchmark.has_filter &&
                           options->benchmark.library.repetitions == 0;
@@ -81,6 +77,7 @@ int bb_command_run(struct bb_options *options) {
         bb_measure(options, &(struct bb_measurement){
                                 .experiments = experiments,
                                 .count = cases.count,
+                                .cases = &cases,
                                 .limit_seconds = is_default_run ? default_run_seconds : 0,
                                 .needs_complete_build = needs_complete_build,
                                 .case_columns = bb_barrier_case_columns,
