@@ -18,13 +18,19 @@ enum {
     SLICE_OPERATIONS = 8192
 };
 
+static bool is_trace(const struct bb_case *item) {
+    return item->workload == &bb_trace_workload;
+}
+
 struct bb_text bb_case_name(const struct bb_case *item) {
     struct bb_text name = bb_format(
         "%s/%s/%s", item->barrier->name,
         bb_axis_value_text(BB_AXIS_IMPL, item->values[BB_AXIS_IMPL]).chars, item->workload->name);
     for (enum bb_axis axis = BB_AXIS_WORKING_SET; axis < BB_AXES; axis++) {
         int64_t value = item->values[axis];
-        if (value != BB_NOT_APPLICABLE && value != bb_axes[axis].usual) {
+        /* A replay's regions are the program's, unless a size is given. */
+        bool has_usual = axis != BB_AXIS_REGION_SIZE || !is_trace(item);
+        if (value != BB_NOT_APPLICABLE && !(has_usual && value == bb_axes[axis].usual)) {
             bb_append(&name, "/%s:%s", bb_axes[axis].option, bb_axis_value_text(axis, value).chars);
         }
     }
@@ -44,10 +50,6 @@ unsigned bb_case_cpu_count(const struct bb_case *item) {
 
 bool bb_case_has_own_layout(const struct bb_case *item) {
     return item->barrier->counting && item->workload->plan_cells;
-}
-
-static bool is_trace(const struct bb_case *item) {
-    return item->workload == &bb_trace_workload;
 }
 
 enum bb_loop bb_case_loop(const struct bb_case *item) {

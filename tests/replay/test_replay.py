@@ -125,3 +125,9 @@ def test_bad_input_is_refused(barrierbench, tmp_path, arguments, cause):
     shutil.copy(LRU, tmp_path)
     done = barrierbench.run(*arguments.format(folder=tmp_path).split())
     assert done.returncode == 2 and cause in done.stderr
+
+
+def test_a_given_region_size_is_in_the_name_even_if_it_is_the_usual_one(barrierbench):
+    call = "--trace h2 --barrier g1 --marking off --dry-run".split()
+    assert "region-size" not in barrierbench.run(*call).stdout
+    assert "/region-size:1M" in barrierbench.run(*call, "--region-size=1M").stdout
