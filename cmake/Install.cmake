@@ -33,8 +33,8 @@ if(PROJECT_IS_TOP_LEVEL)
   set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
   set(CPACK_DEBIAN_PACKAGE_SECTION devel)
   set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
-  set(CPACK_DEBIAN_PACKAGE_DEPENDS
-    "python3 (>= 3.11), python3-numpy, python3-scipy, python3-matplotlib, python3-jinja2, python3-tqdm")
+  string(JOIN ", python3-" CPACK_DEBIAN_PACKAGE_DEPENDS "python3 (>= 3.11)"
+    numpy scipy matplotlib jinja2 markupsafe tqdm)
   set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "binutils, valgrind, llvm, gcc, libc6-dev, pkgconf, libasm-java")
   set(CPACK_DEBIAN_PACKAGE_SUGGESTS
     "default-jdk-headless, parallel, rsync, openssh-client, slurm-client, bash-completion")
