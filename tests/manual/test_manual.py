@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from plug_in_builds import ROOT, YOUNG_CARD, compiled
+from plug_in_builds import ROOT, YOUNG_CARD, compiled, edited
 
 pytestmark = pytest.mark.suite("manual")
 
@@ -30,6 +30,7 @@ def unless_given(option, value):
 if command == "sweep":
     is_short = words[1] not in ("full", "numa", "contention", "reference")
     words += ["--time=1ms", "--repeats=1"] if is_short else []
+    words[1] = "brief/quick.toml" if words[1] == "quick" else words[1]
     if not is_short and "--dry-run" not in words:
         words = [w for w in words if not re.match("--(slurm|nodelist|constraint|sbatch)", w)]
         words += ["--dry-run"]
@@ -63,6 +64,10 @@ def checkout(barrierbench, tmp_path_factory):
         Path(barrierbench.path).with_name("barrierbench.pc")
     )
     (folder / "examples").symlink_to(ROOT / "examples")
+    (folder / "brief").mkdir()
+    (folder / "brief/quick.toml").write_text(
+        edited((ROOT / "configs/quick.toml").read_text(), ('"all"', '["card", "satb"]'))
+    )
     compiled(barrierbench, folder / "my.so", YOUNG_CARD)
     return folder
 

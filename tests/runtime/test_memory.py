@@ -1,20 +1,26 @@
 """Memory stays within twice the working set plus 200 MiB, and does not grow with time."""
 
-import os
 import subprocess
+import sys
 
 import pytest
 
 pytestmark = pytest.mark.suite("exhaustive")
 
 
+# A child's peak starts at the size of its parent, so it needs a smaller parent than pytest.
+SMALL_PARENT = """
+import resource, subprocess, sys
+subprocess.run(sys.argv[1:], check=True)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
+
+
 def peak_mib(barrierbench, line):
     command = [barrierbench.path, *line.split(), "--counters", "off"]
-    process = subprocess.Popen(command, stdout=subprocess.PIPE, text=True)
-    table = process.stdout.read()
-    _, status, usage = os.wait4(process.pid, 0)
-    assert status == 0 and "skipped" not in table
-    return usage.ru_maxrss / 1024
+    said = subprocess.check_output([sys.executable, "-Sc", SMALL_PARENT, *command], text=True)
+    assert "skipped" not in said
+    return int(said.split()[-1]) / 1024
 
 
 @pytest.mark.parametrize("barrier", ["g1-jep522 --marking on", "rc-atomic"])
