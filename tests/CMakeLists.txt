@@ -22,6 +22,11 @@ barrierbench_stand_in(findings_test fopen)
 barrierbench_stand_in(huge_pages_test fopen)
 barrierbench_stand_in(known_work_test getpagesize)
 
+# Their barriers are never timed, so they need no kernels of their own.
+foreach(subject counting promises tracing)
+  target_compile_definitions(broken_${subject}_test PRIVATE BB_SHARE_ALL_KERNELS)
+endforeach()
+
 add_test(NAME verify_all COMMAND barrierbench verify --barrier all --time 0.2s)
 set_tests_properties(verify_all PROPERTIES LABELS verify TIMEOUT 900)
 
