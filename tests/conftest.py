@@ -1,7 +1,13 @@
 import os
+import signal
 
 import pytest
 from executable import Binary
+
+
+def pytest_configure():
+    # A background job ignores Ctrl-C, and so would the commands that the tests interrupt.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def pytest_addoption(parser):
