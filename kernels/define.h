@@ -39,15 +39,21 @@ bb_lacks_store_or_copy(void);
 #define BB_SHARE_ALL_KERNELS 0
 #endif
 
-/* Or only the allocating workloads, but for their plain assembly build. */
+/* Or every loop after `copy`, but for the common kernel that replays. */
+#ifndef BB_SHARE_RARE_LOOPS
+#define BB_SHARE_RARE_LOOPS 0
+#endif
+
+/* Or those loops, but for their plain assembly build. */
 #ifndef BB_SHARE_MOST_PROGRAMS
 #define BB_SHARE_MOST_PROGRAMS 0
 #endif
 
 #define BB_IS_TIMED(build, loop) ((build) != BB_BUILD_COUNTING && (loop) != BB_LOOP_COMMANDS)
 
-#define BB_IS_SHARED(build, loop)                         \
-    (!BB_IS_TIMED(build, loop) || BB_SHARE_ALL_KERNELS || \
+#define BB_IS_SHARED(traits, build, form, loop)                                                    \
+    (!BB_IS_TIMED(build, loop) || BB_SHARE_ALL_KERNELS ||                                          \
+     (BB_SHARE_RARE_LOOPS && (loop) > BB_LOOP_COPY && !BB_IS_COMMON(traits, build, form, loop)) || \
      (BB_SHARE_MOST_PROGRAMS && (loop) > BB_LOOP_COPY && (build) != BB_BUILD_ASM))
 
 #define BB_IS_COMMON(traits, build, form, loop)                                     \
@@ -146,7 +152,7 @@ size_t bb_left_out_kernel(struct bb_thread *thread, struct bb_stream *stream, si
             bb_lacks_store_or_copy(); \
             return 0; \
         } \
-        if (BB_IS_SHARED(build, loop)) { \
+        if (BB_IS_SHARED(traits, build, form, loop)) { \
             return bb_run_shared(thread, stream, operations, &(fast_paths), \
                                  BB_MODE(traits, build, form), loop); \
         } \

@@ -1,4 +1,6 @@
 # shellcheck shell=bash
-# The tests that cross every barrier with every workload or exit, or that need long runs.
-use_plain_build
+# Every kernel's machine code, and the tests that cross every barrier with every workload or exit, or
+# that need long runs.
+use_complete_build
+run_tests complete --tests-regex 'accesses|equivalence|hooks|verify_all|test_disassembly'
 run_marked_tests

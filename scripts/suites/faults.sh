@@ -1,4 +1,4 @@
 # shellcheck shell=bash
 # How much `verify` catches: the broken plug-ins over many seeds, and mutants of the built-in barriers.
-use_plain_build
+use_complete_build
 run_marked_tests

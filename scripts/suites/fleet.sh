@@ -10,5 +10,5 @@ export FLEET_SERVERS=$root/build-test/fleet-servers
 unpack_packages "$(uname -m)" "$FLEET_SERVERS" openssh-server munge libmunge2 slurmctld slurmd \
     slurm-client slurm-wlm-basic-plugins
 
-use_plain_build
+use_complete_build
 run_marked_tests

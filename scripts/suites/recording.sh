@@ -7,5 +7,5 @@ for version in 21 25; do
     once "jdk-$version" conda_packages "$root/build-test/jdk-$version" "openjdk=$version"
     export "JAVA_$version=$root/build-test/jdk-$version/bin/java"
 done
-use_plain_build
+use_complete_build
 run_marked_tests

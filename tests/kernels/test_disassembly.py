@@ -184,8 +184,11 @@ SLOW_PATHS = set(
 # In the allocating workloads, only alignment and calls are checked.
 LOOPS = ("field", "array", "copy")
 HOOK_LOOPS = ("overlap", "cas", "load", "weak")
-if b"-DBB_SHARE_MOST_PROGRAMS" in Path(os.environ["BARRIERBENCH"]).read_bytes():
+IMAGE = Path(os.environ["BARRIERBENCH"]).read_bytes()
+if b"-DBB_SHARE_MOST_PROGRAMS" in IMAGE:
     KERNELS = {name: k for name, k in KERNELS.items() if k.loop in LOOPS or k.variant == "asm"}
+if b"-DBB_SHARE_RARE_LOOPS" in IMAGE:
+    KERNELS = {name: k for name, k in KERNELS.items() if k.loop in LOOPS}
 
 # Moves, address arithmetic and padding; then what ends a turn.
 PLAIN = re.compile(r"(mov|lea|add|shl|lsl|ubfiz|ldu?r|ldp|stu?r|stp) |.*nop|xchg ax,ax")
@@ -432,6 +435,7 @@ def test_the_baseline_does_not_pass_for_a_barrier(barrier, loop):
         ("overlap", "g1", "none"),
     ],
 )
+@pytest.mark.suite("exhaustive")
 def test_a_hook_of_another_barrier_is_noticed(loop, barrier, other):
     assert list(faults(replace(KERNELS[f"bb_kernel_{other}_{loop}_asm"], barrier=barrier)))
 
