@@ -89,26 +89,37 @@ static void restore(struct bb_store_sorter *sorter) {
     }
 }
 
-void bb_sort_first_stores(struct bb_store_sorter *sorter) {
-    restore(sorter);
-    sorter->first = (size_t)(sorter->stream->cursor - sorter->stream->begin) / sorter->store_bytes;
-    uint32_t starts[GRANULE_SIZES + 2] = {0};
-    for (size_t index = 0; index < sorter->count; index++) {
-        memcpy(set_aside(sorter, index), in_stream(sorter, index), sorter->store_bytes);
-        sorter->places[index] = count_repeats(sorter, granule_of(sorter, index));
+/* A counting sort. On entry, `places` has each store's number of repeats. */
+static void sort_window(struct bb_store_sorter *sorter, size_t first, size_t end) {
+    uint32_t starts[GRANULE_SIZES + 2] = {(uint32_t)first};
+    for (size_t index = first; index < end; index++) {
         starts[sorter->places[index] + 1]++;
     }
     for (size_t repeats = 1; repeats <= GRANULE_SIZES; repeats++) {
         starts[repeats] += starts[repeats - 1];
     }
-    for (size_t index = 0; index < sorter->count; index++) {
-        uint32_t repeats = sorter->places[index];
-        size_t granule = granule_of(sorter, index);
-        for (size_t size = 0; size < GRANULE_SIZES - repeats; size++) {
-            sorter->seen[size][(granule >> size) / 8] = 0;
-        }
-        sorter->places[index] = sorter->sorts ? starts[repeats]++ : (uint32_t)index;
+    for (size_t index = first; index < end; index++) {
+        uint32_t place = starts[sorter->places[index]]++;
+        sorter->places[index] = sorter->sorts ? place : (uint32_t)index;
         memcpy(in_stream(sorter, sorter->places[index]), set_aside(sorter, index),
                sorter->store_bytes);
+    }
+}
+
+void bb_sort_first_stores(struct bb_store_sorter *sorter) {
+    restore(sorter);
+    sorter->first = (size_t)(sorter->stream->cursor - sorter->stream->begin) / sorter->store_bytes;
+    for (size_t index = 0; index < sorter->count; index++) {
+        memcpy(set_aside(sorter, index), in_stream(sorter, index), sorter->store_bytes);
+        sorter->places[index] = count_repeats(sorter, granule_of(sorter, index));
+    }
+    for (size_t index = 0; index < sorter->count; index++) {
+        size_t granule = granule_of(sorter, index);
+        for (size_t size = 0; size < GRANULE_SIZES - sorter->places[index]; size++) {
+            sorter->seen[size][(granule >> size) / 8] = 0;
+        }
+    }
+    for (size_t first = 0; first < sorter->count; first += BB_SORTED_WINDOW_STORES) {
+        sort_window(sorter, first, bb_min(first + BB_SORTED_WINDOW_STORES, sorter->count));
     }
 }

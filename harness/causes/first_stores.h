@@ -1,11 +1,16 @@
 /* Many barriers branch on whether a store is the epoch's first to its card, object or other
- * granule. Where stores fall at random, no predictor can tell. This orders one epoch's field stores
- * so that, for every size of granule, all the first stores come before all the others. Each store
- * is still the first or not, as it was, and so takes the same path. */
+ * granule. Where stores fall at random, no predictor can tell. This orders each window of an
+ * epoch's field stores so that, for every size of granule, the first stores come before the others.
+ * Each store is still the first or not, as it was, and so takes the same path. */
 #ifndef BB_HARNESS_CAUSES_FIRST_STORES_H
 #define BB_HARNESS_CAUSES_FIRST_STORES_H
 
 #include "harness/workloads/workload.h"
+
+/* No store moves further than this, so the caches see much the same order as before. */
+enum {
+    BB_SORTED_WINDOW_STORES = 1024
+};
 
 struct bb_store_sorter;
 

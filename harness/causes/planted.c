@@ -8,18 +8,20 @@ enum plant {
     FENCE,
     ATOMICS,
     BRANCHES,
-    TABLE,
+    NEAR_TABLE,
+    FAR_TABLE,
     COUNTER,
     CALL
 };
 
 const struct bb_plant bb_plants[BB_PLANTS] = {
-    [FENCE] = {"fence", BB_CAUSE_FENCE, "mixed"},
-    [ATOMICS] = {"atomics", BB_CAUSE_FENCE, "field"},
-    [BRANCHES] = {"branches", BB_CAUSE_BRANCHES, "mixed"},
-    [TABLE] = {"table", BB_CAUSE_SIDE_TABLE, "random"},
-    [COUNTER] = {"counter", BB_CAUSE_SHARING, "shared-object"},
-    [CALL] = {"call", BB_CAUSE_SLOW_PATH, "field"},
+    [FENCE] = {"fence", BB_CAUSE_FENCE, "mixed", false},
+    [ATOMICS] = {"atomics", BB_CAUSE_FENCE, "field", false},
+    [BRANCHES] = {"branches", BB_CAUSE_BRANCHES, "mixed", false},
+    [NEAR_TABLE] = {"near-table", BB_CAUSE_SIDE_TABLE, "random", true},
+    [FAR_TABLE] = {"far-table", BB_CAUSE_SIDE_TABLE, "random", false},
+    [COUNTER] = {"counter", BB_CAUSE_SHARING, "shared-object", false},
+    [CALL] = {"call", BB_CAUSE_SLOW_PATH, "field", false},
 };
 
 enum {
@@ -85,7 +87,7 @@ BB_INLINE void store_with_plant(struct bb_context context, struct bb_write write
     bb_count_exit(context, "stored");
     if (planting->plant == BRANCHES) {
         branch_on_kind(context, planting, write);
-    } else if (planting->plant == TABLE) {
+    } else if (planting->plant == NEAR_TABLE || planting->plant == FAR_TABLE) {
         uintptr_t address =
             choose(planting, object, context.constants.young_base) + planting->entry;
         planting->entry =

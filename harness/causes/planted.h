@@ -9,10 +9,11 @@ struct bb_plant {
     const char *name;
     enum bb_cause cause;
     const char *workload;
+    bool fits_l2; /* in place of the workload's usual working set */
 };
 
 enum {
-    BB_PLANTS = 6
+    BB_PLANTS = 7
 };
 
 extern const struct bb_plant bb_plants[BB_PLANTS];

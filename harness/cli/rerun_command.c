@@ -7,6 +7,10 @@
 #include "harness/cli/values.h"
 #include "support/memory.h"
 
+enum {
+    SMALLEST_L2_BYTES = 256 << 10
+};
+
 static void write_columns(struct bb_csv *csv, const struct bb_job *job) {
     const struct bb_rerun *rerun = job->experiment->spec;
     const struct bb_plant *plant = bb_plant_of(&rerun->item);
@@ -50,6 +54,10 @@ static size_t plan_plants(struct bb_options *options, struct bb_rerun *reruns) {
                            &options->selection.workloads);
         struct bb_cases cases = bb_expand_or_refuse(options);
         struct bb_case *item = &cases.items[0];
+        if (bb_plants[plant].fits_l2) {
+            item->values[BB_AXIS_WORKING_SET] =
+                (int64_t)bb_max(options->topology.l2_bytes / 2, SMALLEST_L2_BYTES);
+        }
         bb_plant_in(item, plant, false);
         reruns[count++] = (struct bb_rerun){*item, .roles = {"without:plant"}};
         bb_plant_in(item, plant, true);

@@ -2,6 +2,7 @@
 
 import math
 import os
+import re
 
 import pytest
 from plug_in_builds import YOUNG_CARD, compiled, edited
@@ -55,6 +56,7 @@ def test_causes_and_remainder_add_up_and_a_shared_control_counts_twice():
         ("fence", dict(overhead_cycles_high="", reason="no figure: busy"), "has no figure"),
         ("sharing", dict(exits="fast=0.95 slow=0.05"), "changed 5% of the barrier's exits"),
         ("branches", dict(baseline_cycles_per_op=3), "from 2.0 to 3.0"),
+        ("side_table", dict(overhead_cycles=12, overhead_cycles_high=12.3), "added 3.0 cycles"),
         ("slow_path", dict(slow_path_per_op=0.05), "needs its calls"),
     ],
 )
@@ -105,7 +107,9 @@ def measured_causes(result):
     """A busy machine may leave a cause with no figure, but no cause is empty with no reason."""
     empty = {cause for cause in CAUSES if not result[f"cause_{cause}_cycles"]}
     assert all(f"no {cause}: " in result["cause_notes"] for cause in empty)
-    return set(CAUSES) - {c for c in empty if f"no {c}: the rerun has" not in result["cause_notes"]}
+    by_chance = "no {}: (the rerun has|taking it away added|the new order)"
+    notes = result["cause_notes"]
+    return set(CAUSES) - {each for each in empty if not re.search(by_chance.format(each), notes)}
 
 
 def test_each_case_gets_the_causes_that_it_can_have(barrierbench, tmp_path):
@@ -180,5 +184,5 @@ def test_a_plug_in_is_patched_and_its_statics_are_noticed(barrierbench, tmp_path
 def test_tuning_reruns_every_plant(barrierbench):
     checks = barrierbench.rows("tuning --part causes")
     first = {check["case"]: check["against"] for check in reversed(checks)}
-    assert len(first) == 6 and set(first.values()) == set(CAUSES)
+    assert len(first) == 7 and set(first.values()) == set(CAUSES)
     assert any(check["against"] != first[check["case"]] for check in checks)

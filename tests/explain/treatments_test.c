@@ -11,8 +11,8 @@
 
 enum {
     HEAP_BYTES = 1 << 20,
-    STORES = 1024,
-    EPOCH_STORES = 600
+    STORES = 4 * BB_SORTED_WINDOW_STORES,
+    EPOCH_STORES = 5 * BB_SORTED_WINDOW_STORES / 2
 };
 
 /* Nothing here follows a reference, so the heap needs only its addresses. */
@@ -52,8 +52,8 @@ TEST(first_stores_come_first_for_every_granule_and_stay_first) {
     struct store stores[STORES];
     struct bb_random random = {1};
     for (size_t index = 0; index < STORES; index++) {
-        original[index] =
-            (struct store){(uintptr_t)heap.base + 32 * bb_random_below(&random, 2048), index};
+        original[index] = (struct store){
+            (uintptr_t)heap.base + 32 * bb_random_below(&random, HEAP_BYTES / 32), index};
     }
     for (int sorts = 0; sorts < 2; sorts++) {
         memcpy(stores, original, sizeof stores);
@@ -68,8 +68,9 @@ TEST(first_stores_come_first_for_every_granule_and_stay_first) {
                 bool expected[STORES] = {0};
                 bool found[STORES] = {0};
                 size_t changes = find_firsts(original, start, shift, expected);
-                assert_true(changes > 1);
-                assert_int_equal(find_firsts(stores, start, shift, found), sorts ? 1 : changes);
+                size_t changes_left = find_firsts(stores, start, shift, found);
+                /* One within each of the three windows, and one between each two. */
+                assert_true(changes > 5 && (sorts ? changes_left <= 5 : changes_left == changes));
                 assert_memory_equal(found, expected, sizeof found);
             }
         }

@@ -28,6 +28,7 @@ STALLS = "stall_cycles"
 MOST_CHANGED_EXITS_SHARE = 0.01
 MOST_CHANGED_BASELINE_SHARE = 0.25
 MOST_REMAINING_CALLS_SHARE = 0.1
+MOST_ADDED_SHARE = 0.05
 
 
 def number(row: Row, column: str) -> float:
@@ -148,7 +149,10 @@ def amount_of(cause: str, by_role: Mapping[str, Row]) -> Amount:
             raise Unavailable(f"the rerun has {row['reason']}")
     if cause == "branches":
         require_same_baseline(control, treated)
-    return Amount((control,), (treated,))
+    amount = Amount((control,), (treated,))
+    if amount.interval[1] < -MOST_ADDED_SHARE * abs(number(control, "overhead_cycles")):
+        raise Unavailable(f"taking it away added {-amount.cycles:.1f} cycles, by some side effect")
+    return amount
 
 
 def rows_by_role(reruns: Iterable[Row]) -> dict[str, Row]:
