@@ -142,6 +142,10 @@ size_t bb_left_out_kernel(struct bb_thread *thread, struct bb_stream *stream, si
             thread, thread->constants, BB_MODE(traits, build, form), &(fast_paths), NULL}; \
         if (((traits) & BB_HOISTS_MARKING_TEST) && thread->satb_queue.active) { \
             context.mode.marking = true; \
+            size_t index_bytes = thread->satb_queue.index_bytes; \
+            if ((traits) & BB_HOLDS_SATB_INDEX) { \
+                context.constants.own[1] = (uintptr_t)&index_bytes; \
+            } \
             return bb_loop_##loop_name(context, stream, operations); \
         } \
         return bb_loop_##loop_name(context, stream, operations); \

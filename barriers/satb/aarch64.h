@@ -18,6 +18,17 @@ marking:
     return true;
 }
 
+/* The caller has the new index in a register. */
+BB_INLINE void bb_asm_queue_push_at(struct bb_queue *queue, size_t index_bytes, void *entry) {
+    void **buffer;
+    __asm__ volatile("str %[cursor], %[index]\n\t"
+                     "ldr %[buffer], %[entries]\n\t"
+                     "str %[entry], [%[buffer], %[cursor]]"
+                     : [buffer] "=&r"(buffer), [index] "=m"(queue->index_bytes)
+                     : [cursor] "r"(index_bytes), [entries] "m"(queue->entries), [entry] "r"(entry)
+                     : "memory");
+}
+
 /* Stores the entry either way, and steps the index only if it is not null. */
 BB_INLINE bool bb_asm_queue_try_push_unless_null(struct bb_queue *queue, void *entry) {
     size_t cursor;

@@ -1,4 +1,4 @@
-/* The SATB pre-write barrier, as G1 and Shenandoah compile it, and its two collector halves.
+/* The SATB pre-write barrier, as G1 and Shenandoah compile it, and its collector halves.
  *
  * Invariant: while marking, a reference that is overwritten is logged first, so the marker reaches
  * every object that was reachable at the snapshot.
@@ -19,6 +19,7 @@ enum {
 
 extern const struct bb_collector bb_satb_collector;      /* lock-free stacks, two-fingered filter */
 extern const struct bb_collector bb_satb_jdk8_collector; /* locked FIFO, order-keeping filter */
+extern const struct bb_collector bb_satb_tuned_collector; /* as the first, filtering by vectors */
 
 /* Logs each non-null slot. */
 BB_SLOW_PATH void bb_satb_log_range(struct bb_queue *queue, struct bb_slot *first, size_t count,

@@ -59,6 +59,12 @@ static void *create_locked(struct bb_runtime *runtime) {
                                                          .filter = bb_marker_filter_in_order});
 }
 
+static void *create_tuned(struct bb_runtime *runtime) {
+    struct bb_queue_set_options options = {.design = &bb_lock_free_design,
+                                           .filter = bb_marker_filter_by_vectors};
+    return runtime->settings.vector ? create(runtime, options) : create_lock_free(runtime);
+}
+
 static void attach(void *state, struct bb_thread *thread) {
     struct satb_collector *collector = state;
     bb_queue_attach(&thread->satb_queue, collector->set, &thread->tally);
@@ -119,4 +125,8 @@ const struct bb_collector bb_satb_collector = {
 
 const struct bb_collector bb_satb_jdk8_collector = {
     create_locked, attach, detach, start_epoch, work, end_epoch, abandon, .is_concurrent = true,
+};
+
+const struct bb_collector bb_satb_tuned_collector = {
+    create_tuned, attach, detach, start_epoch, work, end_epoch, abandon, .is_concurrent = true,
 };

@@ -4,7 +4,7 @@
 
 #include <math.h>
 
-/* A byte of the bitmap covers two objects. */
+/* A byte of the bitmap covers four objects. */
 enum {
     NONE_MARKED = 0x00,
     HALF_MARKED = 0xf0,
@@ -87,5 +87,6 @@ void bb_print_bulk_table(FILE *stream, struct bb_jobs jobs,
     bb_print_wrapped(stream, "", 0,
                      "card-scan: for each 256 cards, of which one in 4,096 is dirty. satb-range: "
                      "for each element of a 1,024-element range. satb-drain: for each entry "
-                     "filtered and marked against a 16 MiB bitmap. Intervals are 95%. ~: noisy.");
+                     "filtered and marked against a bitmap of twice the last-level cache. "
+                     "Intervals are 95%. ~: noisy.");
 }

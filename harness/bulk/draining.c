@@ -1,7 +1,9 @@
-/* Filtering SATB buffers and marking what is left, against a bitmap larger than any L2. One
- * operation is an entry. Neither step touches an object, so the heap is only a range of addresses.
+/* Filtering SATB buffers and marking what is left, against a bitmap twice as large as the
+ * last-level cache. One operation is an entry. Neither step touches an object, so the heap is only
+ * a range of addresses.
  */
 #include "harness/bulk/bulk.h"
+#include "harness/machine/memory_facts.h"
 #include "runtime/gc/marker.h"
 #include "support/memory.h"
 #include "support/random.h"
@@ -9,16 +11,16 @@
 #include <barrierbench/shift_sites.h>
 
 enum {
-    HEAP_BYTES = 1 << 30,
+    USUAL_LAST_LEVEL_BYTES = 32 << 20, /* where the system does not say */
     BITMAP_SHIFT = BB_OBJECT_GRANULE_SHIFT + 3,
-    REGIONS = HEAP_BYTES >> BB_DEFAULT_REGION_SHIFT,
+    REGIONS = 2048, /* G1 sizes its regions for about this many */
     OBJECT_BYTES = 32,
     BUFFER_ENTRIES = 1024,
     EPOCH_BUFFERS = 8,
     EPOCH_ENTRIES = EPOCH_BUFFERS * BUFFER_ENTRIES
 };
 
-static char *const heap_base = (char *)HEAP_BYTES;
+static char *const heap_base = (char *)(1 << 30);
 
 struct backlog {
     struct bb_marking marker;
@@ -32,7 +34,8 @@ struct draining {
     const struct bb_bulk_case *item;
     struct bb_random random;
     char *tops[REGIONS];
-    uint8_t bitmap[HEAP_BYTES >> BITMAP_SHIFT];
+    size_t heap_bytes;
+    _Alignas(BB_SEPARATE_BYTES) uint8_t bitmap[];
 };
 
 /* Takes back the epoch's marks, so that the marked share stays as it was, and logs new objects. */
@@ -48,26 +51,40 @@ static void refill(void *state, enum bb_side side) {
     for (size_t index = 0; index < EPOCH_ENTRIES; index++) {
         backlog->entries[index] =
             heap_base +
-            bb_random_below(&draining->random, HEAP_BYTES / OBJECT_BYTES) * OBJECT_BYTES;
+            bb_random_below(&draining->random, draining->heap_bytes / OBJECT_BYTES) * OBJECT_BYTES;
     }
 }
 
 static void *open_draining(const void *spec, const struct bb_topology *topology,
                            struct bb_draw draw, struct bb_pace *pace, struct bb_text *obstacle) {
-    (void)topology;
-    (void)obstacle;
-    struct draining *draining = bb_allocate(1, sizeof *draining);
+    size_t bitmap_bytes =
+        2 * (topology->last_level_bytes ? topology->last_level_bytes : USUAL_LAST_LEVEL_BYTES);
+    struct draining *draining =
+        bitmap_bytes < bb_available_memory_bytes() / 2
+            ? aligned_alloc(BB_SEPARATE_BYTES, sizeof *draining + bitmap_bytes)
+            : NULL;
+    if (!draining) {
+        *obstacle = bb_format("there is no memory for a bitmap of twice the last-level cache");
+        return NULL;
+    }
+    memset(draining, 0, sizeof *draining);
+    draining->heap_bytes = bitmap_bytes << BITMAP_SHIFT;
+    unsigned region_shift = BB_DEFAULT_REGION_SHIFT;
+    while (draining->heap_bytes > (size_t)REGIONS << region_shift) {
+        region_shift++;
+    }
     draining->item = spec;
     draining->random = bb_random_for(draw.seed, 0);
-    memset(draining->bitmap, draining->item->marks, sizeof draining->bitmap);
+    memset(draining->bitmap, draining->item->marks, bitmap_bytes);
     for (size_t region = 0; region < REGIONS; region++) {
-        draining->tops[region] = heap_base + ((region + 1) << BB_DEFAULT_REGION_SHIFT);
+        draining->tops[region] = heap_base + ((region + 1) << region_shift);
     }
     for (enum bb_side side = 0; side < BB_SIDES; side++) {
         struct bb_marking *marker = &draining->sides[side].marker;
         marker->snapshot = (struct bb_snapshot){(uintptr_t)draining->bitmap -
                                                     ((uintptr_t)heap_base >> BITMAP_SHIFT),
-                                                draining->tops, heap_base, BB_DEFAULT_REGION_SHIFT};
+                                                draining->tops, heap_base, region_shift};
+        marker->snapshot_end = heap_base + draining->heap_bytes;
         marker->prefetches = side == BB_BARRIER;
         marker->grey.objects = draining->sides[side].grey;
         refill(draining, side);
@@ -84,7 +101,9 @@ static size_t run_draining(void *state, enum bb_side side, unsigned thread, size
     size_t done = 0;
     for (; done < operations && backlog->cursor < EPOCH_ENTRIES; done += BUFFER_ENTRIES) {
         void **buffer = backlog->entries + backlog->cursor;
-        size_t first = bb_marker_filter_two_fingered(&backlog->marker, buffer, 0, BUFFER_ENTRIES);
+        size_t first =
+            (side == BB_BARRIER ? bb_marker_filter_by_vectors : bb_marker_filter_two_fingered)(
+                &backlog->marker, buffer, 0, BUFFER_ENTRIES);
         bb_marker_shade(&backlog->marker, buffer + first, BUFFER_ENTRIES - first);
         backlog->cursor += BUFFER_ENTRIES;
     }

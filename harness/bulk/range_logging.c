@@ -1,4 +1,5 @@
-/* The SATB barrier on a range of an array, while marking. One operation is an element. */
+/* The SATB barrier on a range of an array, while marking. One operation is an element. The
+ * reference has production's filter, and the tuned side the one by vectors. */
 #include "barriers/satb/pre_barrier.h"
 #include "harness/bulk/bulk.h"
 #include "harness/plug_ins/registry.h"
@@ -55,8 +56,9 @@ static void *open_ranges(const void *spec, const struct bb_topology *topology, s
     settings.vector = true;
     settings.satb_buffer_entries = RANGE_ELEMENTS;
     for (enum bb_side side = 0; side < BB_SIDES; side++) {
-        struct bb_runtime *runtime = ranges->runtimes[side] = bb_checked(bb_runtime_create(
-            bb_barrier_named("satb"), settings, (struct bb_pages){0}, GENERATION_BYTES));
+        struct bb_runtime *runtime = ranges->runtimes[side] = bb_checked(
+            bb_runtime_create(bb_barrier_named(side == BB_BARRIER ? "satb-hoisted" : "satb"),
+                              settings, (struct bb_pages){0}, GENERATION_BYTES));
         ranges->elements[side] = start_with_array(runtime);
         if (!ranges->elements[side]) {
             *obstacle = bb_format("%s", bb_runtime_error(runtime));

@@ -24,8 +24,8 @@ static const struct bb_variant variants[] = {
     {"satb-branchless", "satb",
      "gains where nulls defeat the branch predictor, which the mixed workload is built to do"},
     {"satb-hoisted", "satb",
-     "tests for marking once for a whole loop, which is possible only because our loop has no "
-     "safepoint poll or call in it"},
+     "tests for marking once for a whole loop and keeps the queue's index in a register, which is "
+     "possible only because our loop has no safepoint poll or call in it"},
     {"card-word", "card",
      "avoids a stall that some processors have when a tight loop keeps storing to one byte, and "
      "each mark gives the collector four cards"},

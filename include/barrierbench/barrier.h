@@ -127,6 +127,9 @@ enum bb_trait {
     BB_SCANS_TABLE = 1 << 14,         /* its collector sweeps a side table, so --bulk applies */
     BB_HOISTS_MARKING_TEST = 1 << 15, /* each loop is compiled for marking off and for on */
     BB_HAS_THREE_GENERATIONS = 1 << 16,
+    /* While marking, a timed kernel with BB_HOISTS_MARKING_TEST points constants.own[1] at a local
+     * copy of the SATB queue's index, which the fast paths must keep equal to it. */
+    BB_HOLDS_SATB_INDEX = 1 << 17,
     /* More promises. */
     BB_UPDATES_INCREMENTALLY = 1 << 24, /* no marked object points to an unmarked one at the end */
     BB_KEEPS_TO_SPACE = 1 << 25, /* while objects move, mutators see only each one's winning copy */

@@ -37,7 +37,7 @@ BB_INLINE void bb_marker_start_if_due(struct bb_marker *marker) {
     }
 }
 
-/* The next four take a struct bb_marker, so that a queue set can call them. */
+/* The next five take a struct bb_marker, so that a queue set can call them. */
 
 /* Each marks grey those objects that need it, and ignores null. The first is for the collector; the
  * second is for any thread, and overwrites `objects`. */
@@ -49,6 +49,10 @@ void bb_marker_shade_from_mutator(void *marker, void **objects, size_t count,
  * entries' order, as JDK 17's does; the second keeps it, as JDK 8's does. */
 size_t bb_marker_filter_two_fingered(void *marker, void **entries, size_t first, size_t capacity);
 size_t bb_marker_filter_in_order(void *marker, void **entries, size_t first, size_t capacity);
+
+/* A faster filter than any production one, only if bb_has_vectors(). It loses the order, and keeps
+ * an unmarked old object even if that was promoted during the marking. */
+size_t bb_marker_filter_by_vectors(void *marker, void **entries, size_t first, size_t capacity);
 
 /* For the collector: shades what the slots in a range of addresses hold now, if their objects are
  * marked or live without a mark. */

@@ -34,6 +34,7 @@ struct bb_marker *bb_marker_create(struct bb_runtime *runtime, bool young_are_ro
     char **tops = (char **)(marking + 1);
     marking->snapshot =
         (struct bb_snapshot){marks.biased_base, tops, heap->base, heap->region_shift};
+    marking->snapshot_end = young_are_roots ? heap->young_base : bb_heap_end(heap);
     marking->prefetches =
         runtime->settings.vector && bitmap_bytes(marks, heap) >= SMALLEST_PREFETCHED_BITMAP_BYTES;
     marking->root_limit = tops + heap->region_count;

@@ -22,8 +22,9 @@ BB_INLINE struct bb_side_table bb_snapshot_marks(const struct bb_snapshot *snaps
 struct bb_marking {
     struct bb_marker marker;
     struct bb_snapshot snapshot;
-    bool prefetches;   /* the marks of a buffer's later entries */
-    char **root_limit; /* by region: the objects below it are roots */
+    const char *snapshot_end; /* no object from here on needs a mark */
+    bool prefetches;          /* the marks of a buffer's later entries */
+    char **root_limit;        /* by region: the objects below it are roots */
     bool young_are_roots;
     bool may_go_on;   /* this pause is thorough only for the young generation's sake */
     bool incremental; /* objects that are allocated during a marking need marks too */

@@ -160,9 +160,7 @@ BB_INLINE BB_TARGET_VECTOR void **gather_by_vectors(void **top, struct bb_slot *
 #pragma GCC unroll 2
     for (; count >= VECTOR_ADDRESSES; count -= VECTOR_ADDRESSES) {
         bb_vector addresses = load_addresses(from, narrow);
-        size_t kept = bb_vector_pack_downward(&addresses);
-        bb_vector_store(top - VECTOR_ADDRESSES, addresses, sizeof(void *));
-        top -= kept;
+        top = bb_vector_push_kept(top, addresses, (bb_vector)(addresses == (bb_vector){0}));
         from = bb_slot_after(from, VECTOR_ADDRESSES, narrow);
     }
     return gather_singly(top, from, count, narrow);

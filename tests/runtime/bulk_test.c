@@ -1,8 +1,10 @@
 /* The scalar and vector routines against plain definitions, with guard bytes on both sides. */
+#include "runtime/gc/marker.h"
 #include "support/random.h"
 #include "tests/support/unit.h"
 #include <barrierbench/bulk.h>
 
+#include <stdlib.h>
 #include <string.h>
 
 enum {
@@ -106,6 +108,50 @@ TEST(gathering_gives_the_references_in_order_within_its_room) {
     }
 }
 
+static int by_address(const void *left, const void *right) {
+    uintptr_t first = *(const uintptr_t *)left;
+    uintptr_t second = *(const uintptr_t *)right;
+    return (first > second) - (first < second);
+}
+
+TEST(the_vector_filter_keeps_just_the_old_unmarked_objects) {
+    enum {
+        GRANULES = 1024,
+        OLD_GRANULES = 701
+    };
+    struct bb_random random = {5};
+    char *base = (char *)(1 << 20);
+    for (size_t example = 0; bb_has_vectors() && example < EXAMPLES / 10; example++) {
+        uint64_t marks[GRANULES / 64];
+        for (size_t word = 0; word < BB_LENGTH(marks); word++) {
+            marks[word] = example % 5 < 2 ? -(uint64_t)(example % 5) : bb_random_next(&random);
+        }
+        struct bb_marking marking = {
+            .snapshot.marks_base =
+                (uintptr_t)marks - ((uintptr_t)base >> BB_OBJECT_GRANULE_SHIFT) / 8,
+            .snapshot_end = base + (OLD_GRANULES << BB_OBJECT_GRANULE_SHIFT),
+            .prefetches = example % 2};
+        struct range range = draw_range(&random, example);
+        void *entries[ROOM] = {0};
+        void *expected[ROOM];
+        size_t count = 0;
+        size_t capacity = range.first + range.count;
+        for (size_t index = range.first; index < capacity; index++) {
+            size_t granule = bb_random_below(&random, GRANULES);
+            entries[index] = expected[count] = base + (granule << BB_OBJECT_GRANULE_SHIFT);
+            count += granule < OLD_GRANULES && !(marks[granule / 64] >> granule % 64 & 1);
+        }
+        size_t first = bb_marker_filter_by_vectors(&marking, entries, range.first, capacity);
+        assert_int_equal(capacity - first, count);
+        qsort(entries + first, count, sizeof(void *), by_address);
+        qsort(expected, count, sizeof(void *), by_address);
+        assert_int_equal(memcmp(entries + first, expected, count * sizeof(void *)), 0);
+        for (size_t index = 0; index < ROOM; index++) {
+            assert_true(!entries[index] || (index >= range.first && index < capacity));
+        }
+    }
+}
+
 TEST(a_scan_finds_the_first_other_byte_wherever_it_is) {
     struct bb_random random = {3};
     for (size_t example = 0; example < EXAMPLES / 10; example++) {
@@ -130,6 +176,7 @@ int main(void) {
         cmocka_unit_test(a_copy_writes_its_range_and_nothing_else),
         cmocka_unit_test(a_recolouring_copy_stops_before_a_bad_slot),
         cmocka_unit_test(gathering_gives_the_references_in_order_within_its_room),
+        cmocka_unit_test(the_vector_filter_keeps_just_the_old_unmarked_objects),
         cmocka_unit_test(a_scan_finds_the_first_other_byte_wherever_it_is),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

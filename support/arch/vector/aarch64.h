@@ -65,12 +65,23 @@ BB_INLINE bb_vector bb_vector_reverse(bb_vector addresses) {
     return vextq_u64(addresses, addresses, 1);
 }
 
-/* Moves the non-null addresses to the top lanes, the first one highest, and counts them. */
-BB_INLINE size_t bb_vector_pack_downward(bb_vector *addresses) {
-    bb_vector nulls = vceqzq_u64(*addresses);
-    *addresses =
-        vbslq_u64(vdupq_laneq_u64(nulls, 0), *addresses, vextq_u64(*addresses, *addresses, 1));
-    return 2 + vaddvq_u64(nulls);
+/* Each lane gets the word at `base`, eight bytes on for each unit of its key shifted right. */
+BB_INLINE bb_vector bb_vector_gather(uintptr_t base, void *const keys[2], uintptr_t shift) {
+    const uint64_t *table = (const uint64_t *)base;
+    bb_vector words;
+    __asm__ volatile("ld1r {%0.2d}, %1" : "=w"(words) : "Q"(table[(uintptr_t)keys[0] >> shift]));
+    __asm__ volatile("ld1 {%0.d}[1], %1" : "+w"(words) : "Q"(table[(uintptr_t)keys[1] >> shift]));
+    return words;
+}
+
+/* Drops each lane whose top bit is set in `dropped`. Writes the rest downward from `top`, and
+ * returns the lowest. It overwrites a whole vector's room. */
+BB_INLINE void **bb_vector_push_kept(void **top, bb_vector addresses, bb_vector dropped) {
+    bb_vector masks = vcltzq_s64(vreinterpretq_s64_u64(dropped));
+    bb_vector_store(top - 2,
+                    vbslq_u64(vdupq_laneq_u64(masks, 0), addresses, bb_vector_reverse(addresses)),
+                    sizeof(void *));
+    return top - (2 + vaddvq_u64(masks));
 }
 
 #endif

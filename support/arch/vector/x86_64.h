@@ -13,7 +13,7 @@
 typedef __m256i bb_vector;
 
 BB_INLINE bool bb_cpu_has_vectors(void) {
-    return __builtin_cpu_supports("avx2");
+    return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2");
 }
 
 BB_INLINE BB_TARGET_VECTOR bb_vector bb_vector_load(const void *from, size_t element_bytes) {
@@ -57,9 +57,28 @@ BB_INLINE BB_TARGET_VECTOR bb_vector bb_vector_reverse(bb_vector addresses) {
     return _mm256_permute4x64_epi64(addresses, _MM_SHUFFLE(0, 1, 2, 3));
 }
 
-/* Moves the non-null addresses to the top lanes, the first one highest, and counts them. */
-BB_INLINE BB_TARGET_VECTOR size_t bb_vector_pack_downward(bb_vector *addresses) {
-    /* By the mask of null lanes: the two halves of the lane that goes to each place. */
+/* Each lane gets the word at `base`, eight bytes on for each unit of its key shifted right. The
+ * gather instruction is slow on Zen, and under Intel's microcode against Downfall. */
+BB_INLINE BB_TARGET_VECTOR bb_vector bb_vector_gather(uintptr_t base, void *const keys[4],
+                                                      uintptr_t shift) {
+    bb_vector words[4];
+#pragma GCC unroll 4
+    for (size_t lane = 0; lane < 4; lane++) {
+        uintptr_t index;
+        __asm__ volatile("shrx %2, %1, %0" : "=r"(index) : "m"(keys[lane]), "r"(shift) : "cc");
+        __asm__ volatile("vpbroadcastq %1, %0"
+                         : "=x"(words[lane])
+                         : "m"(((const uint64_t *)base)[index]));
+    }
+    return _mm256_blend_epi32(_mm256_blend_epi32(words[0], words[1], 0x0c),
+                              _mm256_blend_epi32(words[2], words[3], 0xc0), 0xf0);
+}
+
+/* Drops each lane whose top bit is set in `dropped`. Writes the rest downward from `top`, and
+ * returns the lowest. It overwrites a whole vector's room. */
+BB_INLINE BB_TARGET_VECTOR void **bb_vector_push_kept(void **top, bb_vector addresses,
+                                                      bb_vector dropped) {
+    /* By the mask of dropped lanes: the two halves of the lane that goes to each place. */
 #define LANES(a, b, c, d) \
     { 2 * (a), 2 * (a) + 1, 2 * (b), 2 * (b) + 1, 2 * (c), 2 * (c) + 1, 2 * (d), 2 * (d) + 1 }
     static const _Alignas(bb_vector) int32_t orders[16][8] = {
@@ -68,10 +87,11 @@ BB_INLINE BB_TARGET_VECTOR size_t bb_vector_pack_downward(bb_vector *addresses) 
         LANES(0, 2, 1, 0), LANES(0, 0, 2, 1), LANES(0, 0, 2, 0), LANES(0, 0, 0, 2),
         LANES(0, 0, 1, 0), LANES(0, 0, 0, 1), LANES(0, 0, 0, 0), LANES(0, 0, 0, 0)};
 #undef LANES
-    unsigned nulls = (unsigned)_mm256_movemask_pd(
-        _mm256_castsi256_pd(_mm256_cmpeq_epi64(*addresses, (bb_vector){0})));
-    *addresses = _mm256_permutevar8x32_epi32(*addresses, *(const bb_vector *)orders[nulls]);
-    return (size_t)__builtin_popcount(nulls ^ 15);
+    unsigned mask = (unsigned)_mm256_movemask_pd(_mm256_castsi256_pd(dropped));
+    bb_vector_store(top - 4,
+                    _mm256_permutevar8x32_epi32(addresses, *(const bb_vector *)orders[mask]),
+                    sizeof(void *));
+    return top - 4 + __builtin_popcountll(mask);
 }
 
 #endif
