@@ -88,6 +88,9 @@ static const char *branches_obstacle(const struct facts *facts) {
     if (bb_case_loop(item) == BB_LOOP_REPLAY) {
         return "this loop gives each kind of store a site of its own";
     }
+    if (bb_case_loop(item) != BB_LOOP_FIELD && (item->workload->traits & BB_HAS_RANDOM_PLACES)) {
+        return "its stores can be ordered only where their operands come from the stream";
+    }
     if (item->values[BB_AXIS_SHARED_PERCENT] > 0 && item->values[BB_AXIS_SHARED_PERCENT] < 100) {
         return "another order of its stores would also change the contention";
     }
@@ -99,7 +102,7 @@ static const char *branches_obstacle(const struct facts *facts) {
 static const char *side_table_obstacle(const struct facts *facts) {
     enum bb_loop loop = bb_case_loop(facts->item);
     if (loop != BB_LOOP_FIELD && loop != BB_LOOP_REPLAY) {
-        return "entries are fetched ahead only for field stores, mixes and traces";
+        return "entries are fetched ahead only for mixes, traces and field stores from the stream";
     }
     size_t share_bytes =
         bb_case_world_plan(facts->item).working_set_bytes / facts->settings.threads;
@@ -160,6 +163,7 @@ static struct bb_rerun *cast(struct plan *plan, const struct facts *facts,
     }
     if (rerun == plan->reruns + plan->count) {
         *rerun = (struct bb_rerun){*facts->item, treatment, .keeps_atomics = has_races(facts)};
+        rerun->roles = bb_format("%s", treatment.removed || treatment.feigned ? "" : "untreated");
         plan->count++;
     }
     bb_append(&rerun->roles, "%s%s:%s", rerun->roles.chars[0] ? " " : "", role,

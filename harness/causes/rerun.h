@@ -34,7 +34,7 @@ struct bb_rerun {
     struct bb_treatment treatment;
     bool keeps_atomics; /* it removes only the fences, since threads race */
     /* The rest is for the reader of its row. */
-    struct bb_text roles; /* such as "with:fence without:sharing" */
+    struct bb_text roles; /* such as "untreated with:sharing", or "without:sharing with:fence" */
     struct bb_text caution;
     struct bb_text obstacle;
 };

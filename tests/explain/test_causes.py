@@ -31,7 +31,7 @@ def with_the_rest_skipped(*rows, **others):
 
 def test_causes_and_remainder_add_up_and_a_shared_control_counts_twice():
     reruns = with_the_rest_skipped(
-        row("with:fence with:branches", 30),
+        row("untreated with:fence with:branches", 30),
         row("without:fence", 12, width=0.4),
         row("without:branches", 25, width=0, status="noisy"),
     )
@@ -42,7 +42,7 @@ def test_causes_and_remainder_add_up_and_a_shared_control_counts_twice():
         "18.5",
     ]
     assert (cells["cause_branches_cycles"], cells["cause_remainder_cycles"]) == ("5", "8")
-    assert float(cells["cause_remainder_cycles_high"]) == pytest.approx(8 + math.hypot(0.6, 0.4))
+    assert float(cells["cause_remainder_cycles_high"]) == pytest.approx(8 + math.hypot(0.6, 0.4, 1))
     statuses = [cells[f"cause_{cause}_status"] for cause in ("fence", "branches", "remainder")]
     assert statuses == ["ok", "noisy", "noisy"]
     assert cells["cause_sharing_cycles"] == cells["cause_fence_counted_stall_cycles"] == ""
@@ -134,7 +134,7 @@ def test_only_the_slow_path_rerun_takes_other_paths(barrierbench):
     reruns = reruns_of(
         barrierbench, "--barrier g1 --marking on --workload random --working-set 256K"
     )
-    usual = reruns["with:fence"]
+    usual = reruns["untreated"]
     assert exits_of(usual)["card-queued"] > 0 < exits_of(usual)["buffer-handed-over"]
     for role in "without:branches", "with:side_table", "without:side_table":
         assert exits_of(reruns[role])["card-queued"] == exits_of(usual)["card-queued"]

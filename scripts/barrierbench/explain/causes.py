@@ -4,7 +4,7 @@ anything."""
 import math
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from barrierbench.binary import Row
@@ -46,6 +46,7 @@ class Amount:
 
     plus: tuple[Row, ...]
     minus: tuple[Row, ...] = ()
+    drift_cycles: float = 0  # an error that the rows' own intervals do not show
 
     def less(self, other: "Amount") -> "Amount":
         return Amount(self.plus + other.minus, self.minus + other.plus)
@@ -67,7 +68,7 @@ class Amount:
             times * (number(row, "overhead_cycles_high") - number(row, "overhead_cycles"))
             for times, row in self._terms()
         )
-        half_width = math.hypot(*widths)
+        half_width = math.hypot(*widths, self.drift_cycles)
         return self.cycles - half_width, self.cycles + half_width
 
     @property
@@ -83,12 +84,16 @@ class Breakdown:
     amounts: dict[str, Amount] = field(default_factory=dict)
     gaps: dict[str, str] = field(default_factory=dict)  # why each of the other causes has none
     cautions: dict[str, str] = field(default_factory=dict)
+    untreated: Row | None = None  # the case as it is, measured again among the reruns
 
     def remainder(self, row: Row) -> Amount:
+        """The row was measured before the reruns, and the host may have changed in between."""
         left = Amount((row,))
         for amount in self.amounts.values():
             left = left.less(amount)
-        return left
+        if not self.untreated or not any(each is self.untreated for each in left.minus):
+            return left
+        return replace(left, drift_cycles=Amount((row,), (self.untreated,)).cycles)
 
 
 def exits_of(row: Row) -> dict[str, float]:
@@ -161,7 +166,7 @@ def rows_by_role(reruns: Iterable[Row]) -> dict[str, Row]:
 
 def break_down(reruns: Sequence[Row]) -> Breakdown:
     by_role = rows_by_role(reruns)
-    found = Breakdown()
+    found = Breakdown(untreated=by_role.get("untreated"))
     for cause in CAUSES:
         try:
             found.amounts[cause] = amount_of(cause, by_role)
