@@ -1,4 +1,5 @@
 #include "harness/cli/commands.h"
+#include "harness/cli/source_options.h"
 #include "harness/cli/values.h"
 #include "harness/output/profile_output.h"
 #include "support/memory.h"
@@ -14,10 +15,10 @@ static void write_csv(FILE *stream, const void *context) {
 }
 
 int bb_command_profile(struct bb_options *options) {
-    const char *path = options->operands[0];
-    if (!path || options->operands[1]) {
+    if (!options->operands[0] || options->operands[1]) {
         bb_refuse("profile takes one trace, as in 'barrierbench profile app.trace'");
     }
+    char *path = bb_trace_path(options->operands[0]);
     if (options->csv_path && bb_output_is_same(options->csv_path, path)) {
         bb_refuse("--csv: '%s' is the trace itself", options->csv_path);
     }
@@ -37,5 +38,6 @@ int bb_command_profile(struct bb_options *options) {
     }
     free(profiled.profile.sites);
     bb_trace_close(&profiled.trace);
+    free(path);
     return status;
 }

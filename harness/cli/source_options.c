@@ -87,6 +87,15 @@ static void add_shipped(const char *name, void *list) {
     free(path);
 }
 
+char *bb_trace_path(const char *name) {
+    char *shipped = bb_data_folder() && !strchr(name, '/') ? shipped_path(name) : NULL;
+    if (shipped && access(shipped, F_OK) == 0) {
+        return shipped;
+    }
+    free(shipped);
+    return bb_checked(strdup(name));
+}
+
 void bb_select_shipped_traces(struct bb_value_list *list) {
     bb_each_shipped_trace(add_shipped, list);
 }

@@ -20,7 +20,7 @@ def lru_rows(barrierbench):
 
 @pytest.fixture(scope="module")
 def lru_profile(barrierbench):
-    lines = barrierbench.run("profile", LRU, "--csv", "-").stdout.splitlines()
+    lines = barrierbench.run("profile", "lru-cache", "--csv", "-").stdout.splitlines()
     return {row["key"]: row["value"] for row in csv.DictReader(lines)}
 
 
