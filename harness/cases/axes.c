@@ -183,7 +183,7 @@ const struct bb_axis_info bb_axes[BB_AXES] = {
     [BB_AXIS_STORE_RATE] = {.option = "store-rate",
                             .column = "stores_per_us",
                             .help = "your program's reference stores a microsecond, for a slowdown "
-                                    "in percent (default: a trace's own)",
+                                    "in percent (default: a trace's own, as 'profile' counts them)",
                             .kind = BB_DECIMAL,
                             .least = 1,
                             .most = (int64_t)100000 * BB_DECIMAL_ONE,

@@ -138,12 +138,22 @@ int64_t bb_trace_stores_after_warm_up(const struct bb_trace_summary *summary) {
     return after_warm_up(summary, BB_TRACE_FIELD_STORE, BB_TRACE_EXCHANGE);
 }
 
+/* The part of `mutator_ns` in which no thread ran, although one was ready to. It says how many CPUs
+ * the machine had to spare, and nothing of the program. */
+static int64_t stalled_ns(const struct bb_trace_summary *summary) {
+    int64_t idle_ns = summary->mutator_ns - summary->mutator_cpu_ns;
+    if (summary->mutator_cpu_ns <= 0 || summary->mutator_wait_ns <= 0 || idle_ns <= 0) {
+        return 0;
+    }
+    return idle_ns < summary->mutator_wait_ns ? idle_ns : summary->mutator_wait_ns;
+}
+
 double bb_trace_rate_per_us(const struct bb_trace_summary *summary, unsigned first, unsigned last) {
-    return per_us(after_warm_up(summary, first, last), summary->mutator_ns);
+    return per_us(after_warm_up(summary, first, last), summary->mutator_ns - stalled_ns(summary));
 }
 
 double bb_trace_stores_per_us(const struct bb_trace_summary *summary) {
-    return per_us(bb_trace_stores_after_warm_up(summary), summary->mutator_ns);
+    return bb_trace_rate_per_us(summary, BB_TRACE_FIELD_STORE, BB_TRACE_EXCHANGE);
 }
 
 double bb_trace_stores_per_cpu_us(const struct bb_trace_summary *summary) {
@@ -152,6 +162,6 @@ double bb_trace_stores_per_cpu_us(const struct bb_trace_summary *summary) {
 
 bool bb_trace_was_starved(const struct bb_trace_summary *summary) {
     static const int64_t negligible_ns = 20000000;
-    return summary->mutator_wait_ns > negligible_ns &&
-           summary->mutator_wait_ns > summary->mutator_cpu_ns / 10;
+    int64_t wait_ns = summary->mutator_wait_ns - stalled_ns(summary);
+    return wait_ns > negligible_ns && wait_ns > summary->mutator_cpu_ns / 10;
 }

@@ -23,8 +23,8 @@ int64_t bb_trace_sum(const int64_t *totals, unsigned first, unsigned last);
 
 int64_t bb_trace_stores_after_warm_up(const struct bb_trace_summary *summary);
 
-/* Those totals after warm-up, of all threads, for each microsecond of `mutator_ns`. NaN if the
- * program was not timed. */
+/* Those totals after warm-up, of all threads, for each microsecond of `mutator_ns` in which the
+ * program was not kept from running. NaN if it was not timed. */
 double bb_trace_rate_per_us(const struct bb_trace_summary *summary, unsigned first, unsigned last);
 
 /* That rate for the single stores. */
@@ -33,7 +33,7 @@ double bb_trace_stores_per_us(const struct bb_trace_summary *summary);
 /* The same for each microsecond of `mutator_cpu_ns`: the rate of one running thread. */
 double bb_trace_stores_per_cpu_us(const struct bb_trace_summary *summary);
 
-/* Whether the timed threads waited so long for a CPU that `mutator_ns` is too high. */
+/* Whether the timed threads waited so long for a CPU that the rates are still too low. */
 bool bb_trace_was_starved(const struct bb_trace_summary *summary);
 
 #endif

@@ -99,6 +99,13 @@ def test_what_was_not_measured_is_empty(barrierbench, writer, tmp_path):
     assert "No rates" in barrierbench.run("profile", path).stdout
 
 
+def test_a_rate_leaves_out_waiting_for_a_cpu_but_not_sleeping(barrierbench, writer, tmp_path):
+    times = {"mutator_ns": 10**9, "mutator_cpu_ns": 3 * 10**8, "mutator_wait_ns": 5 * 10**8}
+    path = writer.save(tmp_path / "t", **TOTALS | {"element_stores": 10**6}, **times)
+    assert float(profile(barrierbench, path)["stores_per_us"]) == 2
+    assert "too low" not in " ".join(barrierbench.run("profile", path).stdout.split())
+
+
 def test_a_rate_from_a_starved_run_is_called_too_low(barrierbench, writer, tmp_path):
     for wait_ns, is_starved in ((9 * 10**7, False), (11 * 10**7, True)):
         times = {"mutator_ns": 10**9, "mutator_cpu_ns": 10**9, "mutator_wait_ns": wait_ns}

@@ -66,7 +66,8 @@ def test_the_rate_and_the_time_leave_out_the_same_warm_up(recorder, barrierbench
     # It sleeps for 3 s in warm-up, and for 0.5 s afterwards.
     assert 0.4e9 < time_ns < 3e9 and 0 < int(figures["mutator_cpu_ns"]) < 0.4e9
     assert int(figures["pause_ns"]) > 0
-    assert float(figures["stores_per_us"]) == pytest.approx(1e3 * stores / time_ns, rel=1e-3)
+    running_ns = max(time_ns - int(figures["mutator_wait_ns"]), int(figures["mutator_cpu_ns"]))
+    assert float(figures["stores_per_us"]) == pytest.approx(1e3 * stores / running_ns, rel=1e-3)
 
 
 def test_warm_up_can_be_a_time(recorder, tmp_path):
