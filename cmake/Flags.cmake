@@ -4,10 +4,18 @@ include(CheckCCompilerFlag)
 set(code_flags "")
 if(NOT CMAKE_C_FLAGS MATCHES "(^| )-O")
   list(APPEND code_flags -O2)
-  # Nothing in these is timed, and they compile a third sooner.
-  file(GLOB untimed CONFIGURE_DEPENDS kernels/shared_kernel.c harness/cases/*.c harness/cli/*.c
-    harness/output/*.c harness/plug_ins/*.c harness/record/*.c harness/shim/*.cc)
+  # Nothing in these is timed, and they compile a quarter sooner.
+  file(GLOB untimed CONFIGURE_DEPENDS kernels/shared_kernel.c harness/verify/*.c harness/trace/*.c
+    harness/replay/check.c harness/replay/layout.c harness/replay/plan.c harness/replay/steps.c)
   set_property(SOURCE ${untimed} APPEND PROPERTY COMPILE_OPTIONS -O1)
+  # These hardly run at all, and compile in half the time.
+  file(GLOB brief CONFIGURE_DEPENDS harness/cases/*.c harness/cli/*.c harness/output/*.c
+    harness/plug_ins/*.c harness/record/*.c harness/shim/*.cc harness/causes/plan.c
+    harness/counters/absence.c harness/counters/metrics.c harness/counters/plan.c
+    harness/machine/findings.c harness/machine/memory_facts.c harness/machine/topology.c
+    harness/measure/benchmark_library.c harness/measure/evidence.c harness/measure/experiment.c
+    harness/measure/fork_process.c harness/measure/round.c harness/measure/schedule.c)
+  set_property(SOURCE ${brief} APPEND PROPERTY COMPILE_OPTIONS -Og)
 endif()
 
 # A loop's head starts a fetch block, so that no kernel gains or loses by its prologue's length.
