@@ -43,6 +43,10 @@ static const double time_to_give_up = 10;
  * drift, so their spread cannot show it, and it is added to every interval instead. */
 static const double drift_share = 0.01;
 
+/* A core that changes its frequency also changes its mean frequency from one run to the next, by up
+ * to about this share. */
+static const double most_clock_drift_share = 0.05;
+
 static const double least_share_staying_quiet = 0.75;
 /* A replay keeps its busy slices too, but is noisy if nearly all of them were. */
 static const double least_quiet_share_when_uneven = 0.1;
@@ -146,6 +150,24 @@ static enum bb_grade usable_grade(const struct bb_evidence *evidence) {
 static struct bb_estimate with_drift(struct bb_estimate estimate) {
     estimate.half_width = hypot(estimate.half_width, drift_share * estimate.means[BB_BARRIER]);
     return estimate;
+}
+
+/* The standard deviation of the length of a cycle among the observations, as a share of its mean.
+ * A run is too short to average that away. */
+static double clock_drift_share(const struct bb_series *series) {
+    const struct bb_series *ns = &series[BB_MEASURE_NS];
+    const struct bb_series *cycles = &series[BB_MEASURE_CALIBRATED_CYCLES];
+    double count = (double)ns->observations;
+    double sum = 0;
+    double squares = 0;
+    for (size_t index = 0; index < ns->observations; index++) {
+        double cycle_ns = ns->means[index][BB_BARRIER] / cycles->means[index][BB_BARRIER];
+        sum += cycle_ns;
+        squares += cycle_ns * cycle_ns;
+    }
+    /* fmax passes over the NaN of too few observations. */
+    double variance = (count * squares / (sum * sum) - 1) * count / (count - 1);
+    return fmin(sqrt(fmax(variance, 0)), most_clock_drift_share);
 }
 
 static struct bb_result figures(const struct bb_evidence *evidence, enum bb_grade grade) {
@@ -269,6 +291,9 @@ struct bb_result bb_evidence_judge(const struct bb_evidence *evidence,
     bool is_precise_enough =
         is_within(&result.cycles, pace->core_bound ? &to_pass_core_bound : &to_pass_otherwise);
     result.ns = with_drift(result.ns);
+    result.ns.half_width =
+        hypot(result.ns.half_width,
+              result.ns.difference * clock_drift_share(evidence->series[usable_grade(evidence)]));
     result.cycles = with_drift(result.cycles);
     bool was_seldom_quiet =
         pace->is_uneven && share_of(&evidence->pooled, BB_QUIET) < least_quiet_share_when_uneven;

@@ -14,7 +14,7 @@ enum {
     MOST_FORKS = 100
 };
 
-static const float cycle_ns = 0.5F;
+static const float usual_cycle_ns = 0.5F;
 
 /* One round as the core was, in cycles. */
 struct weather {
@@ -40,6 +40,8 @@ struct bench {
     struct bb_pace pace;
     double surveyed_quiet_share;
     bool cache_is_taken;
+    float
+        clock_swing; /* every other fork's cycles are longer by this share, and the rest shorter */
     struct bb_evidence *evidence;
     struct bb_round round;
 };
@@ -70,6 +72,8 @@ static int close_bench(void **state) {
 /* If the plan counts cycles, they are a tenth more than the calibrated ones. */
 static void add_round(struct bench *bench, struct bb_fork *fork, struct weather weather) {
     struct bb_round *round = &bench->round;
+    float swing = bench->evidence->forks % 2 ? bench->clock_swing : -bench->clock_swing;
+    float cycle_ns = usual_cycle_ns * (1 + swing);
     round->reading_count = BB_SIDES * SLICES + 1;
     for (size_t index = 0; index < round->reading_count; index++) {
         float probe = weather.flickers && index % 3 == 0 ? busy.probe : weather.probe;
@@ -152,6 +156,16 @@ static void the_allowance_for_drift_does_not_keep_a_long_operation_from_being_ok
     struct bb_result result = measure(*state, long_operation, 0, long_operation);
     assert_ok(result, 1);
     assert_float_equal(result.cycles.half_width, 0.31, 1e-3);
+}
+
+static void a_wandering_clock_is_in_the_interval_of_the_time_alone(void **state) {
+    struct bench *bench = *state;
+    bench->clock_swing = 0.03F;
+    struct bb_result result = measure(bench, quiet, 0, quiet);
+    assert_ok(result, 2);
+    assert_float_equal(result.cycles.half_width, 0.01 * quiet.barrier, 1e-4);
+    /* The spread of eight forks' times, with the usual drift, would give 0.031. */
+    assert_float_equal(result.ns.half_width, 0.044, 0.002);
 }
 
 static void a_job_that_was_never_run_has_no_zeros(void **state) {
@@ -305,11 +319,11 @@ static void one_slice_of_no_cycles_leaves_the_row_calibrated_and_uncounted(void 
 TEST(an_interrupted_chain_does_not_shorten_the_slice_in_cycles) {
     struct bb_reading readings[6];
     for (size_t index = 0; index < BB_LENGTH(readings); index++) {
-        readings[index] = (struct bb_reading){.chain_ns = index == 2 ? 9 : cycle_ns};
+        readings[index] = (struct bb_reading){.chain_ns = index == 2 ? 9 : usual_cycle_ns};
     }
     bb_readings_smooth(readings, BB_LENGTH(readings));
     for (size_t index = 0; index < BB_LENGTH(readings); index++) {
-        assert_float_equal(readings[index].cycle_ns, cycle_ns, 0);
+        assert_float_equal(readings[index].cycle_ns, usual_cycle_ns, 0);
     }
 }
 
@@ -318,6 +332,7 @@ TEST(an_interrupted_chain_does_not_shorten_the_slice_in_cycles) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         ON_BENCH(a_steady_case_stops_early),
+        ON_BENCH(a_wandering_clock_is_in_the_interval_of_the_time_alone),
         ON_BENCH(the_allowance_for_drift_does_not_keep_a_long_operation_from_being_ok),
         ON_BENCH(a_job_that_was_never_run_has_no_zeros),
         ON_BENCH(busy_slices_are_dropped_though_they_are_most),
