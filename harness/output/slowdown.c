@@ -11,7 +11,7 @@ struct method_error {
     double points;
 };
 
-static const struct method_error error_of_replays = {2, 2};
+static const struct method_error error_of_replays = {3, 2};
 static const struct method_error error_of_loops = {4, 2};
 
 struct bb_slowdown bb_slowdown_of(const struct bb_case *item, const struct bb_result *result) {
