@@ -164,8 +164,8 @@ static void a_wandering_clock_is_in_the_interval_of_the_time_alone(void **state)
     struct bb_result result = measure(bench, quiet, 0, quiet);
     assert_ok(result, 2);
     assert_float_equal(result.cycles.half_width, 0.01 * quiet.barrier, 1e-4);
-    /* The spread of eight forks' times, with the usual drift, would give 0.031. */
-    assert_float_equal(result.ns.half_width, 0.044, 0.002);
+    /* The spread of eight forks' times, with the usual drift, would give 0.043. */
+    assert_float_equal(result.ns.half_width, hypot(0.043, 0.032), 0.001);
 }
 
 static void a_job_that_was_never_run_has_no_zeros(void **state) {
