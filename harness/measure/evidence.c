@@ -71,11 +71,46 @@ static bool wants_shorter_slices(const struct bb_fork *fork, const struct bb_str
            sample->stayed_quiet < least_share_staying_quiet * sample->began_quiet;
 }
 
+/* The mean over the slices of `grade`. If some part of the epoch has none of those, it falls back
+ * on the laxer grades. */
+static double pooled_mean(const struct bb_sample *pooled, enum bb_grade grade, size_t measure,
+                          enum bb_side side) {
+    struct bb_strata strata =
+        bb_strata_for(measure == BB_MEASURE_PAUSE_NS ? 1 : pooled->pace.slices_per_epoch);
+    double mean = NAN;
+    for (; grade < BB_GRADES && isnan(mean); grade++) {
+        mean = bb_sums_mean(&pooled->sums[grade][measure], &strata, side);
+    }
+    return mean;
+}
+
+/* NaN for a side that had no pause. One with nothing to do is shorter than the clock's jitter, so
+ * it can come out negative. */
+static double collector_ns(const struct bb_sample *sample, enum bb_grade grade, enum bb_side side) {
+    double pause_ns = pooled_mean(sample, grade, BB_MEASURE_PAUSE_NS, side);
+    return side == BB_BASELINE ? pause_ns
+                               : (pause_ns < 0 ? 0 : pause_ns) +
+                                     sample->background_ns / sample->background_operations;
+}
+
+/* Each slice gets its fork's mean, so that the collector's spread is in the interval. */
+static struct bb_sums with_collector(const struct bb_sample *sample, enum bb_grade grade) {
+    struct bb_sums sums = sample->sums[grade][BB_MEASURE_NS];
+    for (enum bb_side side = 0; side < BB_SIDES; side++) {
+        double ns = collector_ns(sample, grade, side);
+        for (size_t stratum = 0; !isnan(ns) && stratum < BB_STRATUM_LIMIT; stratum++) {
+            sums.values[side][stratum] += sums.slices[side][stratum] * ns;
+        }
+    }
+    return sums;
+}
+
 void bb_evidence_add(struct bb_evidence *evidence, const struct bb_fork *fork) {
     const struct bb_sample *sample = fork->sample;
     struct bb_strata strata = bb_strata_for(sample->pace.slices_per_epoch);
     if (bb_sample_set_floor(&evidence->pooled, sample->floor_level)) {
         memset(evidence->series[BB_QUIET], 0, sizeof evidence->series[BB_QUIET]);
+        evidence->with_collector[BB_QUIET] = (struct bb_series){0};
     }
     bb_sample_merge(&evidence->pooled, sample);
     for (enum bb_grade grade = 0; grade < BB_GRADES; grade++) {
@@ -83,6 +118,8 @@ void bb_evidence_add(struct bb_evidence *evidence, const struct bb_fork *fork) {
             bb_series_add(&evidence->series[grade][measure], &sample->sums[grade][measure], &strata,
                           sample->least_pairs);
         }
+        struct bb_sums sums = with_collector(sample, grade);
+        bb_series_add(&evidence->with_collector[grade], &sums, &strata, sample->least_pairs);
     }
     if (fork->counts.operations > 0) {
         evidence->counts = fork->counts;
@@ -110,6 +147,7 @@ struct bb_result bb_result_without_figures(enum bb_status status, struct bb_text
                                .reason = reason,
                                .ns = none,
                                .cycles = none,
+                               .with_collector_ns = none,
                                .barrier_only_ns = none,
                                .layout_ns = none,
                                .collector_ns = NAN,
@@ -122,19 +160,6 @@ struct bb_result bb_result_without_figures(enum bb_status status, struct bb_text
         result.counters[index][BB_BASELINE] = result.counters[index][BB_BARRIER] = NAN;
     }
     return result;
-}
-
-/* The mean over the slices of `grade`. If some part of the epoch has none of those, it falls back
- * on the laxer grades. */
-static double pooled_mean(const struct bb_sample *pooled, enum bb_grade grade, size_t measure,
-                          enum bb_side side) {
-    struct bb_strata strata =
-        bb_strata_for(measure == BB_MEASURE_PAUSE_NS ? 1 : pooled->pace.slices_per_epoch);
-    double mean = NAN;
-    for (; grade < BB_GRADES && isnan(mean); grade++) {
-        mean = bb_sums_mean(&pooled->sums[grade][measure], &strata, side);
-    }
-    return mean;
 }
 
 /* The kept slices if they are enough for a figure. Otherwise the row is noisy, and its figure is a
@@ -170,6 +195,11 @@ static double clock_drift_share(const struct bb_series *series) {
     return fmin(sqrt(fmax(variance, 0)), most_clock_drift_share);
 }
 
+static struct bb_estimate with_clock_drift(struct bb_estimate ns, const struct bb_series *series) {
+    ns.half_width = hypot(ns.half_width, ns.difference * clock_drift_share(series));
+    return ns;
+}
+
 static struct bb_result figures(const struct bb_evidence *evidence, enum bb_grade grade) {
     const struct bb_sample *pooled = &evidence->pooled;
     const struct bb_series *series = evidence->series[grade];
@@ -181,12 +211,9 @@ static struct bb_result figures(const struct bb_evidence *evidence, enum bb_grad
     result.ns = bb_estimate_of(&series[BB_MEASURE_NS]);
     result.cycles = bb_estimate_of(
         &series[result.cycles_from_pmu ? BB_MEASURE_COUNTED_CYCLES : BB_MEASURE_CALIBRATED_CYCLES]);
-    /* A pause with nothing to do is shorter than the clock's jitter, so it can come out negative.
-     */
-    double pause_ns = pooled_mean(pooled, grade, BB_MEASURE_PAUSE_NS, BB_BARRIER);
-    result.collector_ns =
-        (pause_ns < 0 ? 0 : pause_ns) + pooled->background_ns / pooled->background_operations;
-    result.baseline_collector_ns = pooled_mean(pooled, grade, BB_MEASURE_PAUSE_NS, BB_BASELINE);
+    result.with_collector_ns = bb_estimate_of(&evidence->with_collector[grade]);
+    result.collector_ns = collector_ns(pooled, grade, BB_BARRIER);
+    result.baseline_collector_ns = collector_ns(pooled, grade, BB_BASELINE);
     for (size_t index = 0; has_counters && index < BB_COUNTER_LIMIT; index++) {
         for (enum bb_side side = 0; side < BB_SIDES; side++) {
             result.counters[index][side] =
@@ -290,10 +317,9 @@ struct bb_result bb_evidence_judge(const struct bb_evidence *evidence,
         is_within(&result.cycles, pace->core_bound ? &to_stop_core_bound : &to_stop_otherwise);
     bool is_precise_enough =
         is_within(&result.cycles, pace->core_bound ? &to_pass_core_bound : &to_pass_otherwise);
-    result.ns = with_drift(result.ns);
-    result.ns.half_width =
-        hypot(result.ns.half_width,
-              result.ns.difference * clock_drift_share(evidence->series[usable_grade(evidence)]));
+    const struct bb_series *series = evidence->series[usable_grade(evidence)];
+    result.ns = with_clock_drift(with_drift(result.ns), series);
+    result.with_collector_ns = with_clock_drift(with_drift(result.with_collector_ns), series);
     result.cycles = with_drift(result.cycles);
     bool was_seldom_quiet =
         pace->is_uneven && share_of(&evidence->pooled, BB_QUIET) < least_quiet_share_when_uneven;

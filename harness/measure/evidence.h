@@ -15,6 +15,7 @@ struct bb_evidence {
         pooled; /* every fork's slices together, for the figures that have no interval */
     /* The observations, kept apart for the times and cycles, which do have intervals. */
     struct bb_series series[BB_GRADES][BB_MEASURE_COUNTED_CYCLES + 1];
+    struct bb_series with_collector[BB_GRADES]; /* nanoseconds, each side's collector included */
     struct bb_exact_counts counts;
     size_t forks;
     double seconds;    /* that the forks took, including their set-up */
@@ -27,6 +28,7 @@ struct bb_result {
     struct bb_text reason;
     struct bb_estimate ns;
     struct bb_estimate cycles;
+    struct bb_estimate with_collector_ns;
     /* The two parts of `ns`, for a barrier that brings its own allocator. */
     struct bb_estimate barrier_only_ns;
     struct bb_estimate layout_ns;

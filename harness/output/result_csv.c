@@ -179,6 +179,7 @@ static void write_row(struct bb_csv *csv, const struct bb_results *results,
     write_interval(csv, "barrier_only_ns", &result->barrier_only_ns);
     write_interval(csv, "layout_ns", &result->layout_ns);
     write_origin(csv, results->provenance);
+    write_interval(csv, "with_collector_ns", &result->with_collector_ns);
     write_counters(csv, result, counters, BB_METRICS, counters->counter_count);
     bb_csv_end_row(csv);
 }

@@ -42,6 +42,8 @@ struct bench {
     bool cache_is_taken;
     float
         clock_swing; /* every other fork's cycles are longer by this share, and the rest shorter */
+    /* For each operation, in turn from fork to fork. With zeros there is no collector. */
+    double collector_ns[2];
     struct bb_evidence *evidence;
     struct bb_round round;
 };
@@ -114,6 +116,12 @@ static struct bb_result add_fork(struct bench *bench, struct weather first, size
     for (size_t index = 0; index < ROUNDS_PER_FORK; index++) {
         add_round(bench, &fork, index < share ? first : second);
     }
+    double collector_ns = bench->collector_ns[bench->evidence->forks % 2];
+    if (collector_ns > 0) {
+        bb_sums_add(&fork.sample->sums[BB_ANY][BB_MEASURE_PAUSE_NS], BB_BARRIER, 0, 1);
+        fork.sample->background_ns = (collector_ns - 1) * OPERATIONS;
+        fork.sample->background_operations = OPERATIONS;
+    }
     bb_evidence_add(bench->evidence, &fork);
     free(fork.sample);
     struct bb_conditions now = {.must_stop = bench->evidence->forks >= MOST_FORKS,
@@ -139,6 +147,16 @@ static void assert_noisy(struct bb_result result, const char *words) {
     assert_int_equal(result.status, BB_STATUS_NOISY);
     assert_non_null(strstr(result.reason.chars, words));
     assert_int_equal(!isnan(result.ns.difference), !isnan(result.ns.half_width));
+}
+
+static void the_collectors_spread_is_in_the_interval_that_includes_it(void **state) {
+    struct bench *bench = *state;
+    bench->collector_ns[0] = 3;
+    bench->collector_ns[1] = 5;
+    struct bb_result result = measure(bench, quiet, 0, quiet);
+    assert_float_equal(result.collector_ns, 4, 1e-3);
+    assert_float_equal(result.with_collector_ns.difference, 1 + 4, 1e-3);
+    assert_true(result.ns.half_width < 0.1 && result.with_collector_ns.half_width > 0.5);
 }
 
 static void a_steady_case_stops_early(void **state) {
@@ -332,6 +350,7 @@ TEST(an_interrupted_chain_does_not_shorten_the_slice_in_cycles) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         ON_BENCH(a_steady_case_stops_early),
+        ON_BENCH(the_collectors_spread_is_in_the_interval_that_includes_it),
         ON_BENCH(a_wandering_clock_is_in_the_interval_of_the_time_alone),
         ON_BENCH(the_allowance_for_drift_does_not_keep_a_long_operation_from_being_ok),
         ON_BENCH(a_job_that_was_never_run_has_no_zeros),
