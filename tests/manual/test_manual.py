@@ -41,7 +41,7 @@ elif command in ("run", "atomics", "bulk", "verify", "explain", "jvm", "tuning",
         "ab": ["--round-time=1ms"],
         "atomics": ["--benchmark_filter=private"],
         "jvm": ["--rounds=1", *unless_given("--workload", "field"), *unless_given("--gc", "g1")],
-        "tuning": ["--barrier=card", "--workload=field"],
+        "tuning": ["--barrier=card", "--workload=field", "--trace=javac", "--trace-time=1ms"],
     }}.get(command, [])
 os.execv({program!r}, [{program!r}, *words])
 """

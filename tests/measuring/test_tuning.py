@@ -4,7 +4,7 @@ import csv
 import math
 
 import pytest
-
+from traces import tiny_trace
 from barrierbench.binary import Variant
 from barrierbench.tuning import checks
 
@@ -55,14 +55,15 @@ def test_no_two_default_cases_have_one_label(barrierbench):
 
 
 def test_every_part_runs(barrierbench, tmp_path):
-    call = "tuning --barrier card --workload field --time 1ms --other".split()
+    call = ["tuning", "--trace", tiny_trace(tmp_path / "tiny.trace"), "--trace-time=1ms"]
+    call += "--barrier card --workload field --time 1ms --other".split()
     done = barrierbench.run(*call, barrierbench.path, "--csv", tmp_path / "t.csv")
     assert done.returncode == 0, done.stderr
     assert max(map(len, done.stdout.splitlines())) <= 100
     with (tmp_path / "t.csv").open() as stream:
         parts = [each["part"] for each in csv.DictReader(stream)]
     assert [parts.count(part) for part in ("assembly", "placement", "variants")] == [2, 1, 7]
-    assert {"bulk", "causes"} <= set(parts)
+    assert {"bulk", "causes", "programs"} <= set(parts)
     assert "no safepoint poll or call" in " ".join(done.stdout.split())
 
 
@@ -70,6 +71,8 @@ def test_every_part_runs(barrierbench, tmp_path):
     "call, cause",
     [
         ("--part bluk", "'bulk'"),
+        ("--trace nowhere", "nowhere"),
+        ("--trace-time soon", "soon"),
         ("--other nowhere", "cannot run"),
         ("--csv no/t.csv", "cannot write"),
     ],

@@ -225,3 +225,13 @@ class Writer:
 
 def profile(barrierbench, path):
     return {row["key"]: row["value"] for row in barrierbench.table("profile", path)}
+
+
+def tiny_trace(path):
+    """An old array's first element is given two young objects in turn."""
+    writer = Writer()
+    writer.window()
+    holder, *values = writer.object(0, 0), writer.object(2, 0), writer.object(2, 64)
+    for turn in range(4096):
+        writer.event("element_stores", holder, 0, values[turn % 2], turn and values[turn % 2 - 1])
+    return writer.save(path)

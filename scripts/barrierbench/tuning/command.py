@@ -14,7 +14,7 @@ from barrierbench.binary import Binary, Row, Variant
 from barrierbench.errors import EXIT_OK, say
 from barrierbench.files import number_cell, require_writable, save_rows
 from barrierbench.results.labels import NO_FIGURE, VARIANTS_HEADING, number_text
-from barrierbench.tuning import checks
+from barrierbench.tuning import checks, programs
 from barrierbench.tuning.checks import Check
 from barrierbench.units import parse_words
 
@@ -28,6 +28,7 @@ HEADINGS = {
     "placement": "cycles by which moving a kernel changes it the most; at most the target",
     "bulk": "times as fast as the reference; at least the target",
     "variants": "share of production's overhead saved in our loops; at least the target",
+    "programs": "share of production's overhead saved on traces; at least the target",
     "causes": "error of explain's cycles for a cause, as a share of the plant; within the target",
 }
 # These have hundreds of rows, of which only the CSV has all.
@@ -41,6 +42,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--barrier", default="all", help="for assembly and placement (default: all)")
     add("--workload", help="for all parts but bulk (default: a choice for each)")
     add("--time", default="0.3s", help="for each case (default: %(default)s)")
+    add("--trace", default="all", help="for programs: names or files (default: the shipped ones)")
+    add("--trace-time", default="2s", help="for each case of programs (default: %(default)s)")
     add("--csv", metavar="FILE", help="write every comparison; - is standard output, with no text")
 
 
@@ -51,7 +54,9 @@ class Bench:
         self.identity = {"tuning_version": str(TUNING_VERSION)}
 
     def _measure(self, *arguments: str, binary: Binary | None = None) -> list[Row]:
-        rows = (binary or self._program).table([*arguments, "--time", self._options.time])
+        is_replay = any(word.startswith("--trace=") for word in arguments)
+        time = self._options.trace_time if is_replay else self._options.time
+        rows = (binary or self._program).table([*arguments, "--time", time])
         for column in "host", "cpu_model", "compiler", "version":
             self.identity.setdefault(column, rows[0][column])
         return rows
@@ -81,6 +86,9 @@ class Bench:
         rows = self._measure(*self._select(barriers, VARIANT_WORKLOADS))
         return checks.variant_savings(rows, variants)
 
+    def programs(self) -> Iterable[Check]:
+        return programs.hold_contests(lambda call: self._measure("run", *call), self._options.trace)
+
     def causes(self) -> Iterable[Check]:
         workloads = self._options.workload or "all"
         return checks.planted_causes(
@@ -93,7 +101,8 @@ def print_part(part: str, found: Sequence[Check], variants: Mapping[str, Variant
     print(f"\n{part}: {HEADINGS[part]}")
     print(", ".join(f"{count} {verdict}" for verdict, count in counts.most_common()) or "no case")
     shown = [c for c in found if c.verdict == "missed" or part not in ONLY_MISSES_ARE_PRINTED]
-    line = "  {:38} {:16} {:>6} {:>6} {:>6} {:>6}  {}"
+    width = max([38, *(len(check.case) for check in shown)])
+    line = f"  {{:{width}}} {{:16}} {{:>6}} {{:>6}} {{:>6}} {{:>6}}  {{}}"
     if shown:
         print(line.format("case", "against", "ours", "theirs", "figure", "target", "verdict"))
     barriers = sorted({check.case.split()[0] for check in shown})
@@ -129,12 +138,16 @@ def run(binary: Binary, options: argparse.Namespace) -> int:
         "placement": bench.placement,
         "bulk": bench.bulk,
         "variants": bench.variants,
+        "programs": bench.programs,
         "causes": bench.causes,
     }
     parts = parse_words("--part", options.part, list(measurers))
     if options.other:
         Binary(options.other.absolute()).names("barrier")
     require_writable(options.csv)
+    if "programs" in parts:
+        replays = [f"--trace={options.trace}", f"--time={options.trace_time}"]
+        binary.table(["run", *replays, "--dry-run"])
     # Now, so that the user is told of the wait.
     for path in filter(None, (binary.path, options.other)):
         Binary(path.absolute()).completed()
