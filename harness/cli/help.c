@@ -160,8 +160,10 @@ static struct bb_text axis_values(enum bb_axis axis) {
     }
     if (info->numbered_word) {
         bb_append(&values, ",%sN", info->numbered_word);
+    } else if (info->kind == BB_SOURCE) {
+        bb_append(&values, axis == BB_AXIS_TRACE ? "FILE" : "NAME=N,...");
     } else if (info->kind != BB_WORD) {
-        bb_append(&values, info->kind == BB_COUNT ? "N" : "SIZE");
+        bb_append(&values, info->kind == BB_COUNT || info->kind == BB_DECIMAL ? "N" : "SIZE");
     }
     return values;
 }

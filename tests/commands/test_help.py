@@ -28,3 +28,8 @@ def test_the_general_page_has_the_commands_and_the_options_of_run(barrierbench):
     assert general == barrierbench.run("help").stdout == barrierbench.run("-h").stdout
     assert listed_options(general) == listed_options(barrierbench.run("run", "-h").stdout)
     assert set(COMMANDS) < set(re.findall(r"^  barrierbench \[?([a-z]+)", general, re.M))
+
+
+def test_only_a_size_is_shown_as_one(barrierbench):
+    sized = re.findall(r"^  --(\S+) SIZE", barrierbench.run("run", "--help").stdout, re.M)
+    assert sized == ["working-set", "card-size", "region-size"]
