@@ -3,7 +3,8 @@
 import ctypes
 import signal
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 PR_SET_PDEATHSIG = 1
@@ -26,6 +27,17 @@ def is_stopped(process_id: int) -> bool:
     with suppress(OSError):
         return b"\nState:\tT" in Path(f"/proc/{process_id}/status").read_bytes()
     return False
+
+
+@contextmanager
+def noting_stops() -> Iterator[list[int]]:
+    """The list gains an item whenever this process continues after a stop, such as Ctrl-Z."""
+    stops: list[int] = []
+    usual = signal.signal(signal.SIGCONT, lambda number, _: stops.append(number))
+    try:
+        yield stops
+    finally:
+        signal.signal(signal.SIGCONT, usual)
 
 
 class Deadline:

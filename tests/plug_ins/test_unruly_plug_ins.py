@@ -72,6 +72,12 @@ def test_what_it_prints_goes_to_standard_error(run, line, last_place):
     assert all(f"chatter in {place}" in done.stderr for place in (last_place, "destructor"))
 
 
+def test_ab_does_not_pass_its_words_off_as_ours(run):
+    done = run("ab card young-card --workload field --round-time 1ms --time 1ms --csv -")
+    assert done.returncode == 0 and "chatter" not in done.stdout
+    assert "chatter in store" in done.stderr and "barrierbench: chatter" not in done.stderr
+
+
 def test_a_sweep_goes_on_while_it_prints(run, tmp_path):
     config = tmp_path / "my.toml"
     config.write_text('retries = 0\n[[matrix]]\nbarrier = "young-card"\nworkload = "field"\n')

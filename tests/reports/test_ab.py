@@ -2,9 +2,12 @@
 
 import csv
 import io
+import itertools
+import os
 import random
 from collections import Counter
 from pathlib import Path
+from unittest import mock
 
 import pytest
 
@@ -13,11 +16,13 @@ from barrierbench.ab.amounts import Amount
 from barrierbench.ab.duel import QUIET_REASONS, Duel, Rules
 from barrierbench.ab.rounds import measure_rounds
 from barrierbench.ab.sides import COMPILING, Side
+from barrierbench.binary import Binary
 
 pytestmark = pytest.mark.python_package
 
 ROOT = Path(__file__).parents[2]
 BUSY = dict(status="noisy", reason="the host is busy")
+SKIPPED = dict(status="skipped", reason="unsound")
 
 
 def reading(cycles, **cells):
@@ -87,6 +92,25 @@ def test_a_certain_change_within_the_margin_is_the_same_unless_a_gate_is_tighter
     assert not finished(gaussian(0.5, 0.2, 1), limit=Amount(0.7, "cycles")).is_regression
 
 
+def test_a_slowing_that_straddles_the_gates_limit_is_left_undecided():
+    readings = itertools.cycle([1.7, 1.9, 1.9, 2.2, 2.3, 1.8, 2.4])
+    duel = finished(lambda side: reading(next(readings) if side else 1), limit=Amount(1, "cycles"))
+    assert duel.verdict == "slower" and not duel.is_regression
+    assert duel.could_hide_regression and duel.is_undecided
+
+
+def test_time_spent_stopped_does_not_count(tmp_path):
+    """The program in the binary's place sends what the end of a Ctrl-Z does."""
+    program = tmp_path / "program"
+    program.write_text('#!/bin/sh\nkill -$SIGNAL $PPID; printf "status\\r\\nok\\r\\n"\n')
+    program.chmod(0o755)
+    side = Side("card", "card", Binary(program), [])
+    for name, is_counted in (("0", True), ("CONT", False)):
+        with mock.patch.dict(os.environ, SIGNAL=name):
+            row, seconds = side.measure(dict(name="card", threads="1"), [], print)
+        assert row == {"status": "ok"} and (seconds > 0) == is_counted
+
+
 def test_a_busy_hosts_readings_are_never_judged():
     assert finished(lambda side: reading(1 + side, **BUSY)).verdict == "inconclusive"
     generator = random.Random(1)
@@ -144,6 +168,7 @@ def test_a_replay_gives_the_change_of_slowdown_and_says_what_differs(ab):
 
     _, said, _ = ab("card rc-plain --trace h2", costs)
     assert "trace h2 4.00 12.0 +8.00" in said and "changes by +8.00 (+8.00 to +8.00) points" in said
+    assert "its interval leaves out the method's error" in said
     assert "A has oops narrow where B has oops wide" in said
 
 
@@ -156,6 +181,8 @@ def test_a_replay_gives_the_change_of_slowdown_and_says_what_differs(ab):
         ("--time 3s --fail-inconclusive", satb_against_card, 1, "2 of 2 cases undecided"),
         ("", lambda row: reading(1, **BUSY), 0, "rounds noisy: the host is busy"),
         ("--fail-above 5%", lambda row: reading(1, **BUSY), 2, "nothing to judge"),
+        ("--fail-inconclusive", lambda row: SKIPPED, 2, "nothing to judge"),
+        ("", satb_against_card, 0, "different jobs: A is among barriers that find old-to-young"),
         ("", lambda row: dict(status="failed", reason="crashed"), 0, "failed B: crashed"),
         ("--fail-above 5%", lambda row: dict(status="failed", reason="crashed"), 1, "side failed"),
     ],
@@ -182,6 +209,7 @@ def test_an_interruption_gives_what_there_is(ab):
     [
         ("card crad", "did you mean 'card'"),
         ("--workload field card satb", "A and B come before the options"),
+        ("card --workload field", "--workload lacks its value; both A and B come before"),
         ("card new.so", "no plug-in file 'new.so'"),
         (f"card {__file__}", "test_ab.py"),
         ("card satb --barrier g1", "--barrier is not an option of 'ab'"),

@@ -23,7 +23,9 @@ class Amount(NamedTuple):
         return self.number * per_unit[self.unit]
 
     def __str__(self) -> str:
-        unit = {"cycles": " cycle" + "s" * (self.number > 1), "ns": " ns", "%": "%"}[self.unit]
+        unit = {"cycles": " cycle" + "s" * (not 0 < self.number <= 1), "ns": " ns", "%": "%"}[
+            self.unit
+        ]
         return f"{self.number:g}{unit}"
 
 

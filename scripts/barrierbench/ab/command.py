@@ -12,6 +12,7 @@ from barrierbench.ab.output import csv_row, print_verdicts
 from barrierbench.ab.rounds import measure_rounds
 from barrierbench.ab.sides import Side, side_of
 from barrierbench.binary import (
+    BASELINE,
     OPTION_PREFIX,
     OPTIONAL_OPTIONS,
     Binary,
@@ -21,11 +22,11 @@ from barrierbench.binary import (
 )
 from barrierbench.errors import EXIT_FAILED, EXIT_INTERRUPTED, EXIT_OK, Refusal, say
 from barrierbench.files import require_writable, save_rows
+from barrierbench.report.promises import promise_text
 from barrierbench.results.labels import axes_text, axis_text
 from barrierbench.results.pairing import mismatches, pair_cases, values_taken
 from barrierbench.results.reader import Value
 from barrierbench.results.summary import ERROR_RATE
-from barrierbench.results.verdicts import INCONCLUSIVE
 from barrierbench.units import counted, duration_text, parse_seconds
 
 PASSES_OPTIONS_ON = True
@@ -79,6 +80,10 @@ def make_sides(binary: Binary, arguments: argparse.Namespace) -> list[Side]:
     for word in arguments.passed_on:
         if word.startswith(WITHHELD_OPTIONS):
             raise Refusal(f"{word.partition('=')[0]} is not an option of 'ab' (see its --help)")
+    # Only the binary knows which options take a value, so the parser gave this one's to A or B.
+    for word, following in zip(arguments.passed_on, [*arguments.passed_on[1:], "--"]):
+        if word.startswith("--") and "=" not in word and following.startswith("--"):
+            raise Refusal(f"{word:.80} lacks its value; both A and B come before the options")
     loaded = Binary(binary.path, [path.absolute() for path in arguments.load or []])
     sides = [
         side_of(given, binary, loaded, list(arguments.passed_on))
@@ -115,6 +120,16 @@ def labels_of(pairs: Sequence[Sequence[Mapping[str, Value]]]) -> list[str]:
     return [label(pair) for pair in pairs]
 
 
+def note_unlike_sides(a: Row, b: Row) -> None:
+    """Either may explain a difference that the user would put down to the barrier's steps."""
+    if a["promises"] != b["promises"] and BASELINE not in (a["barrier"], b["barrier"]):
+        first, second = (promise_text(row["promises"]) for row in (a, b))
+        say(f"they do different jobs: A is among barriers {first}, and B among those {second}")
+    first, second = (row["plug_in_compiler"] or row["compiler"] for row in (a, b))
+    if first != second:
+        say(f"A was compiled by {first}, and B by {second}")
+
+
 def plan_duels(binary: Binary, sides: Sequence[Side], arguments: argparse.Namespace) -> list[Duel]:
     rows = [side.binary.table(side.call(["--dry-run"])) for side in sides]
     cases = [[options_of(row, binary.axes) for row in side] for side in rows]
@@ -130,6 +145,7 @@ def plan_duels(binary: Binary, sides: Sequence[Side], arguments: argparse.Namesp
         first, second = (axis_text(option, value, in_full=True) for value in values)
         flag = "option" if option.startswith(OPTION_PREFIX) else option
         say(f"A has {first} where B has {second}; --{flag} can ask the same of both")
+    note_unlike_sides(rows[0][0], rows[1][0])
     # Bonferroni's correction: each case gets its share of the error rate.
     error_rate = ERROR_RATE / len(pairs)
     rules = Rules(error_rate, arguments.margin, arguments.fail_above, arguments.with_collector)
@@ -155,7 +171,7 @@ def measure_duels(
         if message not in said:
             said.add(message)
             show("")
-            say(message)
+            print(message, file=sys.stderr, flush=True)
 
     def measure(side: int, planned: Row, seed: int) -> tuple[Row, float]:
         how = [f"--time={arguments.round_time:f}s", f"--seed={seed}"]
@@ -172,7 +188,7 @@ def measure_duels(
 
 def gate_status(duels: Sequence[Duel], arguments: argparse.Namespace) -> int:
     limit = arguments.fail_above
-    undecided = sum(duel.verdict in (INCONCLUSIVE, "failed") for duel in duels)
+    undecided = sum(duel.is_undecided for duel in duels)
     if limit and (regressions := sum(duel.is_regression for duel in duels)):
         say(
             f"--fail-above: B is slower by over {limit}, or a side failed, in {regressions:,} of "
@@ -182,10 +198,13 @@ def gate_status(duels: Sequence[Duel], arguments: argparse.Namespace) -> int:
     if arguments.fail_inconclusive and undecided:
         say(f"--fail-inconclusive: {undecided:,} of {counted(len(duels), 'case')} undecided")
         return EXIT_FAILED
-    if limit and not any(duel.has_interval for duel in duels):
-        raise Refusal("no case has an interval, so --fail-above has nothing to judge")
-    if limit and undecided:
-        say(f"--fail-above passes, but a regression could hide in {undecided:,} inconclusive")
+    if (limit or arguments.fail_inconclusive) and not any(duel.has_interval for duel in duels):
+        raise Refusal("no case has an interval, so the gate has nothing to judge")
+    if limit and (unsure := sum(duel.could_hide_regression for duel in duels)):
+        say(
+            f"--fail-above passes, but a regression could hide in {unsure:,} of "
+            f"{counted(len(duels), 'case')}"
+        )
     return EXIT_OK
 
 

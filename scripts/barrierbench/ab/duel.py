@@ -150,6 +150,20 @@ class Duel:
         return change.low > 0 and change.centre > limit.cycles(self.scale)
 
     @property
+    def could_hide_regression(self) -> bool:
+        """The gate's limit has not been ruled out."""
+        change, limit = self.change, self.rules.limit
+        if not (change and limit and self.has_interval):
+            return bool(limit)
+        return change.high > limit.cycles(self.scale)
+
+    @property
+    def is_undecided(self) -> bool:
+        """A `slower` may still lie on both sides of the gate's limit."""
+        is_open = self.has_interval and self.could_hide_regression and not self.is_regression
+        return is_open or self.verdict in (INCONCLUSIVE, "failed")
+
+    @property
     def more_seconds(self) -> float | None:
         """Until there is a verdict, if the median, the spread and the noise stay as they are."""
         change = self.change

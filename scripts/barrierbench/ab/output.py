@@ -131,6 +131,8 @@ def print_verdicts(sides: Sequence[Side], duels: Sequence[Duel]) -> None:
         f"confidence all the intervals hold at once. The margin is {margin_text(rules)}."
         + " ~: from noisy rounds, and not judged."
         * any(duel.shown and not duel.quiet for duel in duels)
+        + " A change of slowdown is a prediction, and its interval leaves out the method's error."
+        * any(duel.quiet and "slowdown_points" in changes(duel) for duel in duels)
         + f" Measured on {duels[0].planned[0]['cpu_model']}, in "
         f"{duration_text(sum(duel.seconds for duel in duels))}."
     )

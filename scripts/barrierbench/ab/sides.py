@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from barrierbench.binary import Binary, Row, case_filter, parse_rows
-from barrierbench.children import die_with_parent
+from barrierbench.children import die_with_parent, noting_stops
 from barrierbench.errors import EXIT_USAGE, Failure, Refusal, did_you_mean
 
 # What the binary says before it builds its other kernels, which is no part of the measuring time.
@@ -40,11 +40,12 @@ class Side:
     def measure(
         self, planned: Row, arguments: Sequence[str], warn: Callable[[str], None]
     ) -> tuple[Row, float]:
-        """Returns the case's row, and the seconds that it took."""
+        """Returns the case's row, and the seconds that count against the time allowed. `warn` gets
+        each line of standard error, which may be the binary's or a plug-in's."""
         chosen = case_filter([(planned["name"], planned["threads"])])
         command = self.binary.command(self.call([*arguments, chosen, "--csv=-"]))
         started, message, has_compiled = time.monotonic(), "no message", False
-        with tempfile.TemporaryFile() as output:
+        with tempfile.TemporaryFile() as output, noting_stops() as stops:
             with subprocess.Popen(
                 command,
                 stdin=subprocess.DEVNULL,
@@ -54,19 +55,21 @@ class Side:
             ) as process:
                 assert process.stderr
                 for line in process.stderr:
-                    message = line.decode(errors="replace").strip().removeprefix("barrierbench: ")
+                    message = line.decode(errors="replace").strip()
                     has_compiled |= COMPILING in message
                     warn(message)
             output.seek(0)
             rows = parse_rows(output.read().decode(errors="replace"))
-        seconds = 0 if has_compiled else time.monotonic() - started
+        seconds = 0 if has_compiled or stops else time.monotonic() - started
         if self._plug_in_stamp() != self._stamp:
             raise Failure(f"the plug-in of '{self.given}' changed while it was being measured")
         if process.returncode == EXIT_USAGE:
             raise Refusal(f"'{self.given}' cannot be measured with these options")
         if len(rows) == 1 and "status" in rows[0]:
             return rows[0], seconds
-        trouble = f"ended with status {process.returncode}: {message}"
+        trouble = (
+            f"ended with status {process.returncode}: {message.removeprefix('barrierbench: ')}"
+        )
         if process.returncode < 0:
             trouble = f"crashed: {signal.strsignal(-process.returncode)}"
         return planned | {"status": "failed", "reason": trouble}, seconds
