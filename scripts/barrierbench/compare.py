@@ -5,6 +5,7 @@ import argparse
 import math
 import re
 import statistics
+import sys
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
@@ -12,7 +13,7 @@ from pathlib import Path
 
 from barrierbench.binary import BASELINE, OPTIONAL_OPTIONS, SCHEMA_VERSION, Binary
 from barrierbench.errors import EXIT_FAILED, EXIT_OK, Refusal, did_you_mean, say
-from barrierbench.files import number_cell, write_csv
+from barrierbench.files import number_cell, save_rows
 from barrierbench.results.labels import (
     NO_FIGURE,
     axes_text,
@@ -106,7 +107,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="compare just these two barriers, whose names differ; may be repeated",
     )
     add("--with-collector", action="store_true", help="add the collector's time to the overhead")
-    add("--csv", type=Path, metavar="FILE", help="also write the changes to this file")
+    add("--csv", metavar="FILE", help="write the changes; - is standard output, with no table")
 
 
 def is_core_bound(case: Summary) -> bool:
@@ -293,7 +294,7 @@ def print_changes(changes: Sequence[Change], margin_percent: float) -> None:
     )
 
 
-def save_changes(path: Path, changes: Sequence[Change], margin_percent: float) -> None:
+def save_changes(csv_name: str | None, changes: Sequence[Change], margin_percent: float) -> None:
     def cells(change: Change) -> list[str]:
         times = map(number_cell, (change.old_ns, change.new_ns))
         changed = [*estimate_cells(change.ns), *estimate_cells(change.percent)]
@@ -302,14 +303,15 @@ def save_changes(path: Path, changes: Sequence[Change], margin_percent: float) -
 
     header = ["schema_version", "case", "verdict", "old_ns", "new_ns"]
     header += [f"change_{unit}{end}" for unit in ("ns", "percent") for end in ("", "_low", "_high")]
-    write_csv(path, [*header, "conclusion", "margin_percent"], map(cells, changes))
+    header += ["conclusion", "margin_percent"]
+    save_rows(csv_name, [dict(zip(header, cells(change))) for change in changes])
 
 
 def run(binary: Binary, arguments: argparse.Namespace) -> int:
     inputs = [
         path / RESULTS_NAME if path.is_dir() else path for path in (arguments.old, arguments.new)
     ]
-    if arguments.csv and arguments.csv.resolve() in map(Path.resolve, inputs):
+    if arguments.csv and Path(arguments.csv).resolve() in [path.resolve() for path in inputs]:
         raise Refusal(f"--csv: '{arguments.csv}' is one of the inputs")
     pairs = paired(binary, arguments)
     tests = sum(old.status == new.status == "ok" for _, old, new in pairs)
@@ -325,9 +327,9 @@ def run(binary: Binary, arguments: argparse.Namespace) -> int:
     limit = arguments.fail_above
     margin = next(x for x in (arguments.margin, limit, MARGIN_PERCENT) if x is not None)
     changes.sort(key=lambda change: CONCLUSIONS.index(change.conclusion(margin)))
-    if arguments.csv:
-        save_changes(arguments.csv, changes, margin)
-    print_changes(changes, margin)
+    save_changes(arguments.csv, changes, margin)
+    if arguments.csv != "-":
+        print_changes(changes, margin)
     if limit is None:
         return EXIT_OK
     regressions = sum(
@@ -353,6 +355,7 @@ def run(binary: Binary, arguments: argparse.Namespace) -> int:
         f"{counted(regressions, 'regression') if regressions else 'No regression'} above {limit:g}%"
         + f" in the {counted(len(changes) - unjudged, 'case')} judged"
         + (f"; {unjudged:,} could not be" if unjudged else "")
-        + (f"; one could hide in {unsure:,} inconclusive" if unsure else "")
+        + (f"; one could hide in {unsure:,} inconclusive" if unsure else ""),
+        file=sys.stderr if arguments.csv == "-" else sys.stdout,
     )
     return EXIT_FAILED if regressions else EXIT_OK

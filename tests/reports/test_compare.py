@@ -146,3 +146,11 @@ def test_an_option_that_the_old_version_lacked_pairs_at_its_default(compare):
     new = near("card", 1, pages="small")
     new += near("card", 9, pages="huge", name="card/asm/field/pages:huge")
     assert compare(near("card", 1), new).verdicts == {"card": "same"}
+
+
+def test_a_dash_is_standard_output(barrierbench, tmp_path):
+    path = write_csv(tmp_path / "in.csv", near("card", 1))
+    done = barrierbench.run("compare", path, path, "--csv=-", "--fail-above=50%", cwd=tmp_path)
+    header, line = done.stdout.splitlines()
+    assert header.startswith("schema_version,case,verdict") and ",same," in line
+    assert "No regression" in done.stderr and list(tmp_path.iterdir()) == [path]

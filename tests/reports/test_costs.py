@@ -76,6 +76,7 @@ def test_every_format_has_the_table_and_keeps_names_as_text(report, tmp_path):
     latex = (tmp_path / "costs.tex").read_text()
     assert r"g1, marking off & 3.00 $\pm$ 0.25 & 4.00 $\pm$ 0.25 $\sim$ &  \\" in latex
     assert latex_text(HOSTILE) + " & 5.00" in latex and r"95\% interval" in latex
+    assert r"from 1 run. $\sim$: noisy" in latex and r"\label{tab:barrier-costs-1}" in latex
 
 
 def test_latex_acts_on_nothing_in_a_name():
@@ -100,6 +101,22 @@ def test_the_user_chooses_rows_columns_unit_and_reference(report):
         "| satb, marking on |  | reference |",
     ]
     assert "over satb, in cycles" in text
+
+
+def test_a_mix_is_chosen_by_its_name_despite_its_commas(report):
+    mixes = ["null=1", "null=1,young=2", "null=1,young=25"]
+    rows = [measured("card", 1 + n, workload="mix", mix=mix) for n, mix in enumerate(mixes)]
+    text = report("--columns=null=1,young=2,mix=null=1", rows=rows)
+    assert table(text) == [
+        "| Barrier | mix null=1,young=2 | mix null=1 |",
+        "| card | 2.00 ± 0.25 | 1.00 ± 0.25 |",
+    ]
+
+
+def test_the_collector_of_cycles_is_not_taken_for_the_unit(report):
+    rows = [measured(f"rc-{n}", 1, cycle_collector="none") for n in ("plain", "atomic")]
+    text = report(rows=[*rows, measured("rc-lxr", 1, cycle_collector="trace")])
+    assert "cycle collector none, unless" in text and "| rc-lxr, cycle collector trace |" in text
 
 
 def test_a_percentage_is_of_the_loop_that_the_cost_is_over(report):

@@ -89,3 +89,14 @@ def test_google_benchmarks_own_files_are_recognised(barrierbench, tmp_path, comm
     done = barrierbench.run(*command.format(theirs).split(), cwd=tmp_path)
     assert done.returncode == 2 and f"it is Google Benchmark's {name}" in done.stderr
     assert "--csv FILE" in done.stderr and "compare.py" in done.stderr
+
+
+@pytest.mark.parametrize("column", ["commit", "plug_in"])
+def test_averaging_before_with_after_is_told(tmp_path, column):
+    def warnings(barrier):
+        rows = [row("mine", 1, **{column: "before"}), row(barrier, 2, **{column: "after"})]
+        axes = dict(barrier="barrier", workload="workload")
+        return read_results([write_csv(tmp_path / "in.csv", rows)], axes).warnings
+
+    assert "different code (after, before) were averaged" in warnings("mine")[0]
+    assert warnings("other") == []

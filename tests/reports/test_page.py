@@ -171,6 +171,7 @@ def test_a_reader_plots_any_case_and_takes_the_plot_away(page):
     assert (
         "card 2.000 ± 0.050" in text and "rc-atomic 20.00 ± 0.497" in text and "alpha" not in text
     )
+    assert "Overhead: field, machine beta, threads 1, working set 16K" in text
     assert "Measured on beta, Model 1. Means and 95% intervals of 3 runs." in text
     widths = [float(bar.get("width")) for bar in plot if bar.get("opacity")]
     assert widths[1] == pytest.approx(10 * widths[0])

@@ -60,10 +60,9 @@ def test_a_table_of_slowdowns_leads(report):
     assert findings.index("### Recorded programs: barriers that find") < findings.index(
         "### Workloads"
     )
-    assert (
-        "card is the cheapest of 2, at 0.200 ± 0.001 ns, a predicted slowdown of 1.0% (-1.0 to"
-        in findings
-    )
+    assert "card is cheaper than card-cond by 0.200 ± 0.001 ns" in findings
+    assert "It costs 0.200 ± 0.001 ns, a predicted slowdown of 1.0% (-1.0 to" in findings
+    assert "with no allowance for the method's error" in findings
     assert "Not judged: 1 of 7 replays" in findings
     page = (report / "report.html").read_text()
     assert page.index("8.0 (5.8 to 10.2)") < page.index("<h2>Findings")

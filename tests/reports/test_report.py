@@ -86,7 +86,7 @@ def test_findings_rank_like_with_like_and_call_only_a_narrow_overlap_a_tie(repor
     counting = text.partition("barriers that count references")[2].partition("###")[0]
     assert "inconclusive. rc-coalescing has the lowest mean" in counting and " tie" not in counting
     assert "satb" not in text
-    assert "a is the cheapest of 2, at 1.000 ± 0.025 ns" in text
+    assert "a is cheaper than b by 1.00 ± 0.06 ns. It costs 1.000 ± 0.025 ns, against 2.00" in text
     assert re.search(r"work added, b \(2.00 ± 0.05 ns\) overtakes a \(10.000", text)
     assert text.count("noisy-one") == 1 and "That leaves out noisy-one" in text
 
@@ -99,11 +99,11 @@ def test_a_report_has_each_section_that_the_data_allows(report):
     links = re.findall(r"\]\((plots/.*?)\)", text)
     assert sorted(links) == sorted(f"plots/{path.name}" for path in (folder / "plots").iterdir())
     expected = {
-        "ranking-1": {"~ 0.500 ± 0.012", "skipped", "failed"},
+        "ranking-1": {"0.500 ± 0.012 ~", "skipped", "failed"},
         "collector-1": {"1.00 + 0.25", "collector"},
         "working-set-1": {"L1", "32K", "1M"},
         "threads-1": {"threads", "rc-atomic"},
-        "heat-map-1": {"null", "20.0", "~0.50", "skip", "fail"},
+        "heat-map-1": {"null", "20.0", "0.50~", "skip", "fail"},
         "atomics-1": {"atomic operations", "2"},
         "misses-1": {"L1 data misses", "0.38"},
         "misses-2": {"stalled", "2.25"},
@@ -189,6 +189,25 @@ def test_a_spreadsheets_copy_gives_the_same_report(report, tmp_path):
         assert contents(report(path, out=f"report{seed}")) == expected
 
 
+def test_what_r_writes_and_a_typeset_minus_sign_are_read(report):
+    rows = near("card", 1.25) + near("none", -0.01)
+    expected = contents(report(rows))
+    saved = [
+        {c: str(cell).replace("-0.", "\u22120.") or "NA" for c, cell in each.items()}
+        for each in rows
+    ]
+    assert contents(report(saved, out="saved")) == expected
+
+
+def test_a_count_of_wins_says_who_was_missing(report):
+    rows = [r for t in (1, 2, 3) for r in near("a", t, threads=t) + near("b", 2.5, threads=t)]
+    rows += near("c", 0.1, status="noisy") + near("c", 9, threads=2)
+    assert (
+        "of 3 settings, a wins 2, b wins 1, though not every barrier ran in each. A noisy or "
+        "failed rival is left out of 1 of them."
+    ) in markdown(report(rows))
+
+
 def without(column):
     return [{key: cell for key, cell in row().items() if key != column}]
 
@@ -236,6 +255,6 @@ def test_names_stay_text(report):
     folder = report(near(name, 1, host="@<i>\x01") + near("other", 2, host="@<i>\x01"))
     assert summary(folder)["'" + name]["machine"].startswith("'@<i>")
     assert name in plot_texts(folder / "plots/ranking-1.svg")
-    assert r"=\<b\>\$\\x\$\|\[a\](b) is the cheapest" in (folder / "report.md").read_text()
+    assert r"=\<b\>\$\\x\$\|\[a\](b) is cheaper than" in (folder / "report.md").read_text()
     page = (folder / "report.html").read_text()
     assert "=<b>" not in page and "<i>" not in page

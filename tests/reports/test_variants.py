@@ -59,8 +59,7 @@ def test_a_report_keeps_them_apart_everywhere(barrierbench, tmp_path):
     assert done.returncode == 0, done.stderr
     text = (tmp_path / "report.md").read_text().replace("\\", "")
     findings = re.findall(r"^- (.*)", text.partition("### How far")[0], re.M)
-    assert findings[0].startswith("mixed") and "satb is the cheapest of 2" in findings[0]
-    assert "satb-jdk8 costs the most" in findings[0]
+    assert findings[0].startswith("mixed") and "satb is cheaper than satb-jdk8" in findings[0]
     assert all("Model 1" in finding for finding in findings)
     assert [CAVEAT in finding for finding in findings if "satb-hoisted" in finding] == [True]
 

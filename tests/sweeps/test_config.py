@@ -41,7 +41,11 @@ def cases(done):
         (MATRIX + 'working-set = "4K"\nworking_set = "8K"', "key 'working-set' is given twice"),
         ("repeats = 0\n" + MATRIX, "key 'repeats': '0' is not a whole number from 1"),
         ('time = "soon"\n' + MATRIX, "key 'time': 'soon' is not a time"),
-        ("time = 0.3s\n" + MATRIX, "not valid TOML"),
+        ("time = 0.3s\n" + MATRIX, "in 'time = 0.3s'; text needs plain double quotes"),
+        (
+            'name =\xa0"a"\n' + MATRIX,
+            "not valid TOML: Invalid value (at line 1, column 7) in 'name =\\xa0",
+        ),
         ('counters = "of"\n' + MATRIX, "key 'counters': unknown value 'of'; did you mean 'off'?"),
         ('cpus = "1023"\n' + MATRIX, "key 'cpus': this process may not use CPU 1023"),
         ("schema_version = 2\n" + MATRIX, "key 'schema_version'"),

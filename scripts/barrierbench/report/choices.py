@@ -1,5 +1,6 @@
 """The cases that a user names, as in `g1* marking=off`."""
 
+import re
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
 
@@ -51,7 +52,14 @@ def chosen(views: Views, flag: str, words: str, named: Sequence[str]) -> list[Su
 def places(views: Views, flag: str, text: str | None, named: Sequence[str]) -> dict[Summary, int]:
     """Each case that a list with commas chooses, with its place in that list."""
     found: dict[Summary, int] = {}
-    for place, words in enumerate([] if text is None else text.split(",")):
+    if text is None:
+        return found
+    # A mix's name has commas of its own, which a glob can stand for.
+    mixes = {str(case.axes["mix"]) for case in views.cases if "mix" in case.axes}
+    for mix in sorted(mixes, key=len, reverse=True):
+        whole = rf"(?<![^ ,])(mix=)?{re.escape(mix)}(?![^ ,])"
+        text = re.sub(whole, "mix=" + mix.replace(",", "?").replace("\\", "?"), text)
+    for place, words in enumerate(text.split(",")):
         for case in chosen(views, flag, words, named):
             found.setdefault(case, place)
     return found

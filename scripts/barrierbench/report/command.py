@@ -98,6 +98,7 @@ def background(views: Views, binary: Binary, results: Results, title: str) -> di
         "citation": citation_of(title, views, results),
         "has_forks": any("processes" in case.means for case in views.cases),
         "has_programs": any("slowdown_percent" in case.means for case in views.cases),
+        "has_replays": any("trace" in case.axes for case in views.cases),
         "glossary": glossary,
         "anchors": glossary.anchors,
         "column_meanings": column_meanings(columns),
@@ -113,6 +114,13 @@ def background(views: Views, binary: Binary, results: Results, title: str) -> di
                 "columns": columns,
                 "anchors": list(glossary.anchors.items()),
                 "machines": list(machines.items()),
+                # The table has no column for these, and a plot that is taken away needs them.
+                "fixed": [
+                    axis_text(option, views.usual[option])
+                    for option in ("threads", "working-set")
+                    if option not in views.told_apart
+                    and all(option in case.axes for case in views.cases)
+                ],
             }
         ),
     }

@@ -155,4 +155,7 @@ def standing(contests: Sequence[Contest], cost: Cost) -> str:
     counts = [f"{name} wins {count}" for name, count in wins.most_common()]
     counts += [f"{ties} {'is a tie' if ties == 1 else 'are ties'}"] * bool(ties)
     counts += [f"{unclear} {'is' if unclear == 1 else 'are'} inconclusive"] * bool(unclear)
-    return "it depends: " * (not unbeaten) + f"of {len(contests)} settings, {', '.join(counts)}"
+    fields = {frozenset(each.unbeaten + each.beaten) for each in outcomes}
+    uneven = ", though not every barrier ran in each" * (len(fields) > 1)
+    text = f"of {len(contests)} settings, {', '.join(counts)}{uneven}"
+    return "it depends: " * (not unbeaten) + text

@@ -13,6 +13,7 @@ COSTS_VERSION = 1
 # About what fits an article's page. A table that is still too wide is shrunk.
 LATEX_COLUMNS = 4
 LATEX_ROWS = 36
+LATEX_NOISY_MARK = r"$\sim$"
 
 
 def cell_columns(name: str, cell: Cell) -> dict[str, str]:
@@ -39,17 +40,20 @@ def costs_csv(tables: Sequence[Table]) -> str:
 
 def latex_cell(cell: Cell) -> str:
     figure = re.sub(r"-(?=\d)", "$-$", latex_text(cell.text.removesuffix(NOISY_MARK)))
-    mark = r" $\sim$" * cell.text.endswith(NOISY_MARK)
+    mark = f" {LATEX_NOISY_MARK}" * cell.text.endswith(NOISY_MARK)
     return figure + mark + f"; {latex_text(cell.note)}" * bool(cell.note)
 
 
-def latex_lines(table: Table) -> Iterator[str]:
+def latex_lines(table: Table, number: int) -> Iterator[str]:
     def stacked(label: str) -> str:
         return r"\shortstack[r]{" + r"\\".join(map(latex_text, label.split(", "))) + "}"
 
     yield r"\begin{table}[htbp]"
     yield r"\centering\footnotesize"
-    yield r"\caption{" + latex_text(table.caption) + "}"
+    caption = latex_text(table.caption).replace(
+        latex_text(f"{NOISY_MARK}:"), f"{LATEX_NOISY_MARK}:"
+    )
+    yield rf"\caption{{{caption}}}\label{{tab:barrier-costs-{number}}}\smallskip"
     yield r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%"
     yield r"\begin{tabular}{l" + "r" * len(table.columns) + "}"
     yield r"\hline"
@@ -66,5 +70,5 @@ def latex_lines(table: Table) -> Iterator[str]:
 
 def costs_latex(tables: Sequence[Table]) -> str:
     pieces = (piece for table in tables for piece in table.split(LATEX_COLUMNS, LATEX_ROWS))
-    lines = (line for piece in pieces for line in latex_lines(piece))
+    lines = (line for number, piece in enumerate(pieces, 1) for line in latex_lines(piece, number))
     return "\n".join([r"% For \input, after \usepackage{graphicx}.", *lines])

@@ -116,7 +116,7 @@ def meaning(kind: str, unit: str, reference: str) -> str:
         return (
             f"Predicted slowdown of the program's own threads over {over}, in "
             f"{'percentage points' if reference else 'percent'}, with pauses left out. The 95% "
-            "interval in brackets is widened for the method's assumed error."
+            "interval in brackets is widened for the method's own error."
         )
     operation = "one reference store" if kind == PROGRAMS else "one operation"
     units = {"percent": f"percent of the time with {over}"}.get(unit, unit)
@@ -135,6 +135,7 @@ def table_of(grid: Grid, kind: str, unit: str, reference: str) -> Table:
     texts = "".join(cell.text for row in rows for cell in row.cells)
     caption = (
         f"{meaning(kind, unit, reference)} On {grid.machine}; {grid.conditions}, unless marked."
+        + f" Each figure is from {grid.runs}."
         + f" {NOISY_MARK}: noisy, and not to be relied on." * (NOISY_MARK in texts)
         + f" {TOO_SMALL_MARK}: the interval includes zero." * (TOO_SMALL_MARK in texts)
         + f" Left out: {counted(grid.left_out_columns, 'column')}, which --columns can choose."

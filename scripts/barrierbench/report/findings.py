@@ -60,6 +60,7 @@ def ranking(contest: Contest) -> str:
     cases = contest.cases
     tied, unclear, beaten = contest.outcome(overhead)
     best = cases[tied[0]]
+    is_duel = len(tied) == len(beaten) == 1 and not unclear
     if unclear:
         others = listed([f"{name} ({cost(cases[name])})" for name in unclear])
         bound_ns = max(overhead(cases[name]).less(overhead(best)).high for name in unclear)
@@ -71,9 +72,15 @@ def ranking(contest: Contest) -> str:
     elif len(tied) > 1:
         text = f"{listed(tied)} tie" + " for the cheapest" * bool(beaten)
         text += f", at {cost_with_slowdown(best)}."
+    elif is_duel:
+        saving = overhead(cases[beaten[0]]).less(overhead(best))
+        text = (
+            f"{tied[0]} is cheaper than {beaten[0]} by {estimate_text(saving)} ns. It costs "
+            f"{cost_with_slowdown(best)}, against {cost_with_slowdown(cases[beaten[0]])}."
+        )
     else:
         text = f"{tied[0]} is the cheapest of {1 + len(beaten)}, at {cost_with_slowdown(best)}."
-    if beaten:
+    if beaten and not is_duel:
         worst = cases[beaten[-1]]
         is_alone = all(relation(worst, cases[n]) == APART for n in tied + unclear + beaten[:-1])
         verb = "costs the most" if is_alone else "has the highest mean"
@@ -110,7 +117,13 @@ def league_findings(contests: Sequence[Contest]) -> list[str]:
     sentences = [ranking(contest) for contest in shown]
     if len(shown) < len(contests):
         processor = processors([contests[0].sample])[0]
-        sentences.insert(0, f"Overall: {standing(contests, overhead)}. Measured on {processor}.")
+        doubtful = sum(not contest.is_judged for contest in contests)
+        sentences.insert(
+            0,
+            f"Overall: {standing(contests, overhead)}."
+            + f" A noisy or failed rival is left out of {doubtful:,} of them." * bool(doubtful)
+            + f" Measured on {processor}.",
+        )
     return sentences
 
 
@@ -236,7 +249,9 @@ def caveats(views: Views) -> Iterator[str]:
     if any("trace" in case.axes or "store-rate" in case.axes for case in views.cases):
         yield (
             "A slowdown in percent is a prediction, from a replay or from a loop and a store rate. "
-            "The order can differ on another program, workload or processor."
+            "Barriers are ranked by their measured nanoseconds, with no allowance for the method's "
+            "error, so a real runtime may order close ones otherwise. So may another program, "
+            "workload or processor."
         )
     else:
         yield (

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from barrierbench.binary import BASELINE, OPTIONAL_OPTIONS
 from barrierbench.report.promises import promise_order
-from barrierbench.report.views import Views, grouped, in_turn, values_of, varying
+from barrierbench.report.views import Views, grouped, in_turn, runs_text, values_of, varying
 from barrierbench.results.labels import axes_text, axis_text
 from barrierbench.results.reader import Value
 from barrierbench.results.summary import Summary, value_order
@@ -42,6 +42,7 @@ class Line(NamedTuple):
 @dataclass(frozen=True)
 class Grid:
     machine: str
+    runs: str
     conditions: str  # those of every case that is not marked otherwise
     columns: list[str]
     lines: list[Line]
@@ -182,6 +183,7 @@ class Layout:
         keys = [self._column_key(column[0]) for column in shown]
         return Grid(
             self._views.machine_text(cases[0].system),
+            runs_text(cases),
             ", ".join(axis_text(option, value, in_full=True) for option, value in stated.items()),
             labels,
             [self._line(*row, keys, usual) for row in rows],

@@ -132,6 +132,11 @@ def mark(case: Summary) -> str:
     return f"{NOISY_MARK} " if case.status == "noisy" else ""
 
 
+def marked(figure: str, case: Summary) -> str:
+    """In front of a figure, the mark would read as a minus sign."""
+    return f"{figure} {mark(case)}".rstrip()
+
+
 def bar_style(case: Summary, label: str, colour: int) -> dict[str, Any]:
     style = {"facecolor": COLOURS[colour], "alpha": 0.35 if case.status == "noisy" else 1}
     if VARIANT_MARK in label:
@@ -163,7 +168,7 @@ def ranking(
             axes.barh(row, cost.mean, 0.7, **bar_style(case, names[row], 5))
             axes.plot([cost.low, cost.high], [row, row], "|-", color="black", linewidth=1, ms=5)
         absence = NO_FIGURE if case.status == "noisy" else case.status
-        text = mark(case) + estimate_text(cost) if cost else absence
+        text = marked(estimate_text(cost), case) if cost else absence
         write_in_margin(axes, row, text, case.status == "ok")
     axes.axvline(0, color="black", linewidth=0.6)
     axes.set_xlabel(OVERHEAD_AXIS)
@@ -186,7 +191,7 @@ def stacked(title: Heading, cases: Sequence[Summary], labels: Sequence[str]) -> 
         if collector is not None:
             axes.barh(row, collector, 0.7, left=max(mutator, 0), **bar_style(case, labels[row], 1))
         text = f"{number_text(mutator)} + {'n/a' if collector is None else number_text(collector)}"
-        write_in_margin(axes, row, mark(case) + text, case.status == "ok")
+        write_in_margin(axes, row, marked(text, case), case.status == "ok")
     axes.set_xlim(right=1.03 * max(0.01, *(total(case).mean for case in cases)))
     axes.set_xlabel("ns per operation")
     add_legend(axes, swatches([5, 1]), ["mutator", "collector"])
@@ -354,7 +359,7 @@ def heat_map(
         text, colour = {"skipped": "skip", "failed": "fail"}.get(case.status, "no\nfigure"), FAINT
         if case.overhead:
             shades[row][column] = float(scale(case.overhead.mean))
-            text = mark(case).strip() + number_text(case.overhead.mean)
+            text = number_text(case.overhead.mean) + mark(case).strip()
             colour = "white" if shades[row][column] > 0.62 else "black"
         axes.text(column + 0.5, row + 0.5, text, ha="center", va="center", color=colour, size=8)
     axes.pcolormesh(shades, cmap="YlGnBu", vmin=0, vmax=1, edgecolors="white", linewidth=1)

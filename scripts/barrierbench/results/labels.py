@@ -56,6 +56,9 @@ def value_text(option: str, value: Value) -> str:
 
 
 def option_text(option: str) -> str:
+    # Beside a figure, "cycles" would read as its unit.
+    if option == "cycles":
+        return "cycle collector"
     return option.removeprefix(OPTION_PREFIX).replace("-", " ")
 
 

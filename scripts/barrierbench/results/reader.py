@@ -120,6 +120,9 @@ class Results:
     configs: dict[str, str] = field(default_factory=dict)  # each sweep's, by its name
     promises: dict[str, str] = field(default_factory=dict)  # by barrier, where its rows say
     plug_ins: dict[str, str] = field(default_factory=dict)  # the file of each loaded barrier
+    # Of each case, the commit and the plug-in's file of its first row; and those that met others.
+    code: dict[tuple[System, Axes], tuple[str, ...]] = field(default_factory=dict)
+    pooled_code: set[str] = field(default_factory=set)
 
 
 def axis_value(cell: str) -> Value:
@@ -172,6 +175,8 @@ class FileReader:
         self._explain_remarks = cache(explain_remarks)
         self._origin_cells = self._getter(ORIGIN_COLUMNS)
         self._barrier_cells = self._getter(("barrier", "promises", "plug_in"))
+        self._code_cells = self._getter(("commit", "plug_in"))
+        self._code = cache(lambda cells: tuple(map(text, cells)))
         self._process_number = cache(process_number)
         results.columns.update(self._axes)
         if "store-rate" in self._axes:
@@ -275,6 +280,13 @@ class FileReader:
         if plug_in:
             self._results.plug_ins[barrier] = plug_in
 
+    def _note_code(self, case: tuple[System, Axes], cells: list[str]) -> None:
+        """A barrier keeps its name through a change, so only these tell before from after."""
+        code = self._code(self._code_cells(cells))
+        for first, this in zip(self._results.code.setdefault(case, code), code):
+            if first and this and first != this:
+                self._results.pooled_code |= {first, this}
+
     def read(self, cells: list[str]) -> tuple[tuple[System, Axes], Sample]:
         if len(cells) < self._width or any(map(str.strip, cells[len(self._header) :])):
             raise ValueError(
@@ -298,6 +310,7 @@ class FileReader:
         figures = self._figures(cells, status)
         if status in ("ok", "noisy"):
             self._note_system(system, cells, events)
+            self._note_code(case, cells)
         self._note_origin(system, cells)
         # Rows are one process's only if they differ in nothing but `repetition`.
         repeat, seed, repetition = map(self._process_number, self._process_cells(cells))
@@ -389,6 +402,11 @@ def read_results(inputs: Sequence[Path], axes: Mapping[str, str]) -> Results:
         results.warnings.append(
             f"The figures of {counted(rounded, 'row')} were rounded until their "
             "intervals vanished, which can change the findings. Use the file as it was written."
+        )
+    if results.pooled_code:
+        results.warnings.append(
+            f"Rows of different code ({', '.join(sorted(results.pooled_code))}) were averaged as "
+            "runs of one case. To see what a change did, give them to 'compare' as OLD and NEW."
         )
     if copies:
         results.warnings.append(

@@ -20,6 +20,9 @@ WHOLE_NUMBER = re.compile(r"(\d{1,18})(?:[.,](?!000$)0+)?", re.ASCII)
 DECIMAL_NUMBER = re.compile(r"[+-]?(?:\d+|(?=[.,]\d))([.,]?)\d*(?:[eE][+-]?\d+)?", re.ASCII)
 PLAIN_NUMBERS = {mark: re.compile(f"[-+eE0-9{mark};]*") for mark in ".,"}
 LARGEST_NUMBER = 1e30
+# What R writes for an empty cell, and what some locales' spreadsheets write for a hyphen.
+R_EMPTY = "NA"
+MINUS_SIGN = "\u2212"
 RESAVE = "use the original file, or save it with a plain number format"
 GOOGLE_BENCHMARK_FORMS = {
     "JSON": re.compile(r'\A\s*\{\s*"(context"\s*:\s*\{|benchmarks"\s*:\s*\[)'),
@@ -71,6 +74,7 @@ class Numbers:
     def _parse(self, cell: str) -> float:
         if not cell:
             return math.nan
+        cell = cell.replace(MINUS_SIGN, "-")
         match = DECIMAL_NUMBER.fullmatch(cell)
         number = float(cell.replace(",", ".")) if match else math.nan
         if not match or not abs(number) <= LARGEST_NUMBER:
@@ -132,6 +136,8 @@ def read_table(path: Path) -> Iterator[tuple[int, list[str]]]:
                     if any(a != b for a, b in itertools.zip_longest(names, columns, fillvalue="")):
                         raise csv.Error("a second header has other columns; give the files apart")
                 elif any(map(str.strip, cells)):
+                    if R_EMPTY in cells:
+                        cells = ["" if cell == R_EMPTY else cell for cell in cells]
                     yield header_line + last_line, cells
     except UnicodeDecodeError as error:
         raise Refusal("it is not UTF-8 text; save it as 'CSV UTF-8'") from error

@@ -258,6 +258,16 @@ def locate(argument: str) -> Path:
     )
 
 
+def syntax_hint(text: str, error: str) -> str:
+    """Quotes the line, with any invisible character in it spelt out."""
+    match = re.search(r"\(at line (\d+),", error)
+    line = text.split("\n")[int(match[1]) - 1] if match else text.rstrip().rpartition("\n")[2]
+    value = line.partition("=")[2].strip()
+    hint = '; text needs plain double quotes, as in time = "0.3s"'
+    is_unquoted = bool(value) and not re.fullmatch(r'[\d.]+|"[^"]*"', value)
+    return f" in {line!r:.120}" + hint * is_unquoted
+
+
 def read_document(path: Path) -> tuple[str, dict[str, Any]]:
     try:
         with path.open(encoding="utf-8-sig") as stream:
@@ -270,8 +280,7 @@ def read_document(path: Path) -> tuple[str, dict[str, Any]]:
     except UnicodeDecodeError as error:
         raise Refusal("it is not UTF-8 text; save it as UTF-8") from error
     except (ValueError, RecursionError) as error:
-        hint = 'text needs plain double quotes, as in time = "0.3s"'
-        raise Refusal(f"not valid TOML: {error}; {hint}") from error
+        raise Refusal(f"not valid TOML: {error}{syntax_hint(text, str(error))}") from error
 
 
 def load_config(argument: str, options: Collection[str], overrides: Mapping[str, str]) -> Config:

@@ -29,11 +29,14 @@ function plotLabels(rows) {
     const text = cellText(column, row);
     const isVariant = columnOf("variant of") && cellText(columnOf("variant of"), row);
     if (column.heading === "barrier") return isVariant ? `${text} [variant]` : text;
-    return text && column.heading !== "workload" ? `${column.heading} ${text}` : text;
+    // A trace or a mix is named by a column of its own.
+    if (column.heading === "workload") return ["trace", "mix"].includes(text) ? "" : text;
+    return text && `${column.heading} ${text}`;
   };
   const label = (chosen, row) => chosen.map((column) => part(column, row)).filter(Boolean).join(", ");
   const [differing, common] = [named.filter(isLabel), named.filter((column) => !isLabel(column))];
-  return { labels: rows.map((row) => label(differing, row)), title: label(common, rows[0]) };
+  const title = [label(common, rows[0]), ...data.fixed].filter(Boolean).join(", ");
+  return { labels: rows.map((row) => label(differing, row)), title };
 }
 
 function plotFootnote(rows, leftOut) {
@@ -67,7 +70,7 @@ function plotOf(rows, leftOut) {
     }
   };
   add("rect", { width: "100%", height: "100%", fill: "white" });
-  addParagraph(title || "Overhead", { "font-weight": "bold" });
+  addParagraph(title ? `Overhead: ${title}` : "Overhead", { "font-weight": "bold" });
 
   const [top, bottom] = [y + PAD_PIXELS, y + PAD_PIXELS + ROW_PIXELS * rows.length];
   const power = 10 ** Math.floor(Math.log10((most - least) / 5));
@@ -85,7 +88,7 @@ function plotOf(rows, leftOut) {
     add("line", { x1: x(mean - half), x2: x(mean + half), y1: middle, y2: middle, stroke: "black" });
     add("text", { x: left - PAD_PIXELS, y: middle + 4, "text-anchor": "end" }, labels[place]);
     const interval = half === null ? "(no interval)" : `± ${cellText(halves, row)}`;
-    const figure = `${isNoisy ? "~" : ""}${cellText(means, row)} ${interval}`;
+    const figure = `${cellText(means, row)} ${interval}${isNoisy ? " ~" : ""}`;
     add("text", { x: left + BAR_PIXELS + PAD_PIXELS, y: middle + 4 }, figure);
   });
   y = bottom + 30;
