@@ -7,6 +7,8 @@ if(NOT CMAKE_C_FLAGS MATCHES "(^| )-O")
   # Nothing in these is timed, and they compile a quarter sooner.
   file(GLOB untimed CONFIGURE_DEPENDS kernels/shared_kernel.c harness/verify/*.c harness/trace/*.c
     harness/replay/check.c harness/replay/layout.c harness/replay/plan.c harness/replay/steps.c)
+  # But `verify` spends its time in these.
+  list(FILTER untimed EXCLUDE REGEX "/verify/(oracle|audit|census|scheduler|stepper)\\.c$")
   set_property(SOURCE ${untimed} APPEND PROPERTY COMPILE_OPTIONS -O1)
   # These hardly run at all, and compile in half the time.
   file(GLOB brief CONFIGURE_DEPENDS harness/cases/*.c harness/cli/*.c harness/output/*.c

@@ -3,8 +3,9 @@
  * Invariant: a slot that was given a value of a younger generation lies on a set card, whose bundle
  * is set too. While marking, a slot written since its page was last revisited lies on a dirty page.
  * Source: CoreCLR's JIT_WriteBarrier, in its Bit_Region and Byte_Region forms.
- * Fast path: a call, for every store. The helper stores, then filters by the regions' generations.
- * While marking, another helper takes its place, which first dirties the slot's write-watch byte.
+ * Fast path: a call, for every store but that of a literal null. The helper stores, then filters
+ * by the regions' generations. While marking, another helper takes its place, which first dirties
+ * the slot's write-watch byte.
  * Ordering: the store is a release. There is no StoreLoad fence: cards are read at a safepoint, and
  * a handshake comes between cleaning a page's byte and revisiting the page. */
 #include <barrierbench.h>
@@ -137,6 +138,10 @@ BB_INLINE bool has_bit_cards_in(struct bb_context context) {
 }
 
 BB_INLINE void dotnet_store(struct bb_context context, struct bb_write write) {
+    if (bb_needs_no_card(context, write)) {
+        bb_store(context, write);
+        return;
+    }
     bb_count_event(context, BB_SLOW_PATHS, 1);
     if (context.mode.counting) {
         store_and_record(context, has_bit_cards_in(context), write.slot, write.value);

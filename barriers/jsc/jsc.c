@@ -80,6 +80,11 @@ BB_INLINE void after_write(struct bb_context context, struct bb_object *holder) 
 }
 
 BB_INLINE void after_store(struct bb_context context, struct bb_write write) {
+    /* The optimising tiers compile no barrier for a value that is known to be no cell. */
+    if (write.is_literal_null) {
+        bb_count_exit(context, "literal-null");
+        return;
+    }
     after_write(context, write.object);
 }
 

@@ -96,6 +96,11 @@ BB_INLINE bool is_from_here(struct bb_context context, struct bb_object *holder)
 }
 
 BB_INLINE void after_store(struct bb_context context, struct bb_write write) {
+    /* The optimiser compiles no barrier for a constant that is immortal, or a small integer. */
+    if (write.is_literal_null) {
+        bb_count_exit(context, "literal-null");
+        return;
+    }
     uintptr_t offset = context.constants.own[BB_V8_HEADER_OFFSET];
     if (context.mode.assembly ? bb_asm_is_null(write.value) : !write.value) {
         bb_count_exit(context, "new-null");

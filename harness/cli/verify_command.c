@@ -4,6 +4,7 @@
 #include "harness/output/terminal.h"
 #include "harness/plug_ins/registry.h"
 #include "harness/verify/checks.h"
+#include "harness/verify/promises.h"
 #include "harness/verify/watch.h"
 #include "support/memory.h"
 
@@ -86,6 +87,7 @@ static void print_finding(const struct bb_verdict *verdict) {
         [BB_CHECK_LITMUS] = "in a race of two operations on the hardware",
         [BB_CHECK_MUTATION] = "in random mutation on the hardware",
         [BB_CHECK_TURNS] = "in random mutation of a heap, with the threads taking turns",
+        [BB_CHECK_TO_SPACE] = "under the scheduler, in a heap whose objects move",
         [BB_CHECK_WORKLOADS] = "in an allocating workload",
         [BB_CHECK_CHAIN] = "in building and dropping a long chain",
     };
@@ -170,6 +172,7 @@ static void print_success(const struct bb_checks *checks, const struct bb_covera
     append_count(&text, coverage->weak_references, "weak references");
     bb_print_wrapped(stdout, bb_format("ok     %-18s ", checks->forms->barrier->name).chars,
                      COVERAGE_INDENT, text.chars);
+    print_part("not checked", bb_unchecked_promises(checks->forms->barrier, coverage));
     const char *limitation = bb_scheduler_limitation();
     text = bb_format("%" PRIu64 " schedules", coverage->schedules);
     if (limitation) {
@@ -193,21 +196,14 @@ static void print_success(const struct bb_checks *checks, const struct bb_covera
     print_part("hardware", text);
 }
 
-/* Scenarios that had nothing to check are no evidence. */
-static const char *unchecked_promise(const struct bb_case *cases, size_t count,
-                                     const struct bb_coverage *coverage) {
-    const struct bb_barrier *barrier = cases->barrier;
-    if (barrier->plug_in_path && !bb_barrier_makes_promise(barrier)) {
-        return "it makes no promise to check; give it .counting, or one of the traits "
-               "BB_KEEPS_SNAPSHOT, BB_UPDATES_INCREMENTALLY, BB_KEEPS_TO_SPACE, "
-               "BB_FINDS_OLD_TO_YOUNG and BB_FINDS_CROSS_REGION";
-    }
+/* Scenarios that had nothing to check are no evidence, and one form's are none for another. */
+static const struct bb_case *form_with_unchecked_marks(const struct bb_case *cases, size_t count,
+                                                       const struct bb_verdict *verdict) {
     for (size_t index = 0; index < count; index++) {
-        if ((barrier->traits & (BB_KEEPS_SNAPSHOT | BB_UPDATES_INCREMENTALLY)) &&
-            coverage->marked_objects == 0 &&
+        if ((cases->barrier->traits & (BB_KEEPS_SNAPSHOT | BB_UPDATES_INCREMENTALLY)) &&
+            !verdict->has_checked_marks[index] &&
             cases[index].values[BB_AXIS_MARKING] != BB_MARKING_OFF) {
-            return "it promises to keep a snapshot, but its collector halves never finished a "
-                   "marking";
+            return &cases[index];
         }
     }
     return NULL;
@@ -216,23 +212,32 @@ static const char *unchecked_promise(const struct bb_case *cases, size_t count,
 static bool print_verdict(const struct bb_options *options, struct defaults defaults,
                           const struct bb_case *cases, const struct bb_checks *checks,
                           const struct bb_verdict *verdict) {
+    const struct bb_barrier *barrier = cases->barrier;
     /* A missing trait switches default hooks off, so it is the cause of whatever else went wrong.
      */
-    bool lacks_promise = cases->barrier->plug_in_path && !bb_barrier_makes_promise(cases->barrier);
-    if (verdict->complaint.chars[0] && !lacks_promise) {
-        printf("FAILED %s, seed %" PRIu64 "\n", cases->barrier->name, verdict->seed);
+    if (barrier->plug_in_path && !bb_barrier_makes_promise(barrier)) {
+        printf("FAILED %s\n", barrier->name);
+        print_indented("it makes no promise to check; give it .counting, or one of the traits "
+                       "BB_KEEPS_SNAPSHOT, BB_UPDATES_INCREMENTALLY, BB_KEEPS_TO_SPACE, "
+                       "BB_FINDS_OLD_TO_YOUNG and BB_FINDS_CROSS_REGION");
+        return false;
+    }
+    if (verdict->complaint.chars[0]) {
+        printf("FAILED %s, seed %" PRIu64 "\n", barrier->name, verdict->seed);
         print_finding(verdict);
         print_replay(options, &cases[verdict->form], defaults, verdict->seed);
         return false;
     }
-    const char *gap = unchecked_promise(cases, checks->form_count, &verdict->coverage);
-    if (gap) {
-        printf("FAILED %s\n", cases->barrier->name);
-        print_indented(gap);
-    } else {
-        print_success(checks, &verdict->coverage);
+    const struct bb_case *idle = form_with_unchecked_marks(cases, checks->form_count, verdict);
+    if (idle) {
+        printf("FAILED %s\n", barrier->name);
+        print_indented("its collector halves never finished a marking in this form, so its promise "
+                       "about the marks was not checked:");
+        print_replay(options, idle, defaults, options->seed);
+        return false;
     }
-    return !gap;
+    print_success(checks, &verdict->coverage);
+    return true;
 }
 
 /* `cases` are the forms of one barrier. */
@@ -247,10 +252,11 @@ static bool verify_barrier(const struct bb_options *options, struct defaults def
     }
     struct bb_checks checks = {
         forms, count, defaults.varies_threads, options->seed, options->seconds, &bb_interrupted};
-    struct bb_verdict *verdict = bb_shared_allocate(sizeof *verdict);
+    size_t verdict_bytes = sizeof(struct bb_verdict) + count * sizeof(bool);
+    struct bb_verdict *verdict = bb_shared_allocate(verdict_bytes);
     bb_run_checks(&checks, verdict);
     bool passed = bb_interrupted || print_verdict(options, defaults, cases, &checks, verdict);
-    bb_shared_free(verdict, sizeof *verdict);
+    bb_shared_free(verdict, verdict_bytes);
     free(forms);
     return passed;
 }

@@ -6,6 +6,7 @@
 #include "harness/plug_ins/registry.h"
 #include "harness/replay/check.h"
 #include "harness/replay/plan.h"
+#include "harness/verify/promises.h"
 #include "harness/verify/watch.h"
 #include "support/exit_status.h"
 
@@ -52,6 +53,15 @@ static struct bb_replay_check check_in_child(const struct bb_case *item) {
     return result;
 }
 
+/* The end of a line that reports no failure. */
+static struct bb_text unchecked_note(const struct bb_barrier *barrier,
+                                     const struct bb_replay_check *check) {
+    struct bb_text names = bb_unchecked_promises(
+        barrier, &(struct bb_coverage){.remembered_slots = check->remembered_slots,
+                                       .counted_objects = check->counted_objects});
+    return names.chars[0] ? bb_format("; not checked: %s", names.chars) : names;
+}
+
 /* False if it failed. */
 static bool verify_case(const struct bb_case *item, bool *checked_any) {
     struct bb_text conflict = bb_case_conflict(item);
@@ -64,15 +74,15 @@ static bool verify_case(const struct bb_case *item, bool *checked_any) {
     if (check.complaint.chars[0]) {
         printf("FAILED %-18s on %s: %s\n", item->barrier->name, trace.chars, check.complaint.chars);
     } else if (check.remembered_slots + check.counted_objects == 0) {
-        printf(
-            "absent %-18s on %s: its slots are right, but this trace tests none of its promises\n",
-            item->barrier->name, trace.chars);
+        printf("absent %-18s on %s: its slots are right, but this trace tests none of its "
+               "promises%s\n",
+               item->barrier->name, trace.chars, unchecked_note(item->barrier, &check).chars);
         return true;
     } else {
         printf("ok     %-18s on %s: %" PRIu64 " slots, and %" PRIu64 " %s%s\n", item->barrier->name,
                trace.chars, check.written_slots, check.remembered_slots + check.counted_objects,
                check.counted_objects ? "counts" : "remembered",
-               item->barrier->traits & BB_USES_MARKING ? "; marks are not checked" : "");
+               unchecked_note(item->barrier, &check).chars);
     }
     *checked_any = true;
     return !check.complaint.chars[0];

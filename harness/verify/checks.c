@@ -7,6 +7,7 @@
 
 #include <malloc.h>
 #include <math.h>
+#include <string.h>
 
 enum {
     DEFAULT_SCHEDULES = 15000,
@@ -72,12 +73,32 @@ static struct bb_search begin_check(struct campaign *campaign, enum bb_check che
                               sqrt(share_of_full_size(campaign->checks))};
 }
 
+static size_t longest_copy(const struct bb_checks *checks) {
+    return bb_max((size_t)(LONGEST_TIMED_COPY * share_of_full_size(checks)), 128);
+}
+
+/* The longest copies are slow to check, and no collector works beside them. So a form with a
+ * concurrent collector leaves them to one that has the same kernels and a paused collector. */
+static bool leaves_longest_copies(const struct campaign *campaign) {
+    const struct bb_checks *checks = campaign->checks;
+    const struct bb_scenario_plan *own = &campaign->plan;
+    for (size_t index = 0; own->settings.concurrent && index < checks->form_count; index++) {
+        const struct bb_scenario_plan *other = &checks->forms[index];
+        if (!other->settings.concurrent &&
+            memcmp(&other->mode, &own->mode, sizeof own->mode) == 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
 static struct bb_text check_by_scripts(struct campaign *campaign, bool is_first_seed) {
-    size_t longest =
-        bb_max((size_t)(LONGEST_TIMED_COPY * share_of_full_size(campaign->checks)), 128);
+    size_t longest = longest_copy(campaign->checks);
     struct bb_search search = begin_check(campaign, BB_CHECK_SCHEDULES);
     struct bb_text complaint = bb_search_at_random(&search);
     complaint = complaint.chars[0] ? complaint : bb_search_systematically(&search);
+    complaint = complaint.chars[0] ? complaint : bb_search_spaced_stores(&search);
+    complaint = complaint.chars[0] ? complaint : bb_race_long_copies(&search);
     if (!complaint.chars[0]) {
         search = begin_check(campaign, BB_CHECK_HISTORIES);
         complaint = bb_try_histories(&search);
@@ -86,7 +107,13 @@ static struct bb_text check_by_scripts(struct campaign *campaign, bool is_first_
         search = begin_check(campaign, BB_CHECK_COPIES);
         complaint = bb_try_copies(&search, longest);
     }
-    return !complaint.chars[0] && is_first_seed ? bb_sweep_copies(&search, longest) : complaint;
+    if (!complaint.chars[0] && is_first_seed) {
+        complaint = bb_sweep_copies(&search, longest);
+    }
+    if (!complaint.chars[0] && is_first_seed && !leaves_longest_copies(campaign)) {
+        complaint = bb_try_longest_copies(&search, longest);
+    }
+    return complaint;
 }
 
 static struct bb_text check_on_hardware(struct campaign *campaign, bool is_first_seed) {
@@ -111,6 +138,12 @@ static struct bb_text check_in_turns(struct campaign *campaign, bool is_first_se
     const struct bb_scenario_plan *plan = &campaign->plan;
     begin_check(campaign, BB_CHECK_TURNS);
     struct bb_text complaint = bb_run_scenario_in_turns(plan, verdict->seed, &verdict->coverage);
+    if (!complaint.chars[0] && is_first_seed && (plan->barrier->traits & BB_KEEPS_TO_SPACE)) {
+        size_t longest = longest_copy(checks);
+        struct bb_to_space_size size = {longest + longest / 8,
+                                        begin_check(campaign, BB_CHECK_TO_SPACE).share};
+        complaint = bb_check_to_space_in_turns(plan, verdict->seed, size, &verdict->coverage);
+    }
     if (!complaint.chars[0] && is_first_seed) {
         begin_check(campaign, BB_CHECK_WORKLOADS);
         complaint = bb_check_workloads(plan, verdict->seed, &verdict->coverage);
@@ -144,7 +177,10 @@ static bool passes_phase(struct campaign *campaign, struct phase phase) {
          is_first_seed ||
          (checks->seconds > 0 ? bb_now_ns() < end_ns : *phase.work < phase.default_work);) {
         campaign->plan = plan_for(checks, verdict->form, verdict->seed);
+        uint64_t marks_before = verdict->coverage.marked_objects;
         verdict->complaint = phase.check(campaign, is_first_seed);
+        verdict->has_checked_marks[verdict->form] |=
+            verdict->coverage.marked_objects > marks_before;
         if (verdict->complaint.chars[0]) {
             return false;
         }

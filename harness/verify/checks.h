@@ -21,6 +21,7 @@ enum bb_check {
     BB_CHECK_LITMUS, /* the last that plays scripts */
     BB_CHECK_MUTATION,
     BB_CHECK_TURNS,
+    BB_CHECK_TO_SPACE,
     BB_CHECK_WORKLOADS,
     BB_CHECK_CHAIN,
 };
@@ -33,9 +34,10 @@ struct bb_verdict {
     uint64_t seed;
     enum bb_check check;
     struct bb_failure failure; /* its story has lines only if a script failed */
+    bool has_checked_marks[];  /* by form */
 };
 
-/* `verdict` is zeroed memory from bb_shared_allocate. */
+/* `verdict` is zeroed memory from bb_shared_allocate, with room for every form. */
 void bb_run_checks(const struct bb_checks *checks, struct bb_verdict *verdict);
 
 #endif

@@ -255,6 +255,42 @@ static void allocate(struct mutator *mutator, size_t local) {
     }
 }
 
+/* `write` says what a compiler knows of the store, and what its value is. */
+static void store_as_compiled(struct mutator *mutator, struct place place, struct bb_write write) {
+    write.object = place.holder;
+    write.slot = bb_slot_at(place.holder, place.index, false);
+    write.element = place.holder == mutator->hand || place.holder == mutator->model->board;
+    if (bb_story_is_told()) {
+        struct bb_text what = name_of(mutator, write.value);
+        struct bb_text where = name_of(mutator, place.holder);
+        bb_tell(mutator->thread->index, "%s %s in slot %zu of %s, which holds %s",
+                write.initialising ? "initialises with" : "stores a literal", what.chars,
+                place.index, where.chars, name_of(mutator, content(mutator, place)).chars);
+    }
+    bb_run_compiled_store(mutator->thread, mutator->model->plan->mode, write);
+}
+
+/* A new object, whose slot `index` starts with what another local holds. */
+static void construct(struct mutator *mutator, size_t local, size_t index, size_t from) {
+    allocate(mutator, local);
+    struct place place = {held(mutator, local), index};
+    if (place.holder) {
+        store_as_compiled(mutator, place,
+                          (struct bb_write){.value = held(mutator, from), .initialising = true});
+        mutator->stores++;
+        expect(mutator, content(mutator, place) == held(mutator, from), place.holder,
+               "a slot does not hold what was last stored in it");
+    }
+}
+
+static void allocate_or_construct(struct mutator *mutator, size_t local) {
+    if (bb_random_one_in(&mutator->random, 4)) {
+        construct(mutator, local, below(mutator, NODE_SLOTS), local ^ 1);
+    } else {
+        allocate(mutator, local);
+    }
+}
+
 static void load(struct mutator *mutator, enum bb_command_kind kind, size_t local,
                  struct place place) {
     command(mutator, kind, local, place.holder, place.index);
@@ -292,7 +328,11 @@ static void store(struct mutator *mutator, size_t local) {
     if (!value && !bb_random_one_in(&mutator->random, 4)) {
         return;
     }
-    command(mutator, pick_store(mutator), local, place.holder, place.index);
+    if (!value && bb_random_one_in(&mutator->random, 2)) {
+        store_as_compiled(mutator, place, (struct bb_write){.is_literal_null = true});
+    } else {
+        command(mutator, pick_store(mutator), local, place.holder, place.index);
+    }
     mutator->stores++;
     if (place.holder == mutator->hand || mutator->model->may_read) {
         expect(mutator, content(mutator, place) == value, place.holder,
@@ -460,9 +500,9 @@ static void store_atomically(struct mutator *mutator, size_t local) {
     struct bb_object *before = content(mutator, place);
     bool exchanges = bb_random_one_in(&mutator->random, 3);
     struct bb_object *expected = bb_random_one_in(&mutator->random, 3) ? value : before;
-    struct bb_access accesses[] = {
-        access_to(mutator, BB_ACCESS_ATOMIC, place, value),
-        access_to(mutator, BB_ACCESS_ATOMIC, (struct place){NULL, exchanges}, expected)};
+    bool is_unraced = place.holder == mutator->hand || model->may_read;
+    uintptr_t due = exchanges ? (uintptr_t)before : expected == before;
+    uintptr_t result = due;
     if (bb_story_is_told()) {
         struct bb_text what = name_of(mutator, value);
         struct bb_text where = name_of(mutator, place.holder);
@@ -473,9 +513,13 @@ static void store_atomically(struct mutator *mutator, size_t local) {
                                      : "a compare-and-set that must fail",
                 local, what.chars, place.index, where.chars, name_of(mutator, before).chars);
     }
-    run_words(mutator, BB_LOOP_ACCESSES, accesses, sizeof accesses);
+    bb_run_access(mutator->thread, model->plan->mode,
+                  access_to(mutator, BB_ACCESS_ATOMIC, place, value),
+                  access_to(mutator, BB_ACCESS_ATOMIC, (struct place){NULL, exchanges}, expected),
+                  is_unraced && bb_random_one_in(&mutator->random, 2) ? &result : NULL);
     mutator->stores++;
-    if (place.holder == mutator->hand || model->may_read) {
+    expect(mutator, result == due, place.holder, "an atomic gave the wrong result");
+    if (is_unraced) {
         expect(mutator,
                content(mutator, place) == (exchanges || expected == before ? value : before),
                place.holder, "a slot does not hold what an atomic should have left in it");
@@ -514,9 +558,18 @@ static void take_step(struct mutator *mutator, uint64_t allowed) {
         void (*take)(struct mutator *, size_t local);
         unsigned weight;
     } steps[] = {
-        {allocate, 4},        {acquire, 5}, {duplicate, 2},        {release, 1},
-        {store, 8},           {borrow, 2},  {use_anchor, 1},       {use_weak_reference, 2},
-        {store_by_kernel, 1}, {copy, 1},    {assign_to_itself, 1}, {store_atomically, 2},
+        {allocate_or_construct, 4},
+        {acquire, 5},
+        {duplicate, 2},
+        {release, 1},
+        {store, 8},
+        {borrow, 2},
+        {use_anchor, 1},
+        {use_weak_reference, 2},
+        {store_by_kernel, 1},
+        {copy, 1},
+        {assign_to_itself, 1},
+        {store_atomically, 2},
     };
     void (*chosen)(struct mutator *, size_t local) = release;
     unsigned total = 0;
@@ -600,13 +653,17 @@ static void *open_for_script(const struct bb_scenario_plan *plan,
     return model;
 }
 
+static struct place place_to_publish(const struct mutator *mutator) {
+    size_t owner = forbids_races(mutator->model) ? own_part(mutator) : 0;
+    return (struct place){mutator->model->board, owner * BOARD_SLOTS_PER_THREAD};
+}
+
 /* A new object, which stays in a local or a hand, or which other threads take from the board. */
 static void set_up(struct mutator *mutator) {
     struct model *model = mutator->model;
     size_t local = below(mutator, SCRIPT_LOCALS);
     size_t choice = below(mutator, 4);
-    size_t owner = forbids_races(model) ? own_part(mutator) : 0;
-    struct place board = {model->board, owner * BOARD_SLOTS_PER_THREAD};
+    struct place board = place_to_publish(mutator);
     struct place place = choice == 0 ? (struct place){mutator->hand, pick_in_hand(mutator)} : board;
     allocate(mutator, local);
     if (choice == 1) {
@@ -619,6 +676,31 @@ static void set_up(struct mutator *mutator) {
         if (other != mutator && other->thread->attached) {
             release(other, others_local);
             load(other, BB_DO_ACQUIRE, others_local, board);
+        }
+    }
+}
+
+/* Publishes a list by its head, and leaves every thread holding its last object. That one is then
+ * shared, though it was never stored in anything that was. */
+static void set_up_list(struct mutator *mutator) {
+    struct model *model = mutator->model;
+    size_t links = 1 + below(mutator, 2);
+    if (mutator->cells_left <= links) {
+        return;
+    }
+    allocate(mutator, 0);
+    for (size_t link = 1; link <= links; link++) {
+        construct(mutator, link % 2, 0, (link + 1) % 2);
+    }
+    struct place board = place_to_publish(mutator);
+    command(mutator, pick_store(mutator), links % 2, board.holder, board.index);
+    for (unsigned index = 0; index < model->runtime->settings.threads; index++) {
+        struct mutator *reader = &model->mutators[index];
+        struct place place = board;
+        for (size_t link = 0; link <= links && place.holder && reader->thread->attached; link++) {
+            release(reader, link % 2);
+            load(reader, BB_DO_ACQUIRE, link % 2, place);
+            place = (struct place){held(reader, link % 2), 0};
         }
     }
 }
@@ -656,8 +738,27 @@ static void store_in_burst(struct mutator *mutator) {
     const struct model *model = mutator->model;
     unsigned thread = mutator->thread->index;
     bb_tell_burst(model->script, thread, &model->runtime->heap, model->destination);
-    for (size_t index = thread; index < model->script->copy_length; index += BB_BURSTS) {
+    size_t stride = bb_burst_stride(model->script);
+    for (size_t index = thread * stride; index < model->script->copy_length;
+         index += BB_BURSTS * stride) {
         run_command(mutator, (struct bb_local_command){BB_DO_STORE, 0, model->destination, index});
+    }
+}
+
+static void release_locals(struct mutator *mutator) {
+    for (size_t local = 0; local < BB_LOCALS; local++) {
+        release(mutator, local);
+    }
+}
+
+/* The array was filled with only a few objects, so these are most of them. */
+static void hold_elements(struct mutator *mutator) {
+    struct bb_object *array =
+        below(mutator, 2) ? mutator->model->source : mutator->model->destination;
+    release_locals(mutator);
+    for (size_t local = 0; local < BB_LOCALS; local++) {
+        load(mutator, BB_DO_ACQUIRE, local,
+             (struct place){array, below(mutator, bb_slot_count(array))});
     }
 }
 
@@ -673,6 +774,9 @@ static void perform(void *state, const struct bb_step *step) {
         take_step(mutator, bb_random_for(model->script->seed, 1).state);
     } else if (step->kind == BB_STEP_SET_UP && step->seed % BB_SET_UP_STEPS < SET_UP_OBJECTS) {
         set_up(mutator);
+    } else if (step->kind == BB_STEP_SET_UP && step->seed % BB_SET_UP_STEPS == SET_UP_OBJECTS &&
+               bb_random_one_in(&mutator->random, 4)) {
+        set_up_list(mutator);
     } else if (step->kind == BB_STEP_COPY) {
         bool overlaps;
         struct bb_copy_offsets offsets = bb_script_copy_offsets(model->script, &overlaps);
@@ -683,6 +787,10 @@ static void perform(void *state, const struct bb_step *step) {
         write_around_gap(mutator, step);
     } else if (step->kind == BB_STEP_BURST) {
         store_in_burst(mutator);
+    } else if (step->kind == BB_STEP_HOLD_ELEMENTS) {
+        hold_elements(mutator);
+    } else if (step->kind == BB_STEP_RELEASE_LOCALS) {
+        release_locals(mutator);
     } else if (step->kind != BB_STEP_SET_UP) {
         fill(mutator, step->kind == BB_STEP_FILL_SOURCE ? model->source : model->destination);
     }

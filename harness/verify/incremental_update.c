@@ -1,16 +1,10 @@
 #include "harness/verify/incremental_update.h"
 
+#include "harness/verify/story.h"
 #include "runtime/heap/heap.h"
 #include "runtime/runtime.h"
 
 #include <barrierbench/marker.h>
-
-static struct bb_text describe(const struct bb_heap *heap, const struct bb_object *object) {
-    static const char *const generations[] = {"old", "middle-aged", "young"};
-    return bb_format(
-        "the %s %s at heap offset 0x%tx", generations[bb_heap_generation(heap, object)],
-        object->flags & BB_OBJECT_ARRAY ? "array" : "object", (const char *)object - heap->base);
-}
 
 struct bb_text bb_check_incremental_update(const struct bb_runtime *runtime) {
     const struct bb_heap *heap = &runtime->heap;
@@ -19,20 +13,22 @@ struct bb_text bb_check_incremental_update(const struct bb_runtime *runtime) {
         const struct bb_object *object = bb_runtime_local(runtime, index)->object;
         if (object && !bb_marker_is_marked(marker, object)) {
             return bb_format("%s: a local holds it, but it is not marked",
-                             describe(heap, object).chars);
+                             bb_object_name(heap, object).chars);
         }
     }
     for (struct bb_object *object = NULL; (object = bb_heap_object_after(heap, object));) {
         bool is_marked = bb_marker_is_marked(marker, object);
         if (!is_marked && bb_heap_region(heap, object)->pinned) {
-            return bb_format("%s: it is a root, but is not marked", describe(heap, object).chars);
+            return bb_format("%s: it is a root, but is not marked",
+                             bb_object_name(heap, object).chars);
         }
         for (size_t index = 0; is_marked && index < bb_slot_count(object); index++) {
             const struct bb_object *target =
                 bb_heap_load(heap, bb_slot_at(object, index, heap->format.narrow));
             if (target && !bb_marker_is_marked(marker, target)) {
                 return bb_format("%s: it is marked, but slot %zu points to an unmarked object, %s",
-                                 describe(heap, object).chars, index, describe(heap, target).chars);
+                                 bb_object_name(heap, object).chars, index,
+                                 bb_object_name(heap, target).chars);
             }
         }
     }

@@ -1,6 +1,6 @@
 #include "harness/verify/mutator.h"
 
-#include "kernels/accesses.h"
+#include "harness/verify/kernel_calls.h"
 #include "queues/queue_set.h"
 #include "support/memory.h"
 
@@ -228,6 +228,21 @@ static void mix_accesses(struct bb_mutator *mutator) {
         ->run(mutator->thread, &stream, operations);
 }
 
+static void store_literal_null(struct bb_mutator *mutator) {
+    struct bb_mode mode = mutator->plan->mode;
+    bool is_element = bb_random_one_in(&mutator->random, 2);
+    struct bb_object *holder = is_element ? pick_array(mutator) : pick_holder(mutator, false);
+    if (holder) {
+        size_t index = below(mutator, holder->slot_count);
+        record(mutator, holder, index, NULL);
+        bb_run_compiled_store(mutator->thread, mode,
+                              (struct bb_write){.object = holder,
+                                                .slot = bb_slot_at(holder, index, mode.narrow),
+                                                .element = is_element,
+                                                .is_literal_null = true});
+    }
+}
+
 /* An insertion barrier shades all that enters the hand, so only an object that never does can show
  * that it missed a store. This makes one, and stores, exchanges or copies it from a register. */
 static void hide_fresh_object(struct bb_mutator *mutator) {
@@ -288,7 +303,7 @@ void bb_mutator_act(struct bb_mutator *mutator) {
         store_fields,       store_fields,       store_fields,
         store_to_array,     store_to_array,     copy_from_hand,
         allocate_into_hand, allocate_into_hand, store_through_shared_queue,
-        mix_accesses,
+        mix_accesses,       store_literal_null,
     };
     actions[below(mutator, BB_LENGTH(actions))](mutator);
     if ((mutator->plan->barrier->traits & BB_UPDATES_INCREMENTALLY) &&

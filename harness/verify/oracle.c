@@ -49,6 +49,9 @@ struct bb_oracle {
     struct bb_object **reached;
     struct listed_store *stores;
     uint32_t visits;
+    bool was_marking; /* when it last looked, which is always in a pause */
+    bool is_in_pause;
+    bool began_outside_pause; /* a marking did */
     struct bb_text complaint;
 };
 
@@ -57,7 +60,8 @@ void bb_journal_add(struct bb_journal *journal, struct bb_recorded_store store) 
     journal->stores[journal->count++] = store;
 }
 
-static void take_snapshot(struct bb_oracle *oracle);
+static void follow_marking(struct bb_oracle *oracle);
+static void before_marking(void *state);
 
 static bool is_marking(const struct bb_oracle *oracle) {
     return oracle->runtime->marker && oracle->runtime->marker->marking;
@@ -84,13 +88,18 @@ struct bb_oracle *bb_oracle_create(struct bb_runtime *runtime, struct bb_coverag
                                               .slot_count = bb_slot_count(object)};
         slots += bb_slot_count(object);
     }
-    if (is_marking(oracle)) {
-        take_snapshot(oracle);
+    if (runtime->marker) {
+        bb_marking_of(runtime->marker)->before_start = before_marking;
+        bb_marking_of(runtime->marker)->observer = oracle;
     }
+    follow_marking(oracle);
     return oracle;
 }
 
 void bb_oracle_destroy(struct bb_oracle *oracle) {
+    if (oracle->runtime->marker) {
+        bb_marking_of(oracle->runtime->marker)->before_start = NULL;
+    }
     bb_census_release(&oracle->census);
     free(oracle->nodes);
     free(oracle->reached);
@@ -311,7 +320,10 @@ static void check_result(struct bb_oracle *oracle, const struct bb_recorded_stor
                          uint32_t thread) {
     const struct node *node = node_of(oracle, record->object);
     struct slot_record *slot = &node->slots[record->index];
-    if (record->kind == BB_REVIVED) {
+    if (record->kind == BB_REVIVED && record->value != record->object) {
+        complain(oracle, node,
+                 bb_format("a weak reference to it gave %s", name_of(oracle, record->value).chars));
+    } else if (record->kind == BB_REVIVED) {
         revive(oracle, record->object);
     } else if (record->kind == BB_FAILED_UNEXPECTEDLY && !is_raced(oracle, slot, thread)) {
         complain(oracle, node,
@@ -464,25 +476,50 @@ static void check_marks(struct bb_oracle *oracle) {
     }
 }
 
+/* After each hook that may end a marking or start one. */
+static void follow_marking(struct bb_oracle *oracle) {
+    if (oracle->was_marking && !is_marking(oracle)) {
+        check_marks(oracle);
+    } else if (!oracle->was_marking && is_marking(oracle)) {
+        take_snapshot(oracle);
+    }
+    oracle->was_marking = is_marking(oracle);
+}
+
+/* One hook may both end a marking and start the next, which leaves the flag as it was. */
+static void before_marking(void *state) {
+    struct bb_oracle *oracle = state;
+    if (oracle->is_in_pause) {
+        follow_marking(oracle);
+        oracle->was_marking = false;
+    } else {
+        __atomic_store_n(&oracle->began_outside_pause, true, __ATOMIC_RELAXED);
+    }
+}
+
 void bb_oracle_check_collection(struct bb_oracle *oracle, bool thorough, bool abandons_marking) {
     struct bb_runtime *runtime = oracle->runtime;
     if (oracle->complaint.chars[0]) {
         return;
     }
+    if (oracle->began_outside_pause || oracle->was_marking != is_marking(oracle)) {
+        oracle->complaint =
+            bb_format("a marking %s while mutators ran, but may do so only in a "
+                      "pause, where no thread's buffer is in use",
+                      is_marking(oracle) || !oracle->was_marking ? "began" : "ended");
+        return;
+    }
+    oracle->is_in_pause = true;
     if (abandons_marking) {
         bb_runtime_abandon_marking(runtime);
+        oracle->was_marking = is_marking(oracle);
     }
-    bool was_marking = is_marking(oracle);
     bb_runtime_end_epoch(runtime, thorough);
-    bool marking_is_over = !is_marking(oracle);
-    if (was_marking && marking_is_over) {
-        check_marks(oracle);
-    }
+    follow_marking(oracle);
     if (thorough && runtime->remembered) {
         check_remembered(oracle);
     }
     bb_runtime_start_epoch(runtime);
-    if (marking_is_over && is_marking(oracle)) {
-        take_snapshot(oracle);
-    }
+    follow_marking(oracle);
+    oracle->is_in_pause = false;
 }

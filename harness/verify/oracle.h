@@ -15,7 +15,7 @@ enum bb_record_kind {
     /* The rest store nothing. Only a race can excuse the first two. */
     BB_FAILED_UNEXPECTEDLY,
     BB_FOUND_CHANGED, /* an operation read `value`, which the slot did not hold just before */
-    BB_REVIVED,       /* `object` was read from a weak reference */
+    BB_REVIVED,       /* a weak reference to `object` was read, and gave `value` */
 };
 
 struct bb_recorded_store {
@@ -50,7 +50,8 @@ void bb_oracle_check_stores(struct bb_oracle *oracle, struct bb_journal *journal
 
 /* After that, and unless it failed: ends the epoch, checks what the collector found, and starts the
  * next epoch. After a thorough one, exactly the slots that needed it have been remembered. After a
- * marking, all that was in the snapshot or allocated since is live, and what was garbage is not. */
+ * marking, all that was in the snapshot or allocated since is live, and what was garbage is not. A
+ * marking must begin and end within such a call. */
 void bb_oracle_check_collection(struct bb_oracle *oracle, bool thorough, bool abandons_marking);
 
 /* The unpinned objects that the pinned ones lead to. Valid until the next call to the oracle. */

@@ -15,6 +15,7 @@ enum {
     DEEP_PLAY_LIMIT = 80,
     RANDOM_SCRIPTS = 12,
     SCHEDULES_PER_SCRIPT = 6,
+    WIDEST_BURST_SHIFT = 8,
 };
 
 struct access {
@@ -390,6 +391,16 @@ struct bb_text bb_search_at_random(struct bb_search *search) {
     }
     if (!complaint.chars[0] && bb_draft_bursts(search)) {
         complaint = play_at_random(search, script->step_count - BB_BURSTS);
+    }
+    return complaint;
+}
+
+struct bb_text bb_search_spaced_stores(struct bb_search *search) {
+    struct bb_text complaint = {""};
+    for (unsigned shift = 2; shift <= WIDEST_BURST_SHIFT && !complaint.chars[0] &&
+                             bb_draft_spaced_bursts(search, shift);
+         shift += 2) {
+        complaint = play_at_random(search, search->script->step_count - BB_BURSTS);
     }
     return complaint;
 }

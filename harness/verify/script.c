@@ -6,19 +6,14 @@
 #include "support/memory.h"
 
 enum {
-    CLAIMS_PER_GENERATION = 7,
+    /* Every play clears tables in proportion to the heap, so a tracing model gets no spare. */
+    TRACING_REGIONS_PER_GENERATION = 4,
+    COUNTING_REGIONS_PER_GENERATION = 7,
     /* Two arrays, and an object for each of their slots. */
     HEAP_BYTES_PER_ELEMENT = 96,
     FURTHEST_MOVE_SLOTS = 70,
     LARGEST_CARD_BYTES = 4096,
 };
-
-size_t bb_run_kernel(struct bb_thread *thread, struct bb_mode mode, enum bb_loop loop,
-                     struct bb_stream *stream, size_t operations) {
-    const struct bb_kernel *kernel = bb_barrier_kernel(thread->runtime->barrier, mode, loop);
-    return bb_scheduled_call((struct bb_call){(void (*)(void))kernel->run,
-                                              {(uintptr_t)thread, (uintptr_t)stream, operations}});
-}
 
 size_t bb_script_array_slots(const struct bb_scenario_script *script) {
     return script->copy_length + bb_min(script->copy_length, FURTHEST_MOVE_SLOTS) + BB_UNROLL;
@@ -62,9 +57,17 @@ struct bb_gapped_range bb_script_gapped_range(const struct bb_scenario_script *s
 
 void bb_tell_burst(const struct bb_scenario_script *script, unsigned thread,
                    const struct bb_heap *heap, const struct bb_object *destination) {
-    if (bb_story_is_told()) {
+    if (!bb_story_is_told()) {
+        return;
+    }
+    struct bb_text name = bb_object_name(heap, destination);
+    size_t stride = bb_burst_stride(script);
+    if (stride == 1) {
         bb_tell(thread, "stores to each %s element below %zu of %s", thread ? "odd" : "even",
-                script->copy_length, bb_object_name(heap, destination).chars);
+                script->copy_length, name.chars);
+    } else {
+        bb_tell(thread, "stores to elements %zu, %zu and so on, below %zu, of %s", thread * stride,
+                (thread + BB_BURSTS) * stride, script->copy_length, name.chars);
     }
 }
 
@@ -161,10 +164,11 @@ static void starve(struct bb_queue_set *set, size_t spared_buffers) {
 void bb_stage_open(struct bb_stage *stage, const struct bb_scenario_plan *plan,
                    const struct bb_scenario_script *script, struct bb_coverage *coverage) {
     struct bb_settings settings = draw_settings(plan, script);
+    size_t regions = plan->barrier->counting
+                         ? COUNTING_REGIONS_PER_GENERATION + 3 * (size_t)settings.threads
+                         : TRACING_REGIONS_PER_GENERATION;
     size_t generation_bytes =
-        ((size_t)(CLAIMS_PER_GENERATION + (plan->barrier->counting ? 3 * settings.threads : 0))
-         << settings.region_shift) +
-        bb_script_array_slots(script) * HEAP_BYTES_PER_ELEMENT;
+        (regions << settings.region_shift) + bb_script_array_slots(script) * HEAP_BYTES_PER_ELEMENT;
     note_geometry(&settings);
     *stage = (struct bb_stage){
         .script = script,

@@ -4,6 +4,7 @@
 #ifndef BB_HARNESS_VERIFY_SCRIPT_H
 #define BB_HARNESS_VERIFY_SCRIPT_H
 
+#include "harness/verify/kernel_calls.h"
 #include "harness/verify/scheduler.h"
 #include "harness/verify/verify.h"
 
@@ -17,13 +18,16 @@ enum {
 };
 
 enum bb_step_kind {
-    /* A model gives these their meaning. Only the last two race. */
+    /* A model gives these their meaning. Those from BB_STEP_COPY on may race. */
     BB_STEP_SET_UP, /* part `seed % BB_SET_UP_STEPS` of the heap's first graph */
     BB_STEP_FILL_DESTINATION,
     BB_STEP_FILL_SOURCE,
-    BB_STEP_WRITE_AROUND_GAP, /* to each slot that the copy will write, but for one run of them */
-    BB_STEP_COPY,             /* of exactly the script's copy_length */
-    BB_STEP_BURST,            /* of stores to the destination; each thread has every other slot */
+    BB_STEP_WRITE_AROUND_GAP,  /* to each slot that the copy will write, but for one run of them */
+    BB_STEP_COPY,              /* of exactly the script's copy_length */
+    BB_STEP_BURST,             /* of stores to the destination; the threads' slots alternate */
+    BB_STEP_WRITE_AT_FRONTIER, /* of a BB_STEP_COPY that has been interrupted; only if tracing */
+    BB_STEP_HOLD_ELEMENTS, /* of either array, in every local; this and the next only if counting */
+    BB_STEP_RELEASE_LOCALS,
     BB_STEP_MUTATE,
     /* The same for every model. */
     BB_STEP_POLL,
@@ -59,7 +63,8 @@ struct bb_scenario_script {
     /* Which arrays a BB_STEP_COPY uses. From 1 to BB_COPY_LAYOUTS, of which the last two overlap,
      * upward and downward. Zero leaves it to the seed. */
     unsigned copy_layout;
-    bool is_starved; /* of queue buffers */
+    unsigned burst_shift; /* log 2 of the distance from one thread's slot to the other's */
+    bool is_starved;      /* of queue buffers */
     size_t step_count;
     struct bb_step steps[BB_SCRIPT_STEP_LIMIT];
 };
@@ -102,10 +107,6 @@ struct bb_text bb_stage_close(struct bb_stage *stage);
 
 /* For the models. */
 
-/* Runs one step of a kernel, where the scheduler can interrupt it. */
-size_t bb_run_kernel(struct bb_thread *thread, struct bb_mode mode, enum bb_loop loop,
-                     struct bb_stream *stream, size_t operations);
-
 /* The slots of an array that has room for the longest copy, and for moving it along. */
 size_t bb_script_array_slots(const struct bb_scenario_script *script);
 
@@ -139,6 +140,10 @@ struct bb_gapped_range bb_script_gapped_range(const struct bb_scenario_script *s
 
 void bb_tell_burst(const struct bb_scenario_script *script, unsigned thread,
                    const struct bb_heap *heap, const struct bb_object *destination);
+
+static inline size_t bb_burst_stride(const struct bb_scenario_script *script) {
+    return (size_t)1 << script->burst_shift;
+}
 
 static inline bool bb_is_in_gap(struct bb_gapped_range range, size_t index) {
     return index >= range.gap && index < range.gap_end;

@@ -8,6 +8,10 @@ enum {
     GAPPED_COPIES = 4,
     LONGEST_GAPPED_COPY = 600, /* several cards */
     SHORTEST_BURST_STORES = 40,
+    SPACED_BURST_STORES = 2,
+    PRIMING_BURST_SHIFT = 4, /* a store or two on each card */
+    ACCESSES_BEFORE_COPYING = 24,
+    ACCESSES_TO_SCAN_SLOT = 8,
     HISTORIES = 12,
     HISTORY_STEPS = 120,
     MOST_STEPS_BEFORE_RACE = 4,
@@ -47,6 +51,7 @@ static void start_script(struct bb_search *search, size_t copy_length, unsigned 
     script->seed = bb_random_next(&search->random);
     script->copy_length = copy_length;
     script->copy_layout = copy_layout;
+    script->burst_shift = 0;
     script->is_starved = below(search, 8) == 0;
     script->step_count = 0;
     for (size_t part = 0; part < BB_SET_UP_STEPS; part++) {
@@ -176,15 +181,30 @@ static void draft_copy(struct bb_search *search, size_t length, unsigned layout,
     bb_add_step(search, BB_STEP_THOROUGH_PAUSE, 0);
 }
 
+static void add_bursts(struct bb_search *search) {
+    for (unsigned thread = 0; thread < BB_BURSTS; thread++) {
+        bb_add_step(search, BB_STEP_BURST, thread);
+    }
+}
+
 bool bb_draft_bursts(struct bb_search *search) {
     if (mutator_count(search) < 2) {
         return false;
     }
     size_t stores = (size_t)SHORTEST_BURST_STORES << below(search, 1 + below(search, 4));
     draft_copy(search, BB_BURSTS * stores, 1, false);
-    for (unsigned thread = 0; thread < BB_BURSTS; thread++) {
-        bb_add_step(search, BB_STEP_BURST, thread);
+    add_bursts(search);
+    return true;
+}
+
+bool bb_draft_spaced_bursts(struct bb_search *search, unsigned shift) {
+    if (mutator_count(search) < 2) {
+        return false;
     }
+    start_script(search, (size_t)BB_BURSTS * SPACED_BURST_STORES << shift, 1);
+    search->script->burst_shift = shift;
+    bb_add_step(search, BB_STEP_THOROUGH_PAUSE, 0);
+    add_bursts(search);
     return true;
 }
 
@@ -219,6 +239,11 @@ struct bb_text bb_sweep_copies(struct bb_search *search, size_t longest) {
             complaint = check_any_copy(search, length);
         }
     }
+    return complaint;
+}
+
+struct bb_text bb_try_longest_copies(struct bb_search *search, size_t longest) {
+    struct bb_text complaint = {""};
     for (unsigned layout = 0; layout <= BB_COPY_LAYOUTS && !complaint.chars[0]; layout++) {
         /* The first layout suits every promise, so it gets both kinds of bulk routine. */
         size_t beyond = layout == 0 ? 0 : longest / 8 + below(search, longest / 8);
@@ -237,6 +262,98 @@ struct bb_text bb_try_copies(struct bb_search *search, size_t longest) {
         draft_any_copy(search, 2 + below(search, LONGEST_GAPPED_COPY >> below(search, 4)));
         bb_add_step(search, BB_STEP_WRITE_AROUND_GAP, draw_mutator(search));
         complaint = play_copy(search);
+    }
+    return complaint;
+}
+
+/* The other array is left empty, so that each slot shows whether it has been copied. */
+static void draft_raced_copy(struct bb_search *search, size_t length, unsigned layout,
+                             enum bb_step_kind fill) {
+    start_script(search, length, layout);
+    bb_add_step(search, fill, 0);
+    bb_add_step(search, BB_STEP_THOROUGH_PAUSE, 0);
+}
+
+/* An element takes from a fraction of an access, by vectors, to a dozen. */
+static unsigned draw_stop_within_copy(struct bb_search *search) {
+    size_t accesses = search->script->copy_length * 4 >> below(search, 4);
+    return ACCESSES_BEFORE_COPYING + (unsigned)below(search, accesses);
+}
+
+static bool draft_store_during_copy(struct bb_search *search, size_t length) {
+    draft_raced_copy(search, length, 1, BB_STEP_FILL_DESTINATION);
+    unsigned stop = draw_stop_within_copy(search);
+    bb_add_step(search, BB_STEP_COPY, 0)->turn.access_limit = stop;
+    bb_add_step(search, BB_STEP_WRITE_AT_FRONTIER, 1);
+    return mutator_count(search) > 1;
+}
+
+/* The collector has records of the whole destination, and works them off after the copy's step.
+ * That step is whole, but its last stores are still in the store buffer. */
+static bool draft_work_after_copy(struct bb_search *search, size_t length) {
+    draft_raced_copy(search, length, 1, BB_STEP_FILL_SOURCE);
+    search->script->burst_shift = PRIMING_BURST_SHIFT;
+    bb_add_step(search, BB_STEP_BURST, 0);
+    bb_add_step(search, BB_STEP_EXIT, 0);
+    bb_add_step(search, BB_STEP_POLL, 0);
+    bb_add_step(search, BB_STEP_COPY, 0)->turn.kept_stores = BB_STORE_BUFFER_ENTRIES;
+    bb_add_step(search, BB_STEP_WORK, BB_COLLECTOR_THREAD);
+    bb_add_step(search, BB_STEP_WORK, BB_COLLECTOR_THREAD);
+    return search->plan->settings.concurrent;
+}
+
+static bool draft_work_during_copy(struct bb_search *search, size_t length) {
+    bool can_race = draft_work_after_copy(search, length);
+    struct bb_step *copy = &search->script->steps[search->script->step_count - 3];
+    copy->turn.access_limit = draw_stop_within_copy(search);
+    return can_race;
+}
+
+/* References slide from the part of an array that is yet to be scanned into the part that was. */
+static bool draft_copy_during_scan(struct bb_search *search, size_t length) {
+    draft_raced_copy(search, length, BB_COPY_LAYOUTS, BB_STEP_FILL_DESTINATION);
+    size_t accesses = ACCESSES_TO_SCAN_SLOT * bb_script_array_slots(search->script);
+    unsigned stop = 1 + (unsigned)below(search, accesses);
+    bb_add_step(search, BB_STEP_WORK, BB_COLLECTOR_THREAD)->turn.access_limit = stop;
+    bb_add_step(search, BB_STEP_COPY, 0);
+    return search->plan->settings.concurrent;
+}
+
+/* The other thread changes the counts that the copy does, but touches none of its slots. */
+static bool draft_release_during_copy(struct bb_search *search, size_t length) {
+    draft_copy(search, length, 1, bb_random_one_in(&search->random, 2));
+    bb_add_step(search, BB_STEP_HOLD_ELEMENTS, 1);
+    unsigned stop = draw_stop_within_copy(search);
+    bb_add_step(search, BB_STEP_COPY, 0)->turn.access_limit = stop;
+    bb_add_step(search, BB_STEP_RELEASE_LOCALS, 1);
+    return mutator_count(search) > 1;
+}
+
+/* False if the plan lacks the threads for it. */
+typedef bool race_drafter(struct bb_search *, size_t length);
+
+struct bb_text bb_race_long_copies(struct bb_search *search) {
+    static const struct {
+        size_t least;
+        size_t most;
+    } lengths[] = {{25, 96}, {97, 512}, {1025, 1280}};
+    static race_drafter *const tracing[] = {draft_store_during_copy, draft_store_during_copy,
+                                            draft_work_after_copy,   draft_work_during_copy,
+                                            draft_copy_during_scan,  NULL};
+    static race_drafter *const counting[] = {draft_release_during_copy, draft_release_during_copy,
+                                             NULL};
+    struct bb_text complaint = {""};
+    for (size_t size = 0; (double)size < (double)BB_LENGTH(lengths) * search->share; size++) {
+        size_t least = lengths[size].least;
+        for (race_drafter *const *draft = search->plan->barrier->counting ? counting : tracing;
+             *draft && !complaint.chars[0]; draft++) {
+            if ((*draft)(search, least + below(search, lengths[size].most - least + 1))) {
+                struct bb_stage stage;
+                bb_open_search_stage(search, &stage);
+                search->coverage->schedules++;
+                complaint = bb_stage_close(&stage);
+            }
+        }
     }
     return complaint;
 }

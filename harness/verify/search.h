@@ -21,9 +21,20 @@ struct bb_text bb_search_systematically(struct bb_search *search);
 /* Draws longer scripts and a pair of bursts, and plays each under several random schedules. */
 struct bb_text bb_search_at_random(struct bb_search *search);
 
-/* One copy of each length up to 160 elements, and those around each power of two up to `longest`;
- * then `longest` and more, in every layout. */
+/* Two threads store to slots that lie 4 to 256 apart. Whatever the size of its entries, a table of
+ * bits then has them in different entries of one byte. */
+struct bb_text bb_search_spaced_stores(struct bb_search *search);
+
+/* A barrier may have other code for long copies than for short ones. This races copies of up to
+ * 1,280 elements against another mutator, and against the collector. */
+struct bb_text bb_race_long_copies(struct bb_search *search);
+
+/* One copy of each length up to 160 elements, and those around each power of two below `longest`.
+ */
 struct bb_text bb_sweep_copies(struct bb_search *search, size_t longest);
+
+/* Copies of `longest` elements and more, in every layout. */
+struct bb_text bb_try_longest_copies(struct bb_search *search, size_t longest);
 
 /* A copy of a random length, up to a quarter more than `longest`. Then shorter ones, into a
  * range that has been written since the pause, but for a gap. */
@@ -55,6 +66,9 @@ size_t bb_add_race(struct bb_search *search, bool may_have_three_steps);
 /* A whole script, whose last BB_BURSTS steps are to race. They are long enough to fill a buffer
  * whose size the barrier has fixed. False if the plan has only one mutator. */
 bool bb_draft_bursts(struct bb_search *search);
+
+/* The same with a few stores, to slots that are 1 << `shift` apart. */
+bool bb_draft_spaced_bursts(struct bb_search *search, unsigned shift);
 
 /* Before each script. */
 void bb_open_search_stage(struct bb_search *search, struct bb_stage *stage);

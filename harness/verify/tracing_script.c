@@ -327,20 +327,9 @@ static struct bb_access access_to(const struct actor *actor, enum bb_access_kind
                               bb_access_operand(heap, value)};
 }
 
-/* One operation of the general loop. The timed kernels drop its result, so if that is wanted, the
- * counting build runs in their place. */
 static void run_access(struct actor *actor, struct bb_access first, struct bb_access second,
                        uintptr_t *result) {
-    struct bb_access accesses[] = {first, second};
-    struct bb_stream stream = bb_stream_over(accesses, false);
-    struct bb_mode mode = actor->model->plan->mode;
-    stream.end += sizeof accesses;
-    if (result) {
-        mode = (struct bb_mode){.narrow = mode.narrow, .counting = true};
-        actor->thread->decisions = result;
-    }
-    bb_run_kernel(actor->thread, mode, BB_LOOP_ACCESSES, &stream, 1);
-    actor->thread->decisions = NULL;
+    bb_run_access(actor->thread, actor->model->plan->mode, first, second, result);
 }
 
 static void write_slot(struct actor *actor, struct place place, struct bb_object *value) {
@@ -357,7 +346,18 @@ static void store_in(struct actor *actor, struct place place, struct bb_object *
 
 static void store(struct actor *actor) {
     struct place place = pick_place(actor);
-    store_in(actor, place, pick_value(actor));
+    struct bb_object *value = pick_value(actor);
+    if (value || below(actor, 2)) {
+        store_in(actor, place, value);
+        return;
+    }
+    tell_write(actor, "stores a literal", place, NULL, "");
+    record_store(actor, place, NULL);
+    bb_run_compiled_store(actor->thread, actor->model->plan->mode,
+                          (struct bb_write){.object = place.holder,
+                                            .slot = slot_of(actor->model, place),
+                                            .element = place.holder->flags & BB_OBJECT_ARRAY,
+                                            .is_literal_null = true});
 }
 
 static void assign_to_itself(struct actor *actor) {
@@ -548,21 +548,25 @@ static struct place weak_place(const struct model *model, size_t member) {
     return (struct place){model->cast[KEEPER], KEEPER_SLOTS + member};
 }
 
+static void load_weakly_held(struct actor *actor, size_t member) {
+    struct bb_object *target = actor->model->weakly_held[member];
+    uintptr_t result = (uintptr_t)target;
+    if (bb_story_is_told()) {
+        bb_tell(actor->thread->index, "reads a weak reference, the only one to %s",
+                name_of(actor, target).chars);
+    }
+    run_access(actor, access_to(actor, BB_ACCESS_WEAK_LOAD, weak_place(actor->model, member), NULL),
+               (struct bb_access){0}, below(actor, 2) ? &result : NULL);
+    record(actor, (struct bb_recorded_store){
+                      .object = target, .value = (struct bb_object *)result, .kind = BB_REVIVED});
+}
+
 static void load_weakly(struct actor *actor) {
-    const struct model *model = actor->model;
     size_t first = below(actor, MEMBERS);
     for (size_t offset = 0; offset < MEMBERS; offset++) {
         size_t member = (first + offset) % MEMBERS;
-        if (model->weakly_held[member]) {
-            if (bb_story_is_told()) {
-                bb_tell(actor->thread->index, "reads a weak reference, the only one to %s",
-                        name_of(actor, model->weakly_held[member]).chars);
-            }
-            record(actor, (struct bb_recorded_store){.object = model->weakly_held[member],
-                                                     .kind = BB_REVIVED});
-            run_access(actor,
-                       access_to(actor, BB_ACCESS_WEAK_LOAD, weak_place(model, member), NULL),
-                       (struct bb_access){0}, NULL);
+        if (actor->model->weakly_held[member]) {
+            load_weakly_held(actor, member);
             return;
         }
     }
@@ -684,9 +688,40 @@ static void store_in_burst(struct actor *actor) {
     struct bb_object *destination = model->cast[model->copy.destination];
     unsigned thread = actor->thread->index;
     bb_tell_burst(model->script, thread, &model->runtime->heap, destination);
-    for (size_t index = thread; index < model->script->copy_length; index += BB_BURSTS) {
+    size_t stride = bb_burst_stride(model->script);
+    for (size_t index = thread * stride; index < model->script->copy_length;
+         index += BB_BURSTS * stride) {
         write_slot(actor, (struct place){destination, index}, model->cast[YOUNG_ARRAY]);
     }
+}
+
+static bool has_copied(const struct actor *actor, struct place to, struct place from,
+                       size_t offset) {
+    to.index += offset;
+    from.index += offset;
+    return content(actor, to) == content(actor, from);
+}
+
+/* The first element that has not been copied whole. A copy that looked at its source beforehand has
+ * seen that one already, and a copy that tears references is in the middle of it. */
+static void write_at_frontier(struct actor *actor) {
+    const struct model *model = actor->model;
+    bool overlaps;
+    struct bb_copy_offsets offsets = bb_script_copy_offsets(model->script, &overlaps);
+    struct place to = {model->cast[model->copy.destination], offsets.to};
+    struct place from = {model->cast[model->copy.source], offsets.from};
+    size_t last = model->script->copy_length - 1;
+    if (!to.holder || !from.holder) {
+        return;
+    }
+    bool descends = has_copied(actor, to, from, last);
+    size_t done = 0;
+    while (done < last && has_copied(actor, to, from, descends ? last - done : done)) {
+        done++;
+    }
+    struct place place = below(actor, 4) ? from : to;
+    place.index += descends ? last - done : done;
+    store_in(actor, place, model->cast[YOUNG_ARRAY]);
 }
 
 static void perform(void *state, const struct bb_step *step) {
@@ -708,6 +743,8 @@ static void perform(void *state, const struct bb_step *step) {
         write_around_gap(&actor, step);
     } else if (step->kind == BB_STEP_BURST) {
         store_in_burst(&actor);
+    } else if (step->kind == BB_STEP_WRITE_AT_FRONTIER) {
+        write_at_frontier(&actor);
     } else if (step->kind != BB_STEP_COPY) {
         fill(&actor, step->kind == BB_STEP_FILL_SOURCE);
     } else if (destination && source) {

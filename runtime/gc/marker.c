@@ -113,6 +113,9 @@ void bb_marker_start(struct bb_marker *marker) {
     struct bb_marking *marking = bb_marking_of(marker);
     const struct bb_runtime *runtime = marking->marker.runtime;
     const struct bb_heap *heap = &runtime->heap;
+    if (marking->before_start) {
+        marking->before_start(marking->observer);
+    }
     bb_side_table_clean(bb_snapshot_marks(&marking->snapshot), heap);
     for (size_t index = 0; index < heap->region_count; index++) {
         const struct bb_region *region = &heap->regions[index];

@@ -28,6 +28,9 @@ struct bb_marking {
     bool young_are_roots;
     bool may_go_on;   /* this pause is thorough only for the young generation's sake */
     bool incremental; /* objects that are allocated during a marking need marks too */
+    /* For `verify`, which has to see each marking's marks before the next one wipes them. */
+    void (*before_start)(void *observer);
+    void *observer;
     /* The rest changes during a marking, and mutators' filters read the above. */
     _Alignas(BB_SEPARATE_BYTES) struct bb_object_list grey;
     size_t root_region;

@@ -28,7 +28,8 @@ def tracing_rows(barrierbench):
         f"--barrier {','.join(TRACING)} --workload mixed,arraycopy,young-copy --copy-length 64",
         "--barrier zgc,zgc-full --workload cas",
         # Only a compiler knows of a literal null.
-        "--barrier card*,g1*,shenandoah-gen --trace lru-cache --marking off --collector paused",
+        "--barrier card*,g1*,shenandoah-gen,dotnet*,v8,jsc --trace lru-cache --marking off "
+        "--collector paused",
         # Enough first writes to fill a buffer.
         "--barrier g1-post,*-log --workload field --working-set 1M",
         # The filter drops young objects.
@@ -56,6 +57,12 @@ def test_an_exit_that_no_row_shows_is_noticed(tracing_rows):
     assert unreached_exits("g1", rows) == {"young-card in a copy"}
     rows = [row for row in tracing_rows if row["copy_length"]]
     assert unreached_exits("card-cond", rows) == {"already-dirty", "card-marked", "literal-null"}
+
+
+@pytest.mark.parametrize("barrier", ["dotnet", "dotnet-byte", "v8", "jsc"])
+@pytest.mark.suite("exhaustive")
+def test_a_literal_null_has_no_barrier(barrier, tracing_rows):
+    assert any("literal-null" in exits(row) for row in tracing_rows if row["barrier"] == barrier)
 
 
 def test_the_search_of_the_source_finds_every_barrier_and_exit(barrierbench):

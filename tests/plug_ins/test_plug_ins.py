@@ -94,9 +94,13 @@ def test_a_fault_is_caught_and_its_command_repeats_it(barrierbench, folder):
     "source, complaint",
     [
         (edited(GO_HYBRID, ("bb_marker_start(marker);", "")), "never finished a marking"),
+        (
+            edited(GO_HYBRID, ("settings.marking &&", "settings.concurrent == false &&")),
+            "--collector concurrent",
+        ),
         (edited(GO_HYBRID, (" | BB_KEEPS_SNAPSHOT", "")), "makes no promise"),
     ],
-    ids=["idle", "promiseless"],
+    ids=["idle", "idle-in-one-form", "promiseless"],
 )
 def test_nothing_checked_is_not_a_pass(barrierbench, tmp_path, source, complaint):
     path = compiled(barrierbench, tmp_path / "my.so", source, QUICK)

@@ -45,6 +45,16 @@ BB_INLINE void store_without_freeing(struct bb_context context, struct bb_write 
     }
 }
 
+BB_INLINE void count_unless_literal_null(struct bb_context context, struct bb_write write) {
+    (write.is_literal_null ? bb_store : counted_store)(context, write);
+}
+
+BB_INLINE void count_unless_initialising(struct bb_context context, struct bb_write write) {
+    (write.initialising ? bb_store : counted_store)(context, write);
+}
+
+DEFINE_BROKEN_NAIVE(skips_literal_null, count_unless_literal_null, counted_release);
+DEFINE_BROKEN_NAIVE(skips_initialising, count_unless_initialising, counted_release);
 DEFINE_BROKEN_NAIVE(skips_decrement, store_without_decrement, counted_release);
 DEFINE_BROKEN_NAIVE(frees_early, counted_store, release_early);
 DEFINE_BROKEN_NAIVE(never_frees, store_without_freeing, release_without_freeing);
@@ -122,6 +132,12 @@ TEST(it_catches_wrong_counts_and_wrong_frees) {
     bb_assert_caught(&bb_barrier_frees_early, alone, "was freed");
     bb_assert_caught(&bb_barrier_never_frees, alone, "no references, but was not freed");
     bb_assert_caught(&bb_barrier_logs_late, alone, " at heap offset");
+}
+
+TEST(it_catches_a_count_that_is_left_out_where_a_card_mark_may_be) {
+    struct bb_settings alone = bb_settings_for(1, false);
+    bb_assert_caught(&bb_barrier_skips_literal_null, alone, "but its references add up to");
+    bb_assert_caught(&bb_barrier_skips_initialising, alone, " at heap offset");
 }
 
 TEST(it_catches_wrong_moves_borrows_and_anchors) {
@@ -246,6 +262,7 @@ TEST(a_biased_count_does_not_wrap) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(it_catches_wrong_counts_and_wrong_frees),
+        cmocka_unit_test(it_catches_a_count_that_is_left_out_where_a_card_mark_may_be),
         cmocka_unit_test(it_catches_wrong_moves_borrows_and_anchors),
         cmocka_unit_test(it_catches_a_cycle_collector_that_misses_cycles),
         cmocka_unit_test(it_catches_a_sliding_view_without_snooping),

@@ -46,10 +46,22 @@ static void real_exchange(struct bb_context context, struct bb_write write, stru
     real->paths->exchange(for_real(context), write, old);
 }
 
-#define DEFINE_FAULTY(id, store_hook, copy_hook, acquire_hook, compare_hook)     \
-    BB_DEFINE_BROKEN(id, 0, NULL, .store = (store_hook), .copy = (copy_hook),    \
-                     .copy_overlapping = (copy_hook), .acquire = (acquire_hook), \
-                     .compare_and_set = (compare_hook), .exchange = real_exchange)
+static void real_copy_overlapping(struct bb_context context, struct bb_copy range) {
+    real->paths->copy_overlapping(for_real(context), range);
+}
+
+static void real_revive(struct bb_context context, struct bb_local *local,
+                        struct bb_object *object) {
+    real->paths->revive(for_real(context), local, object);
+}
+
+/* Each hook is the real one, but for those that are given. */
+#pragma GCC diagnostic ignored "-Woverride-init"
+#define DEFINE_FAULTY(id, ...)                                                           \
+    BB_DEFINE_BROKEN(id, 0, NULL, .store = real_store, .copy = real_copy,                \
+                     .copy_overlapping = real_copy_overlapping, .acquire = real_acquire, \
+                     .revive = real_revive, .compare_and_set = real_compare_and_set,     \
+                     .exchange = real_exchange, __VA_ARGS__)
 
 static bool is_young(struct bb_context context, const void *address) {
     return (uintptr_t)address >= context.constants.young_base;
@@ -73,8 +85,8 @@ static void skip_young_array(struct bb_context context, struct bb_copy range) {
     }
 }
 
-DEFINE_FAULTY(skips_young_array, real_store, skip_young_array, NULL, real_compare_and_set);
-DEFINE_FAULTY(skips_young_holder, skip_young_holder, real_copy, NULL, real_compare_and_set);
+DEFINE_FAULTY(skips_young_array, .copy = skip_young_array, .acquire = NULL, .revive = NULL);
+DEFINE_FAULTY(skips_young_holder, .store = skip_young_holder, .acquire = NULL, .revive = NULL);
 
 TEST(it_catches_a_marked_object_that_points_to_an_unmarked_one) {
     const char *const names[] = {"dotnet", "v8", "jsc"};
@@ -106,11 +118,39 @@ static void copy_unchecked(struct bb_context context, struct bb_copy range) {
     bb_copy(context, range);
 }
 
-DEFINE_FAULTY(lacks_load_barrier, real_store, real_copy, load_unchecked, real_compare_and_set);
-DEFINE_FAULTY(copies_twice, real_store, real_copy, load_own_copy, real_compare_and_set);
-DEFINE_FAULTY(copies_from_space, real_store, copy_unchecked, real_acquire, real_compare_and_set);
-DEFINE_FAULTY(compares_addresses, real_store, real_copy, real_acquire, bb_compare_and_set);
-DEFINE_FAULTY(has_no_fault, real_store, real_copy, real_acquire, real_compare_and_set);
+static void check_only_short_copies(struct bb_context context, struct bb_copy range) {
+    (range.count <= 128 ? real_copy : copy_unchecked)(context, range);
+}
+
+static void exchange_without_resolving(struct bb_context context, struct bb_write write,
+                                       struct bb_local *old) {
+    struct bb_object *before = bb_heap_load(&context.thread->runtime->heap, write.slot);
+    real_exchange(context, write, old);
+    old->object = before;
+}
+
+/* Takes any from-space reference for the old copy of what it expects. */
+static bool compare_carelessly(struct bb_context context, struct bb_write write,
+                               struct bb_object *expected) {
+    struct bb_runtime *runtime = context.thread->runtime;
+    struct bb_object *held = bb_heap_load(&runtime->heap, write.slot);
+    if (bb_is_in_collection_set(runtime->relocator->collection_set, held)) {
+        expected = bb_relocate(context.thread, held);
+    }
+    return real_compare_and_set(context, write, expected);
+}
+
+DEFINE_FAULTY(lacks_load_barrier, .acquire = load_unchecked, .acquire_weak = real_acquire);
+DEFINE_FAULTY(copies_twice, .acquire = load_own_copy);
+DEFINE_FAULTY(copies_from_space, .copy = copy_unchecked);
+DEFINE_FAULTY(overlaps_from_space, .copy_overlapping = copy_unchecked);
+DEFINE_FAULTY(checks_only_short_copies, .copy = check_only_short_copies);
+DEFINE_FAULTY(compares_addresses, .compare_and_set = bb_compare_and_set);
+DEFINE_FAULTY(compares_carelessly, .compare_and_set = compare_carelessly);
+DEFINE_FAULTY(exchanges_from_space, .exchange = exchange_without_resolving);
+DEFINE_FAULTY(lacks_weak_load_barrier, .acquire_weak = load_unchecked);
+DEFINE_FAULTY(revives_from_space, .revive = NULL);
+DEFINE_FAULTY(has_no_fault, .store = real_store);
 
 static void assert_said(const char *name, const struct bb_barrier *faulty, const char *expected) {
     struct bb_scenario_plan plan = {.barrier = with_kernels(name, faulty),
@@ -131,6 +171,12 @@ TEST(it_catches_a_from_space_copy_in_use) {
         assert_said(names[index], &bb_barrier_lacks_load_barrier, "a load gave a from-space copy");
         assert_said(names[index], &bb_barrier_copies_twice, "while objects moved");
         assert_said(names[index], &bb_barrier_copies_from_space, "a copy stored a from-space");
+        assert_said(names[index], &bb_barrier_overlaps_from_space, "its ranges overlapped");
+        assert_said(names[index], &bb_barrier_checks_only_short_copies, "a copy stored a from-");
+        assert_said(names[index], &bb_barrier_compares_carelessly, "a compare-and-set succeeded");
+        assert_said(names[index], &bb_barrier_exchanges_from_space, "an exchange gave a from-");
+        assert_said(names[index], &bb_barrier_lacks_weak_load_barrier, "a weak reference gave");
+        assert_said(names[index], &bb_barrier_revives_from_space, "a weak reference gave");
     }
     assert_said("shenandoah", &bb_barrier_compares_addresses, "a compare-and-set failed");
 }

@@ -39,6 +39,14 @@ BB_INLINE void log_all_but_last(struct bb_context context, struct bb_copy range)
     bb_copy(context, range);
 }
 
+/* Right for a card mark, but the old value still has to be logged. */
+BB_INLINE void log_unless_literal_null(struct bb_context context, struct bb_write write) {
+    if (!write.is_literal_null) {
+        bb_satb_before_store(context, write.slot);
+    }
+    bb_store(context, write);
+}
+
 static struct bb_collector forgetful_collector;
 
 static void detach_without_flush(void *state, struct bb_thread *thread) {
@@ -53,6 +61,8 @@ BB_DEFINE_BROKEN(drops_filling_entry, BB_KEEPS_SNAPSHOT, &bb_satb_collector,
                  .store = drop_filling_entry, .copy = satb_copy);
 BB_DEFINE_BROKEN(skips_exit_flush, BB_KEEPS_SNAPSHOT, &forgetful_collector, .store = satb_store,
                  .copy = satb_copy);
+BB_DEFINE_BROKEN(skips_literal_null, BB_KEEPS_SNAPSHOT, &bb_satb_collector,
+                 .store = log_unless_literal_null, .copy = satb_copy);
 BB_DEFINE_BROKEN(logs_all_but_last, BB_KEEPS_SNAPSHOT, &bb_satb_collector, .store = satb_store,
                  .copy = log_all_but_last);
 
@@ -127,7 +137,7 @@ TEST(it_catches_a_broken_snapshot) {
     forgetful_collector.detach = detach_without_flush;
     const struct bb_barrier *const barriers[] = {
         &bb_barrier_logs_new_value, &bb_barrier_drops_filling_entry, &bb_barrier_skips_exit_flush,
-        &bb_barrier_logs_all_but_last};
+        &bb_barrier_logs_all_but_last, &bb_barrier_skips_literal_null};
     for (size_t index = 0; index < BB_LENGTH(barriers); index++) {
         bb_assert_caught(barriers[index], bb_settings_for(3, false),
                          "reachable at the snapshot, but is not marked");
@@ -151,14 +161,95 @@ TEST(it_catches_a_store_that_was_not_made) {
                      "does not hold what was last stored");
 }
 
-/* The real zgc, but for its collector half. */
-static const struct bb_barrier *zgc_with(struct bb_collector half) {
+/* A real barrier, but for its first collector half. */
+static const struct bb_barrier *with_half(const char *name, struct bb_collector half) {
     static struct bb_collector collector;
     static struct bb_barrier barrier;
     collector = half;
-    barrier = *bb_barrier_named("zgc");
+    barrier = *bb_barrier_named(name);
     barrier.collectors[0] = &collector;
     return &barrier;
+}
+
+static struct bb_marker *satb_marker;
+
+static void *create_and_note_marker(struct bb_runtime *runtime) {
+    void *state = bb_satb_collector.create(runtime);
+    satb_marker = runtime->marker;
+    return state;
+}
+
+/* Whatever is still in the threads' buffers is lost. */
+static void finish_without_draining(void *state) {
+    bb_marker_finish(satb_marker);
+    bb_satb_collector.abandon(state);
+}
+
+static bool work_and_finish(void *state) {
+    if (satb_marker->marking && !bb_satb_collector.work(state)) {
+        finish_without_draining(state);
+    }
+    return satb_marker->marking;
+}
+
+static bool work_and_restart(void *state) {
+    if (!work_and_finish(state)) {
+        bb_satb_collector.start_epoch(state);
+    }
+    return true;
+}
+
+static void assert_refused(bool (*work)(void *), const char *expected) {
+    struct bb_collector half = bb_satb_collector;
+    half.create = create_and_note_marker;
+    half.work = work;
+    struct bb_scenario_plan plan = {
+        with_half("satb", half), {0}, bb_settings_for(3, true), true, true};
+    struct bb_coverage coverage = {0};
+    assert_non_null(strstr(bb_run_scenario_in_turns(&plan, 1, &coverage).chars, expected));
+}
+
+TEST(it_catches_a_marking_that_ends_beside_the_mutators) {
+    assert_refused(work_and_finish, "a marking ended while mutators ran");
+    assert_refused(work_and_restart, "a marking began while mutators ran");
+}
+
+static void finish_or_start(void *state) {
+    (satb_marker->marking ? finish_without_draining : bb_satb_collector.start_epoch)(state);
+}
+
+static void finish_and_start(void *state) {
+    if (satb_marker->marking) {
+        finish_without_draining(state);
+    }
+    bb_satb_collector.start_epoch(state);
+}
+
+TEST(it_checks_a_marking_that_ends_as_an_epoch_starts) {
+    void (*const hooks[])(void *) = {finish_or_start, finish_and_start};
+    for (size_t index = 0; index < BB_LENGTH(hooks); index++) {
+        struct bb_collector half = bb_satb_collector;
+        half.create = create_and_note_marker;
+        half.start_epoch = hooks[index];
+        half.end_epoch = NULL;
+        bb_assert_caught(with_half("satb", half), bb_settings_for(3, false),
+                         "reachable at the snapshot, but is not marked");
+    }
+}
+
+static void end_and_start(void *state, bool thorough) {
+    bb_satb_collector.end_epoch(state, thorough);
+    bb_satb_collector.start_epoch(state);
+}
+
+TEST(a_hook_may_end_one_marking_and_start_the_next) {
+    struct bb_collector half = bb_satb_collector;
+    half.end_epoch = end_and_start;
+    struct bb_scenario_plan plan = {
+        with_half("satb", half), {0}, bb_settings_for(3, false), true, true};
+    struct bb_coverage coverage = {0};
+    assert_string_equal(bb_run_scenario_in_turns(&plan, 1, &coverage).chars, "");
+    assert_true(coverage.marked_objects > 0);
 }
 
 static void *create_without_young_recolouring(struct bb_runtime *runtime) {
@@ -170,7 +261,7 @@ static void *create_without_young_recolouring(struct bb_runtime *runtime) {
 TEST(it_catches_young_slots_whose_colour_comes_round_again) {
     struct bb_collector half = bb_zgc_collector;
     half.create = create_without_young_recolouring;
-    bb_assert_caught(zgc_with(half), bb_settings_for(3, false),
+    bb_assert_caught(with_half("zgc", half), bb_settings_for(3, false),
                      "reachable at the snapshot, but is not marked");
 }
 
@@ -199,7 +290,7 @@ static const struct bb_barrier *zgc_with_raw_old_nulls(void) {
     struct bb_collector half = bb_zgc_collector;
     half.create = create_and_note_runtime;
     half.end_epoch = end_with_raw_old_nulls;
-    return zgc_with(half);
+    return with_half("zgc", half);
 }
 
 /* Either promise may be the first to be broken. */
@@ -232,6 +323,9 @@ int main(void) {
         cmocka_unit_test(it_catches_a_broken_snapshot),
         cmocka_unit_test(it_catches_a_missed_card_or_log_entry),
         cmocka_unit_test(it_catches_a_store_that_was_not_made),
+        cmocka_unit_test(it_catches_a_marking_that_ends_beside_the_mutators),
+        cmocka_unit_test(it_checks_a_marking_that_ends_as_an_epoch_starts),
+        cmocka_unit_test(a_hook_may_end_one_marking_and_start_the_next),
         cmocka_unit_test(it_catches_young_slots_whose_colour_comes_round_again),
         cmocka_unit_test(it_catches_a_store_over_a_raw_null_in_an_old_object),
         cmocka_unit_test(it_catches_a_promotion_that_leaves_raw_nulls),

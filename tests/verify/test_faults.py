@@ -6,7 +6,7 @@ import shlex
 
 import pytest
 from faults import FAULTS, STEPS_THROUGH_CODE
-from plug_in_builds import YOUNG_CARD, compiled, edited
+from plug_in_builds import GO_HYBRID, YOUNG_CARD, compiled, edited
 
 pytestmark = pytest.mark.plain_build
 
@@ -50,6 +50,36 @@ def test_a_death_is_a_failure_with_its_seed_and_operation(barrierbench, tmp_path
     assert re.search(r"^FAILED young-card, seed \d+\n +" + re.escape(death), done.stdout, re.M)
     assert re.search(r"thread \d .*(null|copies).* young", " ".join(done.stdout.split()))
     assert re.search("^ok +none", done.stdout, re.M), "the other barriers are still verified"
+
+
+def test_a_weak_reference_must_give_its_target(barrierbench, tmp_path):
+    hook = """
+    BB_INLINE void lose(struct bb_context c, struct bb_local *local, struct bb_slot *slot) {
+        bb_keep_alive(c, bb_load(c, slot));
+        local->object = NULL;
+    }
+    """
+    paths = "static const struct bb_fast_paths paths = {"
+    source = edited(GO_HYBRID, (paths, f"{hook}{paths}.acquire_weak = lose, "))
+    path = compiled(barrierbench, tmp_path / "weak.so", source, QUICK)
+    done = barrierbench.run("verify", "--load", path)
+    assert done.returncode == 1 and "a weak reference to it gave null" in done.stdout
+
+
+@pytest.mark.parametrize(
+    "selection, unchecked",
+    [
+        ("--barrier satb --marking off --time 1ms", ["snapshot"]),
+        ("--barrier v8 --marking off --time 1ms", ["incremental update"]),
+        ("--barrier satb --time 1ms", []),
+        ("--barrier zgc-full --trace lru-cache", ["snapshot, to-space"]),
+        ("--barrier card --trace lru-cache", []),
+    ],
+)
+def test_a_pass_names_each_promise_that_was_not_checked(barrierbench, selection, unchecked):
+    done = barrierbench.run("verify", *selection.split())
+    assert done.returncode == 0 and done.stdout.startswith("ok")
+    assert re.findall("not checked:? +(.*)", done.stdout) == unchecked
 
 
 def test_a_pass_says_what_checked_it(barrierbench):

@@ -47,6 +47,7 @@ def test_it_is_caught_unless_its_survival_is_explained(barrierbench, tmp_path, n
     expected = (0, "ok") if name in TABLE["survivors"] else (1, "FAILED")
     assert (done.returncode, done.stdout.partition(" ")[0]) == expected, done.stderr
     assert "may take several tries" not in " ".join(done.stdout.split()), "it was caught by luck"
+    assert not ("these steps" in done.stdout and "heap offset" in done.stdout), "steps use letters"
 
 
 def test_the_manual_gives_the_score():
