@@ -42,12 +42,13 @@ static void assert_floor(struct mixture mixture, double level) {
     assert_float_equal(floor.level, level, 0.01);
 }
 
+/* Whether a floor is credible depends on the processor, and 1.1 is so on all. */
 TEST(low_readings_do_not_capture_the_floor_however_long_the_run) {
     const double shares[] = {0.001, 0.01, 0.05};
     for (size_t index = 0; index < BB_LENGTH(shares); index++) {
-        assert_floor((struct mixture){1.2, shares[index], 1, 1.05, 1.05}, 1.2);
-        assert_floor((struct mixture){1.2, shares[index], 1, 0.6, 1.14}, 1.2);
-        assert_floor((struct mixture){1.2, shares[index], 5, 0.6, 1.14}, 1.2);
+        assert_floor((struct mixture){1.1, shares[index], 1, 0.96, 0.96}, 1.1);
+        assert_floor((struct mixture){1.1, shares[index], 1, 0.55, 1.045}, 1.1);
+        assert_floor((struct mixture){1.1, shares[index], 5, 0.55, 1.045}, 1.1);
     }
 }
 
