@@ -343,7 +343,8 @@ struct bb_text bb_race_long_copies(struct bb_search *search) {
     static race_drafter *const counting[] = {draft_release_during_copy, draft_release_during_copy,
                                              NULL};
     struct bb_text complaint = {""};
-    for (size_t size = 0; (double)size < (double)BB_LENGTH(lengths) * search->share; size++) {
+    size_t sizes = BB_LENGTH(lengths);
+    for (size_t size = 0; (double)size < (double)sizes * search->share; size++) {
         size_t least = lengths[size].least;
         for (race_drafter *const *draft = search->plan->barrier->counting ? counting : tracing;
              *draft && !complaint.chars[0]; draft++) {

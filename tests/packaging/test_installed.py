@@ -46,6 +46,8 @@ echo 'class Mine { public static void main(String[] words) { "a b".split(" "); }
 javac Mine.java
 barrierbench record --out mine.trace --once -- java -cp . Mine
 barrierbench profile mine.trace --csv - | grep '^stores,[1-9]'
+barrierbench --trace javac,mine.trace --load mine.so --time 1ms --csv replays.csv
+test "$(grep -cE 'young-card.*,(javac|mine),.*,(ok|noisy),' replays.csv)" = 2
 barrierbench jvm --part time --rounds 1 -- java -Xmx64m -cp . Mine | grep parallel-cond
 barrierbench sweep quick --dry-run
 barrierbench sweep small.toml --out out
@@ -152,6 +154,9 @@ def test_fetch_content_builds_a_plug_in(url, workplace):
         cmake -B build {CONFIGURING} -DCMAKE_RUNTIME_OUTPUT_DIRECTORY=$PWD/bin
         cmake --build build --parallel $(nproc)
         fetched/build-test/fetched/barrierbench sweep small.toml --load build/libmine.so --dry-run
+        fetched/build-test/fetched/barrierbench --trace h2 --load build/libmine.so --time 1ms
+        fetched/build-test/fetched/barrierbench record --out mine.trace --once -- java -version
+        test -s mine.trace
     """
     assert re.search(
         r"ok +young-card", shell(script, workplace, CCACHE_BASEDIR=workplace / "fetched")
