@@ -46,8 +46,6 @@ echo 'class Mine { public static void main(String[] words) { "a b".split(" "); }
 javac Mine.java
 barrierbench record --out mine.trace --once -- java -cp . Mine
 barrierbench profile mine.trace --csv - | grep '^stores,[1-9]'
-barrierbench --trace javac,mine.trace --load mine.so --time 1ms --csv replays.csv
-test "$(grep -cE 'young-card.*,(javac|mine),.*,(ok|noisy),' replays.csv)" = 2
 barrierbench jvm --part time --rounds 1 -- java -Xmx64m -cp . Mine | grep parallel-cond
 barrierbench sweep quick --dry-run
 barrierbench sweep small.toml --out out
@@ -57,8 +55,10 @@ barrierbench ab card mine.so --workload field --round-time 1ms --time 1ms | grep
 barrierbench rank out
 barrierbench compare out out/results.csv --csv changes.csv || test -s changes.csv
 echo "class Empty {}" >Empty.java
-barrierbench record --out javac.trace --once --size 100K -- javac -J-XX:+UseG1GC Empty.java
-barrierbench profile javac.trace | grep "young to young"
+barrierbench record --out empty.trace --once --size 100K -- javac -J-XX:+UseG1GC Empty.java
+barrierbench profile empty.trace | grep "young to young"
+barrierbench --trace javac,empty.trace --load mine.so --time 1ms --csv replays.csv
+test "$(grep -cE 'young-card.*,(ok|noisy),' replays.csv)" = 2
 barrierbench jvm --gc parallel --workload field --rounds 1 --time 1ms | grep agrees
 barrierbench tuning --part placement --barrier card --time 1ms
 """
@@ -154,8 +154,10 @@ def test_fetch_content_builds_a_plug_in(url, workplace):
         cmake -B build {CONFIGURING} -DCMAKE_RUNTIME_OUTPUT_DIRECTORY=$PWD/bin
         cmake --build build --parallel $(nproc)
         fetched/build-test/fetched/barrierbench sweep small.toml --load build/libmine.so --dry-run
-        fetched/build-test/fetched/barrierbench --trace h2 --load build/libmine.so --time 1ms
-        fetched/build-test/fetched/barrierbench record --out mine.trace --once -- java -version
+        fetched/build-test/fetched/barrierbench --trace javac --load build/libmine.so --time 1ms
+        echo 'class Mine {{ public static void main(String[] words) {{}} }}' >Mine.java
+        javac Mine.java
+        fetched/build-test/fetched/barrierbench record --out mine.trace --once -- java -cp . Mine
         test -s mine.trace
     """
     assert re.search(
