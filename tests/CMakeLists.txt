@@ -65,5 +65,5 @@ foreach(file ${files})
 endforeach()
 
 # The longest start first, so that no CPU idles at the end of a first run.
-set_tests_properties(sweeps/test_sweep reports/test_report explain/test_explain verify/test_faults
+set_tests_properties(sweeps/test_sweep reports/test_report explain/test_explain
   PROPERTIES COST 100)

@@ -81,6 +81,7 @@ static struct bb_text find_last_frame(struct bb_trace_frames *frames) {
                              "%d bytes",
                              position, BB_TRACE_FRAME_LIMIT_BYTES);
         }
+        frames->longest_content_bytes = bb_max(frames->longest_content_bytes, content_bytes);
         decoded_bytes += content_bytes;
         if (decoded_bytes > (uint64_t)BB_TRACE_DECODED_LIMIT_MIB << 20 ||
             ++count > BB_TRACE_FRAME_LIMIT) {
@@ -90,6 +91,7 @@ static struct bb_text find_last_frame(struct bb_trace_frames *frames) {
         frames->summary_position = position;
         position += size_bytes;
     }
+    frames->content = bb_checked(malloc(frames->longest_content_bytes + 1));
     return count > 0 ? no_fault : bb_format("is cut short, after its header");
 }
 
@@ -99,7 +101,7 @@ struct bb_text bb_trace_frames_next(struct bb_trace_frames *frames) {
     size_t result = ZSTD_isError(size_bytes)
                         ? size_bytes
                         : ZSTD_decompressDCtx(frames->decompressor, frames->content,
-                                              BB_TRACE_FRAME_LIMIT_BYTES, frame, size_bytes);
+                                              frames->longest_content_bytes, frame, size_bytes);
     if (ZSTD_isError(result)) {
         return bb_format("is corrupt: the frame at byte %zu does not decompress (%s)",
                          frames->position, ZSTD_getErrorName(result));
@@ -144,10 +146,7 @@ static struct bb_text read_summary(struct bb_trace_frames *frames,
 
 struct bb_text bb_trace_frames_open(struct bb_trace_frames *frames, const char *path,
                                     struct bb_trace_summary *summary) {
-    *frames = (struct bb_trace_frames){
-        .decompressor = bb_checked(ZSTD_createDCtx()),
-        .content = bb_checked(malloc(BB_TRACE_FRAME_LIMIT_BYTES + 1)),
-    };
+    *frames = (struct bb_trace_frames){.decompressor = bb_checked(ZSTD_createDCtx())};
     struct bb_text fault = map_file(frames, path);
     if (frames->file) {
         fault = read_header(frames);

@@ -15,6 +15,7 @@ struct bb_trace_frames {
     ZSTD_DCtx *decompressor;
     uint8_t *content; /* of the frame last decompressed */
     size_t content_bytes;
+    size_t longest_content_bytes; /* of any frame in the file */
 };
 
 /* Both return what is wrong, or empty text. Opening checks the size of every frame, so a file that

@@ -30,13 +30,16 @@ def unless_given(option, value):
 if command == "sweep":
     is_short = words[1] not in ("full", "numa", "contention", "reference")
     words += ["--time=1ms", "--repeats=1"] if is_short else []
-    words[1] = "brief/quick.toml" if words[1] == "quick" else words[1]
+    words[1] = f"brief/{{words[1]}}.toml" if words[1] in ("quick", "runtimes") else words[1]
     if not is_short and "--dry-run" not in words:
         words = [w for w in words if not re.match("--(slurm|nodelist|constraint|sbatch)", w)]
         words += ["--dry-run"]
 elif command in ("run", "atomics", "bulk", "verify", "explain", "jvm", "tuning", "ab"):
     words += ["--time=1ms"]
+    is_selected = any(re.match("--(barrier|workload|trace|mix|load)", word) for word in words)
     words += {{
+        # test_summary.py makes the whole run with no selection.
+        "run": [] if is_selected else ["--barrier=card"],
         "verify": [] if "--load" in words else unless_given("--barrier", "card"),
         "ab": ["--round-time=1ms"],
         "atomics": ["--benchmark_filter=private"],
@@ -67,6 +70,9 @@ def checkout(barrierbench, tmp_path_factory):
     (folder / "brief").mkdir()
     (folder / "brief/quick.toml").write_text(
         edited((ROOT / "configs/quick.toml").read_text(), ('"all"', '["card", "satb"]'))
+    )
+    (folder / "brief/runtimes.toml").write_text(
+        edited((ROOT / "configs/runtimes.toml").read_text(), (', "h2", "lru-cache"', ""))
     )
     compiled(barrierbench, folder / "my.so", YOUNG_CARD)
     return folder

@@ -8,7 +8,7 @@ import pytest
 from plug_in_builds import YOUNG_CARD, compiled, edited
 from sweeps import read_csv
 
-pytestmark = pytest.mark.plain_build
+pytestmark = pytest.mark.suite("exhaustive")
 
 # It prints at each place, and does $ACTION at the one that $PLACE names.
 UNRULY = """
