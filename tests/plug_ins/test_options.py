@@ -8,7 +8,7 @@ import pytest
 from plug_in_builds import ROOT, YOUNG_CARD, compiled, edited
 from sweeps import read_csv
 
-pytestmark = pytest.mark.plain_build
+pytestmark = pytest.mark.suite("exhaustive")
 
 QUICK = "-DBB_SHARE_ALL_KERNELS"
 OPTIONS = """{{"delay", "empty steps in a store", 2, 0, 1000}, {"forgets", NULL, 0, 0, 1}}"""

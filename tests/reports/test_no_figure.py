@@ -11,7 +11,7 @@ from sweeps import read_csv, write_csv
 from barrierbench.binary import DATA_FOLDER
 from barrierbench.sweep.journal import Journal
 
-pytestmark = pytest.mark.python_package
+pytestmark = pytest.mark.suite("exhaustive")
 
 # The real binary, except that every measured row comes out noisy with no figure.
 STAND_IN = """#!{python}

@@ -122,6 +122,7 @@ def test_a_crash_costs_only_its_case(barrierbench, sweep, tmp_path, out, fault, 
     assert all(row["status"] != "failed" for row in assert_whole(out))
 
 
+@pytest.mark.suite("exhaustive")
 def test_a_hang_costs_only_its_case(barrierbench, sweep, config, tmp_path, out):
     config.write_text('timeout = "2s"\n' + SMALL.replace('"none", ', "").replace(', "null"', ""))
     build = wrapper(barrierbench, tmp_path / "build", "if 'card-cond' in cases: time.sleep(600)")
@@ -131,6 +132,7 @@ def test_a_hang_costs_only_its_case(barrierbench, sweep, config, tmp_path, out):
     assert rows["card"]["ns_per_op"]
 
 
+@pytest.mark.suite("exhaustive")
 def test_time_spent_stopped_is_no_hang(barrierbench, config, tmp_path, out):
     config.write_text('timeout = "4s"\n' + SMALL.split("barrier")[0] + ONE_CASE)
     stop = "os.kill(os.getppid(), signal.SIGSTOP); time.sleep(4.5)"
@@ -141,6 +143,7 @@ def test_time_spent_stopped_is_no_hang(barrierbench, config, tmp_path, out):
     assert assert_whole(out, 1)[0]["ns_per_op"]
 
 
+@pytest.mark.suite("exhaustive")
 def test_a_resumed_sweep_keeps_its_machines_name(barrierbench, sweep, tmp_path, out):
     interrupt = "if calls == 1: os.kill(os.getppid(), signal.SIGINT)"
     ignore = "signal.signal(signal.SIGINT, signal.SIG_IGN)"

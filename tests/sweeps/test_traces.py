@@ -6,7 +6,7 @@ import pytest
 from plug_in_builds import ROOT
 from sweeps import calls_of, read_csv, wrapper
 
-pytestmark = pytest.mark.python_package
+pytestmark = pytest.mark.suite("exhaustive")
 
 START = 'time = "1ms"\nrepeats = 1\nretries = 0\n'
 

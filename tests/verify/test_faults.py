@@ -8,13 +8,12 @@ import pytest
 from faults import FAULTS, STEPS_THROUGH_CODE
 from plug_in_builds import GO_HYBRID, YOUNG_CARD, compiled, edited
 
-pytestmark = pytest.mark.plain_build
+pytestmark = pytest.mark.suite("faults")
 
 QUICK = "-DBB_SHARE_ALL_KERNELS"
 
 
 @pytest.mark.parametrize("name", FAULTS)
-@pytest.mark.suite("faults")
 def test_it_is_caught_explained_and_replayed_exactly(barrierbench, tmp_path, name):
     done = barrierbench.run("verify", "--load", FAULTS[name].build(barrierbench, tmp_path, QUICK))
     assert done.returncode == 1 and done.stdout.startswith("FAILED"), done.stdout + done.stderr
@@ -93,7 +92,6 @@ def test_a_pass_says_what_checked_it(barrierbench):
     assert re.search(r"hardware \d+ tight races, \d+ heaps", report)
 
 
-@pytest.mark.suite("faults")
 def test_the_default_work_is_the_same_on_fewer_cpus(barrierbench):
     def amounts(**options):
         report = " ".join(
