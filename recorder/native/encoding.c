@@ -19,6 +19,9 @@ enum {
     LARGE_WINDOW_LEVEL = 1,
 };
 
+/* One frame may compress by 40 and the next by 5, and a frame that does not fit is lost whole. */
+static const double highest_planned_ratio = 4;
+
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct bb_trace_writer *writer;
 static int descriptor;
@@ -48,6 +51,7 @@ void bb_encoding_open(int spool_descriptor) {
 
 /* Records seldom compress by less than `ratio`, so the last frames fill the window's share. */
 static void plan_frame(double ratio) {
+    ratio = ratio < highest_planned_ratio ? ratio : highest_planned_ratio;
     int64_t left_bytes = bb_spool->settings.window_bytes - window.entry->size_bytes;
     window.frame_bytes = bb_min(FRAME_BYTES, (size_t)(ratio * (double)left_bytes));
     window.is_cut |= left_bytes < bb_spool->settings.window_bytes / 32;

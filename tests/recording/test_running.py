@@ -114,8 +114,7 @@ def test_a_launcher_gives_a_trace_of_the_size_asked_for(recorder, barrierbench, 
     done = recorder.run(tmp_path, "--once --size 200K --windows 2", command)
     assert done.returncode == 0 and program_lines(done.stderr) == []
     assert (tmp_path / "Known.class").exists()
-    # The first window has its half, but the run may end during the second.
-    assert 95 << 10 < (tmp_path / "out.trace").stat().st_size <= 200 << 10
+    assert 150 << 10 < (tmp_path / "out.trace").stat().st_size <= 200 << 10
     figures = profile(barrierbench, tmp_path / "out.trace")
     assert figures["windows"] == "2" and int(figures["native_stores"]) > 0
 
