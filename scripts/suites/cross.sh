@@ -37,7 +37,7 @@ JAVA_17=$jvm_root/java BARRIERBENCH=$jvm_root/barrierbench \
 if [[ $other == aarch64 ]]; then
     export QEMU_CPU=cortex-a57
     barriers=$(nm "$program" | sed -n 's/.* bb_kernel_\(.*\)_field_asm_lse$/\1/p' | tr '_\n' '-,')
-    BARRIERS=$barriers run_tests "$other" --tests-regex 'equivalence|queues'
+    run_tests "$other" --tests-regex 'equivalence|queues'
     qemu-aarch64 -L "$sysroot" "$program" verify --barrier "$barriers" --time 0.2s
     quietly qemu-aarch64 -L "$sysroot" "$program" atomics --time 1ms
 fi

@@ -10,6 +10,6 @@ fixed_addresses=(setarch --addr-no-randomize)
 "${fixed_addresses[@]}" true 2>/dev/null || fixed_addresses=()
 
 folder=$root/build-test/thread-sanitizer
-"${fixed_addresses[@]}" "$folder/barrierbench" verify --barrier all --impl c --time 0.3s
+"${fixed_addresses[@]}" "$folder/barrierbench" verify --barrier all --impl c --time 0.5s
 "${fixed_addresses[@]}" ctest --test-dir "$folder" --output-on-failure --no-tests=error \
     --label-regex unit --tests-regex queue

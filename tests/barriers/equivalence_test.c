@@ -144,24 +144,16 @@ static void compare_builds(const struct bb_barrier *barrier, bool narrow, uint64
     bb_runtime_destroy(world.runtime);
 }
 
-/* $BARRIERS, if set, lists the only ones to compare, each followed by a comma. */
-static bool is_selected(const struct bb_barrier *barrier) {
-    const char *names = getenv("BARRIERS");
-    return !names || strstr(names, bb_format("%s,", barrier->name).chars);
-}
-
 TEST(every_build_of_every_barrier_leaves_the_same_memory) {
-    size_t compared = 0;
     for (size_t index = 0; index < bb_barrier_count(); index++) {
         const struct bb_barrier *barrier = bb_barrier_at(index);
-        for (uint64_t seed = 0; seed < 4 && is_selected(barrier); seed++, compared++) {
+        for (uint64_t seed = 0; seed < 4; seed++) {
             compare_builds(barrier, false, seed);
             if (barrier->traits & BB_SUPPORTS_NARROW) {
                 compare_builds(barrier, true, seed);
             }
         }
     }
-    assert_true(compared > 0);
 }
 
 int main(void) {

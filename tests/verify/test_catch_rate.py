@@ -20,4 +20,4 @@ def test_a_fault_is_caught_on_twenty_seeds(barrierbench, tmp_path, name):
 @pytest.mark.parametrize("name", [name for name in FAULTS if name != "copy-torn-in-halves"])
 def test_a_mended_one_passes(barrierbench, tmp_path, name):
     path = FAULTS[name].build(barrierbench, tmp_path, "-DFIXED")
-    assert statuses(barrierbench, path, [1]) == [0]
+    assert statuses(barrierbench, path, [1, 2]) == [0, 0]
