@@ -91,7 +91,6 @@ static struct bb_text find_last_frame(struct bb_trace_frames *frames) {
         frames->summary_position = position;
         position += size_bytes;
     }
-    frames->content = bb_checked(malloc(frames->longest_content_bytes + 1));
     return count > 0 ? no_fault : bb_format("is cut short, after its header");
 }
 
@@ -154,7 +153,11 @@ struct bb_text bb_trace_frames_open(struct bb_trace_frames *frames, const char *
     if (!fault.chars[0]) {
         fault = find_last_frame(frames);
     }
-    return fault.chars[0] ? fault : read_summary(frames, summary);
+    if (fault.chars[0]) {
+        return fault;
+    }
+    frames->content = bb_checked(malloc(frames->longest_content_bytes + 1));
+    return read_summary(frames, summary);
 }
 
 void bb_trace_frames_close(struct bb_trace_frames *frames) {
