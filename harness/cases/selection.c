@@ -190,7 +190,7 @@ static struct bb_value_list replay_default(const struct expansion *expansion,
     int64_t cpus = expansion->topology->cpu_count;
     switch (axis) {
     case BB_AXIS_THREADS:
-        return only(traits & (BB_THREAD_CONFINED | BB_FORBIDS_SLOT_RACES)
+        return only(traits & BB_THREAD_CONFINED
                         ? 1
                         : (int64_t)fmin(round(bb_source_parallelism(trace)),
                                         fmin((double)cpus, BB_REPLAY_THREAD_LIMIT)));

@@ -42,7 +42,8 @@ int bb_source_plan_file(int64_t index, struct bb_replay_form form, struct bb_tex
     for (const struct made_plan *plan = plans; plan < plans + plan_count; plan++) {
         if (plan->source == index && plan->form.threads == form.threads &&
             plan->form.narrow == form.narrow &&
-            plan->form.three_generations == form.three_generations) {
+            plan->form.three_generations == form.three_generations &&
+            plan->form.forbids_slot_races == form.forbids_slot_races) {
             return plan->file;
         }
     }

@@ -181,10 +181,10 @@ void bb_prepare_replays(struct bb_cases *cases) {
         }
         struct bb_settings settings = bb_case_settings(item);
         struct bb_text fault;
-        item->plan_file = bb_source_plan_file(
-            trace,
-            (struct bb_replay_form){settings.threads, settings.narrow, settings.three_generations},
-            &fault);
+        struct bb_replay_form form = {settings.threads, settings.narrow, settings.three_generations,
+                                      settings.threads > 1 &&
+                                          (item->barrier->traits & BB_FORBIDS_SLOT_RACES)};
+        item->plan_file = bb_source_plan_file(trace, form, &fault);
         if (item->plan_file < 0) {
             bb_refuse("--trace: '%.200s' %s", bb_source_at(trace)->path, fault.chars);
         }

@@ -114,10 +114,9 @@ static const char *build_worlds(struct pairing *pairing, struct bb_draw draw) {
     plan.pages = bb_placed_pages(&pairing->placement, huge ? bb_huge_page_bytes() : 0);
     plan.seed = draw.seed;
     plan.replay = item->plan_file ? bb_replay_plan_map(item->plan_file) : NULL;
-    if (plan.replay && plan.replay->has_racing_stores &&
-        (item->barrier->traits & BB_FORBIDS_SLOT_RACES)) {
-        return "unsound: two of the replay's threads store to one slot, which this barrier "
-               "forbids; select --threads 1";
+    if (plan.replay && plan.replay->has_racing_copies && plan.replay->form.forbids_slot_races) {
+        return "unsound: one of the replay's threads copies to a slot that another writes, which "
+               "this barrier forbids; select --threads 1";
     }
     struct bb_resident before = huge ? bb_resident_memory() : (struct bb_resident){0};
     for (size_t turn = 0; turn < BB_SIDES; turn++) {

@@ -32,7 +32,9 @@ struct bb_draft_slot {
     uint32_t object;
     uint32_t index;
     uint32_t first_value; /* what it held when the segment began */
-    uint8_t writer;       /* the first thread to write it, plus one */
+    uint8_t writer;       /* the last thread to write it, plus one */
+    bool has_two_writers;
+    bool is_copied_to;
 };
 
 /* Objects are named by their index in the epoch. */
@@ -51,6 +53,10 @@ struct bb_segment {
 /* Finds the objects and slots that the events use, and gives the objects their addresses. False if
  * they would take the heap past what an operand can address. */
 bool bb_segment_lay_out(struct bb_segment *segment);
+
+/* The slot that a load or a single store uses, once the segment is laid out. */
+const struct bb_draft_slot *bb_segment_slot(const struct bb_segment *segment,
+                                            const struct bb_trace_event *event);
 
 /* Adds the steps of every thread to the draft. */
 void bb_segment_add_steps(const struct bb_segment *segment, struct bb_planned_segment *planned);

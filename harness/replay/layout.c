@@ -20,16 +20,25 @@ static const size_t generation_limit_bytes = (size_t)5 << 30;
 
 static void use_object(struct bb_segment *segment, uint32_t number, uint8_t thread) {
     struct bb_draft_object *object = &segment->objects[number];
-    object->planned.owner = object->is_used ? object->planned.owner : thread;
-    object->is_shared |= object->planned.owner != thread;
+    object->planned.first_user = object->is_used ? object->planned.first_user : thread;
+    object->is_shared |= object->planned.first_user != thread;
     object->is_used = true;
+}
+
+static uint64_t slot_key(uint32_t holder, uint32_t offset_bytes) {
+    return (uint64_t)holder << 32 | offset_bytes;
+}
+
+const struct bb_draft_slot *bb_segment_slot(const struct bb_segment *segment,
+                                            const struct bb_trace_event *event) {
+    uint64_t key = slot_key(event->holder, event->offset_bytes);
+    return &segment->slots[bb_number_map_probe(&segment->slot_numbers, key)->number - 1];
 }
 
 /* The slot at an offset in an object. An instance's fields are numbered as they are first met. */
 static struct bb_draft_slot *slot_at(struct bb_segment *segment, uint32_t holder,
                                      uint32_t offset_bytes, uint32_t first_value, uint8_t thread) {
-    uint64_t *number =
-        bb_number_map_at(&segment->slot_numbers, (uint64_t)holder << 32 | offset_bytes);
+    uint64_t *number = bb_number_map_at(&segment->slot_numbers, slot_key(holder, offset_bytes));
     if (*number == 0) {
         struct bb_draft_object *object = &segment->objects[holder];
         bool is_array = segment->epoch->objects[holder].shape == BB_TRACE_REFERENCE_ARRAY &&
@@ -43,7 +52,8 @@ static struct bb_draft_slot *slot_at(struct bb_segment *segment, uint32_t holder
             object->planned.is_allocated || segment->objects[first_value].planned.is_allocated;
         first_value = is_impossible ? 0 : first_value;
         segment->slots = bb_grow(segment->slots, segment->slot_count, sizeof *segment->slots);
-        segment->slots[segment->slot_count] = (struct bb_draft_slot){holder, index, first_value, 0};
+        segment->slots[segment->slot_count] =
+            (struct bb_draft_slot){.object = holder, .index = index, .first_value = first_value};
         *number = ++segment->slot_count;
         use_object(segment, first_value, thread);
     }
@@ -51,7 +61,8 @@ static struct bb_draft_slot *slot_at(struct bb_segment *segment, uint32_t holder
 }
 
 static void note_write(struct bb_segment *segment, struct bb_draft_slot *slot, uint8_t thread) {
-    segment->draft->plan.has_racing_stores |= slot->writer && slot->writer != thread + 1;
+    slot->has_two_writers |= slot->writer && slot->writer != thread + 1;
+    segment->draft->plan.has_racing_copies |= slot->has_two_writers && slot->is_copied_to;
     slot->writer = thread + 1;
 }
 
@@ -86,10 +97,10 @@ static void survey_copy(struct bb_segment *segment, const struct bb_trace_event 
             index < copy->overwritten_values
                 ? stand_in(segment, cursors, copy->young_values > copy->old_values)
                 : 0;
-        note_write(segment,
-                   slot_at(segment, event->holder, event->offset_bytes + index * slot_bytes,
-                           overwritten, thread),
-                   thread);
+        struct bb_draft_slot *slot = slot_at(
+            segment, event->holder, event->offset_bytes + index * slot_bytes, overwritten, thread);
+        slot->is_copied_to = true;
+        note_write(segment, slot, thread);
     }
 }
 
@@ -102,6 +113,7 @@ static void survey(struct bb_segment *segment) {
             /* The order of threads is approximate, so another may have used the object already. */
             segment->objects[event->holder].planned.is_allocated =
                 !segment->objects[event->holder].is_used;
+            segment->objects[event->holder].planned.maker = thread;
         }
         use_object(segment, event->holder, thread);
         use_object(segment, event->value, thread);

@@ -24,8 +24,9 @@ struct bb_planned_object {
     uint32_t slot_count;
     uint32_t data_words;
     uint16_t flags;
-    uint8_t owner;
-    bool is_allocated; /* by a step, each time that its segment is replayed */
+    uint8_t first_user; /* its memory is placed with this thread */
+    uint8_t maker;      /* thread 0, unless the segment saw it allocated */
+    bool is_allocated;  /* by a step, each time that its segment is replayed */
 };
 
 /* Indices in the plan's steps and loads. */
@@ -49,6 +50,7 @@ struct bb_replay_form {
     unsigned threads;
     bool narrow;
     bool three_generations;
+    bool forbids_slot_races; /* a store to a slot that two threads write becomes an exchange */
 };
 
 /* It is followed by its objects, its steps and its loads. */
@@ -65,7 +67,7 @@ struct bb_replay_plan {
     size_t epoch_allocations;
     size_t timed_slices;
     double work_shares_per_store;
-    bool has_racing_stores; /* two of its threads write one slot */
+    bool has_racing_copies; /* a copy writes a slot that another thread writes too */
     size_t segment_count;
     struct bb_planned_segment segments[BB_REPLAY_SEGMENT_LIMIT];
 };

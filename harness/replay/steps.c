@@ -126,13 +126,20 @@ static bool has_fresh_holder(const struct writer *writer, const struct bb_trace_
            (operand_of(writer, event->holder) & BB_DRAFT_YOUNG);
 }
 
-/* A volatile store has a fence on both sides of a case, and becomes an exchange. */
+static bool is_forbidden_race(const struct writer *writer, const struct bb_trace_event *event) {
+    return writer->draft->plan.form.forbids_slot_races &&
+           bb_segment_slot(writer->segment, event)->has_two_writers;
+}
+
+/* A volatile store has a fence on both sides of a case, and becomes an exchange. So does a store
+ * that a program would need a lock for, under this barrier. */
 static void add_store(struct writer *writer, const struct bb_trace_event *event,
                       struct bb_step step) {
     step.value = operand_of(writer, event->value);
     note_slot(writer, slot_operand(writer, event->holder, step.index));
     writer->stores++;
-    if (event->kind >= BB_TRACE_CAS || (event->flags & BB_TRACE_VOLATILE)) {
+    if (event->kind >= BB_TRACE_CAS || (event->flags & BB_TRACE_VOLATILE) ||
+        is_forbidden_race(writer, event)) {
         /* The trace lacks what a failed one expected. The holder is as good as any wrong guess. */
         uint32_t wrong = event->old_value == event->holder ? 0 : event->holder;
         uint32_t expected = event->flags & BB_TRACE_FAILED ? wrong : event->old_value;
@@ -201,14 +208,14 @@ static void end_epoch(struct writer *writer) {
 }
 
 /* Gives the first values back to the slots that the segment writes, or to those that it does not.
- */
+ * A slot's writer does that, or a barrier would see references change threads where none did. */
 static void add_restoring_run(struct writer *writer, bool written) {
     const struct bb_segment *segment = writer->segment;
     for (const struct bb_draft_slot *slot = segment->slots;
          slot < segment->slots + segment->slot_count; slot++) {
         const struct bb_planned_object *holder = &segment->objects[slot->object].planned;
-        if (holder->owner == writer->thread &&
-            (written ? slot->writer : !slot->writer && slot->first_value)) {
+        if (written ? slot->writer == writer->thread + 1
+                    : !slot->writer && slot->first_value && holder->maker == writer->thread) {
             struct bb_step step = {.kind = holder->flags & BB_OBJECT_ARRAY ? BB_STEP_ELEMENT_STORE
                                                                            : BB_STEP_FIELD_STORE,
                                    .object = holder->operand,

@@ -23,7 +23,7 @@ static size_t commit_runs(struct bb_heap *heap, const struct bb_replay_plan *rep
             to = address_of(heap, object) + bb_heap_placed_bytes(heap, shape_of(object));
         } while (++object < end && (size_t)(address_of(heap, object) - to) <= gap_bytes);
         if (!only_counts) {
-            bb_pages_commit(heap->pages, from, (size_t)(to - from), first->owner);
+            bb_pages_commit(heap->pages, from, (size_t)(to - from), first->first_user);
         }
     }
     return runs;
@@ -47,7 +47,11 @@ static void place_objects(struct bb_heap *heap, const struct bb_replay_plan *rep
     commit_runs(heap, replay, gap_bytes, false);
     for (size_t index = 0; !heap->pages->error && index < replay->object_count; index++) {
         const struct bb_planned_object *object = &bb_plan_objects(replay)[index];
-        bb_heap_place(heap, address_of(heap, object), shape_of(object), object->owner);
+        struct bb_object *placed =
+            bb_heap_place(heap, address_of(heap, object), shape_of(object), object->first_user);
+        if (placed) {
+            placed->owner = object->maker;
+        }
     }
 }
 
