@@ -208,6 +208,69 @@ zero:
     return true;
 }
 
+/* Counts in two halves of a word. The first two are increments. */
+
+BB_INLINE bool bb_asm_own_half_overflows(uint32_t *half) {
+    uint32_t value;
+    __asm__ volatile goto("ldr %w[value], %[half]\n\t"
+                          "add %w[value], %w[value], #1\n\t"
+                          "str %w[value], %[half]\n\t"
+                          "tbnz %w[value], #31, %l[overflow]"
+                          : [value] "=&r"(value), [half] "+o"(*half)
+                          :
+                          : "memory"
+                          : overflow);
+    return false;
+overflow:
+    BB_COLD_LABEL
+    return true;
+}
+
+BB_INLINE bool bb_asm_shared_half_overflows(uint32_t *half, bool lse) {
+    uint32_t value;
+    uint32_t failed;
+    if (lse) {
+        __asm__ volatile goto(BB_ASM_LSE "ldadd %w[one], %w[value], %[half]\n\t"
+                                         "cmn %w[value], #1\n\t"
+                                         "b.eq %l[overflow]"
+                              : [value] "=r"(value), [half] "+Q"(*half)
+                              : [one] "r"(UINT32_C(1))
+                              : "cc", "memory"
+                              : overflow);
+    } else {
+        __asm__ volatile goto("1: ldxr %w[value], %[half]\n\t"
+                              "add %w[value], %w[value], #1\n\t"
+                              "stxr %w[failed], %w[value], %[half]\n\t"
+                              "cbnz %w[failed], 1b\n\t"
+                              "cbz %w[value], %l[overflow]"
+                              : [value] "=&r"(value), [failed] "=&r"(failed), [half] "+Q"(*half)
+                              :
+                              : "memory"
+                              : overflow);
+    }
+    return false;
+overflow:
+    BB_COLD_LABEL
+    return true;
+}
+
+/* A decrement that releases. False, with no change, if it would give zero. */
+BB_INLINE bool bb_asm_lower_own_half(uint32_t *half) {
+    uint32_t value;
+    __asm__ volatile goto("ldr %w[value], %[half]\n\t"
+                          "sub %w[value], %w[value], #1\n\t"
+                          "cbz %w[value], %l[last]\n\t"
+                          "stlr %w[value], %[half]"
+                          : [value] "=&r"(value), [half] "+Q"(*half)
+                          :
+                          : "memory"
+                          : last);
+    return true;
+last:
+    BB_COLD_LABEL
+    return false;
+}
+
 BB_INLINE bool bb_asm_is_candidate(const struct bb_object *object) {
     _Static_assert(BB_OBJECT_CANDIDATE == 1 << 7, "the bit that is tested");
     uint32_t flags;

@@ -32,13 +32,6 @@ struct merge_queue {
     struct bb_object_list objects;
 };
 
-BB_INLINE bool is_owner(struct bb_context context, const struct bb_object *object) {
-    uint16_t self = (uint16_t)context.thread->index;
-    return context.mode.assembly
-               ? bb_asm_is_owner(object, self)
-               : BB_LIKELY(__atomic_load_n(&object->owner, __ATOMIC_RELAXED) == self);
-}
-
 /* True when the owner's count became zero, from either side. */
 BB_INLINE bool step_own_count(struct bb_context context, struct bb_object *object, int16_t step) {
     bb_count_event(context, BB_COUNT_UPDATES, 1);
@@ -48,7 +41,7 @@ BB_INLINE bool step_own_count(struct bb_context context, struct bb_object *objec
 }
 
 BB_INLINE void increment(struct bb_context context, struct bb_object *object) {
-    if (!is_owner(context, object)) {
+    if (!bb_is_owner(context, object)) {
         bb_count_exit(context, "shared-count");
         bb_add_atomically(context, object, SHARED_ONE);
     } else if (step_own_count(context, object, 1)) {
@@ -83,7 +76,7 @@ static BB_SLOW_PATH void queue_for_merging(struct bb_thread *thread, struct bb_o
 }
 
 BB_INLINE bool decrement(struct bb_context context, struct bb_object *object) {
-    if (is_owner(context, object)) {
+    if (bb_is_owner(context, object)) {
         return step_own_count(context, object, -1) &&
                (bb_peek_count(object) == 0 || merge(&context.thread->tally, object, 0));
     }
@@ -100,8 +93,8 @@ BB_INLINE bool decrement(struct bb_context context, struct bb_object *object) {
 }
 
 BB_INLINE bool is_only_reference(struct bb_context context, const struct bb_object *object) {
-    return is_owner(context, object) ? object->state == 1 && bb_peek_count(object) == 0
-                                     : bb_peek_count(object) == SHARED_ONE + MERGED;
+    return bb_is_owner(context, object) ? object->state == 1 && bb_peek_count(object) == 0
+                                        : bb_peek_count(object) == SHARED_ONE + MERGED;
 }
 
 static const struct bb_count_steps steps = {.increment = increment,

@@ -25,6 +25,13 @@ BB_INLINE bool bb_is_null(struct bb_context context, const struct bb_object *obj
     return context.mode.assembly && !is_known ? bb_asm_is_null(object) : BB_UNLIKELY(!object);
 }
 
+BB_INLINE bool bb_is_owner(struct bb_context context, const struct bb_object *object) {
+    uint16_t self = (uint16_t)context.thread->index;
+    return context.mode.assembly
+               ? bb_asm_is_owner(object, self)
+               : BB_LIKELY(__atomic_load_n(&object->owner, __ATOMIC_RELAXED) == self);
+}
+
 BB_INLINE uint64_t bb_peek_count(const struct bb_object *object) {
     return __atomic_load_n(&object->count, __ATOMIC_ACQUIRE);
 }

@@ -133,6 +133,52 @@ zero:
     return true;
 }
 
+/* Counts in two halves of a word. The first two are increments. */
+
+BB_INLINE bool bb_asm_own_half_overflows(uint32_t *half) {
+    __asm__ volatile goto("addl $1, %[half]\n\t"
+                          "js %l[overflow]"
+                          : [half] "+m"(*half)
+                          :
+                          : "cc", "memory"
+                          : overflow);
+    return false;
+overflow:
+    BB_COLD_LABEL
+    return true;
+}
+
+BB_INLINE bool bb_asm_shared_half_overflows(uint32_t *half, bool lse) {
+    (void)lse;
+    __asm__ volatile goto("lock incl %[half]\n\t"
+                          "jz %l[overflow]"
+                          : [half] "+m"(*half)
+                          :
+                          : "cc", "memory"
+                          : overflow);
+    return false;
+overflow:
+    BB_COLD_LABEL
+    return true;
+}
+
+/* A decrement that releases. False, with no change, if it would give zero. */
+BB_INLINE bool bb_asm_lower_own_half(uint32_t *half) {
+    uint32_t value;
+    __asm__ volatile goto("mov %[half], %[value]\n\t"
+                          "sub $1, %[value]\n\t"
+                          "jz %l[last]\n\t"
+                          "mov %[value], %[half]"
+                          : [value] "=&r"(value), [half] "+m"(*half)
+                          :
+                          : "cc", "memory"
+                          : last);
+    return true;
+last:
+    BB_COLD_LABEL
+    return false;
+}
+
 BB_INLINE bool bb_asm_is_candidate(const struct bb_object *object) {
     _Static_assert(BB_OBJECT_CANDIDATE <= UINT8_MAX, "the flag is in the low byte");
     __asm__ goto("testb %[flag], %[flags]\n\t"

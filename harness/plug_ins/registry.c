@@ -17,7 +17,8 @@
     each(shenandoah) each(shenandoah_gen) each(zgc_full) \
     each(rc_plain) each(rc_atomic) each(rc_cas) each(rc_biased) each(rc_elided) \
     each(rc_deferred) each(rc_baker) each(rc_coalescing) each(rc_lxr) each(rc_ulterior) \
-    each(rc_weighted) each(rc_buffered) each(rc_rust) each(rc_swift) each(rc_lean)
+    each(rc_weighted) each(rc_buffered) each(rc_rust) each(rc_swift) each(rc_lean) \
+    each(rc_owned)
 // clang-format on
 
 static const struct bb_variant variants[] = {
@@ -35,6 +36,9 @@ static const struct bb_variant variants[] = {
     {"rc-buffered", "rc-atomic",
      "gains where a thread stores a reference that it has just dropped, as our loops over few "
      "objects do, and it frees objects late"},
+    {"rc-owned", "rc-rust",
+     "gains only on objects that the counting thread made, and loses on those that threads contend "
+     "for"},
 };
 
 #define BB_DECLARE(id) extern const struct bb_barrier bb_barrier_##id;

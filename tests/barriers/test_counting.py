@@ -4,7 +4,7 @@ import pytest
 from exits import exits, unreached_exits
 
 SCHEMES = """plain atomic cas biased elided deferred baker coalescing lxr ulterior weighted
-buffered rust swift lean""".split()
+buffered rust swift lean owned""".split()
 
 
 def by_scheme(rows, column):
@@ -18,8 +18,9 @@ def test_coalescing_needs_no_atomics_on_two_threads(barrierbench, two_cpus):
     assert [row["atomics_per_op"] for row in rows] == ["0", "0"]
 
 
-def test_biased_counts_are_atomic_only_on_other_threads_objects(barrierbench, two_cpus):
-    call = f"--barrier rc-biased --threads 2 {two_cpus} --workload"
+@pytest.mark.parametrize("barrier", ["rc-biased", "rc-owned"])
+def test_biased_counts_are_atomic_only_on_other_threads_objects(barrierbench, two_cpus, barrier):
+    call = f"--barrier {barrier} --threads 2 {two_cpus} --workload"
     private = barrierbench.rows(f"{call} field,shared-card,tree --epoch 4096")
     assert [row["atomics_per_op"] for row in private] == ["0"] * 3
     shared = barrierbench.rows(f"{call} shared-object --shared-percent 0,10,100")
@@ -47,8 +48,8 @@ def test_only_schemes_that_count_locals_write_while_walking_a_list(barrierbench)
     assert [updates[name] for name in ("deferred", "coalescing", "lxr", "ulterior")] == [0] * 4
     assert [updates[name] for name in ("plain", "atomic", "cas", "biased", "swift")] == [2] * 5
     # A borrowed cursor is counted once for each kernel call, of 8,192 nodes.
-    borrowing = [updates[name] for name in ("elided", "baker", "rust", "lean")]
-    assert borrowing == pytest.approx([2 / 8192] * 4, rel=1e-4)
+    borrowing = [updates[name] for name in ("elided", "baker", "rust", "lean", "owned")]
+    assert borrowing == pytest.approx([2 / 8192] * 5, rel=1e-4)
 
 
 def test_coalescing_removes_over_99_percent_of_a_hot_slots_updates(barrierbench):
@@ -62,7 +63,7 @@ def test_moves_borrows_and_anchors_each_save_their_own_updates(barrierbench):
     # siblings, and has 9 locals that an anchor keeps: the old path, and a copy of the new root.
     pairs = {name: 15 * rate / 2 for name, rate in by_scheme(rows, "count_updates_per_op").items()}
     expected = {"atomic": 1, "cas": 1, "biased": 1, "elided": 1 + 7, "baker": 1 + 7 + 9}
-    expected |= {"swift": 1, "rust": 1 + 7, "lean": 1 + 7}
+    expected |= {"swift": 1, "rust": 1 + 7, "lean": 1 + 7, "owned": 1 + 7}
     saved = {name: pairs["plain"] - pairs[name] for name in expected}
     assert saved == pytest.approx(expected, abs=0.01)
 
@@ -119,6 +120,7 @@ def test_only_exact_counts_append_in_place(barrierbench):
         "rust",
         "swift",
         "lean",
+        "owned",
     }
 
 
@@ -188,7 +190,7 @@ def test_some_workload_reaches_each_exit(barrierbench, two_cpus):
     selections = [
         "--barrier rc-* --workload mixed,arraycopy,list-walk,tree --copy-length 64",
         "--barrier rc-* --workload cycles --back-references strong --cycles trial",
-        f"--barrier rc-biased,rc-lean --workload passed-table {two_cpus}",
+        f"--barrier rc-biased,rc-lean,rc-owned --workload passed-table {two_cpus}",
         f"--barrier rc-coalescing --workload cycles --cycles concurrent {two_cpus}",
         # Enough first writes to fill a buffer.
         "--barrier rc-lxr --workload field --working-set 1M",

@@ -32,6 +32,7 @@ STEPS = {
     "increment": (r"add QWORD PTR \S+,0x1$|inc QWORD", r"add \w+,\w+,#0x1$"),
     "decrement": (r"(sub \S.*,0x1|add .*,0xf{16}|dec .*)$", r"subs? \w+,\w+,#0x1$"),
     "own_count": (r"(add|sub|inc|dec|mov) WORD PTR", r"strh "),
+    "own_half": (r"(add|mov) DWORD PTR \[\w+\+0x4\]", r"str w\d+,\[x\d+(,#4)?\]|stlr w"),
     "log_test": (r"(cmp |mov \w+,)DWORD PTR \[(?!rsp)", r"ldr w\d+,\[x\d+(,#8)?\]"),
     "page_mask": (r"and \w+,0xf+c0000$", r"and \w+,\w+,#0xf+c0000$"),
     "flag_load": (r"(cmp|mov) (\w+,)?DWORD PTR \[(?!rsp)", r"ldr w\d+,\[x\d+\]"),
@@ -113,6 +114,8 @@ EXPECTED = {
     "rc_swift": (STORE, ["swift_retain"]),
     # Two counts and the slot, all stored plainly.
     "rc_lean": (Counter(store=3), ["atomic", "share", "decrement_shared"]),
+    # The owner's two updates, or another thread's increment.
+    "rc_owned": (STORE + Counter(own_half=2), ["own_half", "atomic", "decrement_shared"]),
 }
 
 # barrier: the helper that each lane calls, in each copy of the loop
