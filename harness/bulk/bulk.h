@@ -15,11 +15,13 @@ struct bb_bulk_case {
     bool against_memchr;
     bool hands_over;
     uint8_t marks; /* every byte of the bitmap */
+    const char *barrier;
 };
 
 extern const struct bb_subject bb_card_scan_subject;
 extern const struct bb_subject bb_range_logging_subject;
 extern const struct bb_subject bb_draining_subject;
+extern const struct bb_subject bb_enqueuing_subject;
 
 extern const struct bb_bulk_case bb_bulk_cases[];
 extern const size_t bb_bulk_case_count;

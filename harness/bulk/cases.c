@@ -21,6 +21,12 @@ const struct bb_bulk_case bb_bulk_cases[] = {
     {"satb-drain", "plain-loop", "none-marked", &bb_draining_subject, .marks = NONE_MARKED},
     {"satb-drain", "plain-loop", "half-marked", &bb_draining_subject, .marks = HALF_MARKED},
     {"satb-drain", "plain-loop", "all-marked", &bb_draining_subject, .marks = ALL_MARKED},
+    {"enqueue", "bare-log", "satb", &bb_enqueuing_subject, .barrier = "satb"},
+    {"enqueue", "bare-log", "satb-hoisted", &bb_enqueuing_subject, .barrier = "satb-hoisted"},
+    {"enqueue-all", "bare-log", "satb", &bb_enqueuing_subject, .barrier = "satb",
+     .hands_over = true},
+    {"enqueue-all", "bare-log", "satb-hoisted", &bb_enqueuing_subject, .barrier = "satb-hoisted",
+     .hands_over = true},
 };
 const size_t bb_bulk_case_count = BB_LENGTH(bb_bulk_cases);
 
@@ -88,5 +94,7 @@ void bb_print_bulk_table(FILE *stream, struct bb_jobs jobs,
                      "card-scan: for each 256 cards, of which one in 4,096 is dirty. satb-range: "
                      "for each element of a 1,024-element range. satb-drain: for each entry "
                      "filtered and marked against a bitmap of twice the last-level cache. "
+                     "enqueue: for each store while marking, on the fast path alone; enqueue-all: "
+                     "with the slow path. "
                      "Intervals are 95%. ~: noisy.");
 }

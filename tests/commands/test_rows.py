@@ -198,7 +198,13 @@ def test_atomics_covers_each_operation_in_each_setting(barrierbench):
 
 def test_bulk_gives_each_routine_as_a_ratio_to_its_reference(barrierbench):
     rows = barrierbench.rows("bulk")
-    assert {row["routine"] for row in rows} == {"card-scan", "satb-range", "satb-drain"}
+    assert {row["routine"] for row in rows} == {
+        "card-scan",
+        "satb-range",
+        "satb-drain",
+        "enqueue",
+        "enqueue-all",
+    }
     for row in rows:
         if "no AVX2" not in row["reason"]:
             ratio = float(row["baseline_ns_per_op"]) / float(row["ns_per_op"])
