@@ -5,6 +5,7 @@ project(barrierbench VERSION 0.2.0 LANGUAGES C CXX
 option(BARRIERBENCH_WERROR "Make warnings errors" OFF)
 option(BARRIERBENCH_TESTS "Build the tests, which need cmocka and pytest" OFF)
 option(BARRIERBENCH_ALL_KERNELS "Compile the rarely used kernels now, not when first asked for" OFF)
+option(BARRIERBENCH_PAD_BRANCHES "Pad branches for the JCC erratum of Intel's Skylake family" OFF)
 set(BARRIERBENCH_SANITIZE "" CACHE STRING "Sanitizers, such as address,undefined or thread")
 
 set(CMAKE_C_STANDARD 11)

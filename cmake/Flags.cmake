@@ -38,6 +38,28 @@ foreach(flag ${kernel_flags})
   endif()
 endforeach()
 
+# No jump, fused pair, call or return then touches the end of a 32-byte block. The padding is NOPs,
+# as in HotSpot: prefixes could lengthen a turn of bb_cpu_work, which is entered by arithmetic.
+if(BARRIERBENCH_PAD_BRANCHES)
+  if(CMAKE_C_COMPILER_ID MATCHES Clang)
+    set(padding_flags -malign-branch-boundary=32 -malign-branch=fused,jcc,jmp,call,ret,indirect)
+  else()
+    set(padding_flags -Wa,-malign-branch-boundary=32,-malign-branch-prefix-size=0
+      -Wa,-malign-branch=fused+jcc+jmp+call+ret+indirect)
+  endif()
+  list(JOIN padding_flags " " flags)
+  check_c_compiler_flag("${flags}" can_pad_branches)
+  if(NOT CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64 OR NOT can_pad_branches)
+    message(FATAL_ERROR "BARRIERBENCH_PAD_BRANCHES needs x86-64, and binutils 2.34 or clang 10")
+  endif()
+  # The C++ compiler may be of the other kind, and compiles nothing that is timed.
+  foreach(flag ${padding_flags})
+    string(REPLACE "," "$<COMMA>" flag ${flag})
+    list(APPEND c_padding_flags $<$<COMPILE_LANGUAGE:C>:${flag}>)
+  endforeach()
+  list(APPEND code_flags -DBB_PADS_BRANCHES)
+endif()
+
 # That call is what chooses LSE at run time, so the files that define no kernels keep it. Without it
 # every slow path would use load-exclusive loops, which a real runtime does not.
 if(-mno-outline-atomics IN_LIST code_flags)
@@ -66,7 +88,8 @@ target_link_options(barrierbench_flags INTERFACE LINKER:--emit-relocs)
 target_include_directories(barrierbench_flags INTERFACE
   ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR})
 target_compile_definitions(barrierbench_flags INTERFACE _GNU_SOURCE BB_BUILT_IN)
-target_compile_options(barrierbench_flags INTERFACE ${code_flags} -Wall -Wextra -Wshadow
+target_compile_options(barrierbench_flags INTERFACE ${code_flags} ${c_padding_flags}
+  -Wall -Wextra -Wshadow
   $<$<BOOL:${BARRIERBENCH_WERROR}>:-Werror>)
 
 # `explain` tells a barrier's instructions from the loop's by their source lines. Valgrind 3.19 gives

@@ -1,6 +1,7 @@
 # What a plug-in is compiled with, for pkg-config, find_package and FetchContent alike. These are
-# the flags of Flags.cmake, chosen for the processor and not for the compiler, which may be another.
-set(plug_in_flags -O2 -fPIC -g1 -gdwarf-4 -fvisibility=hidden ${kernel_flags}
+# the flags of Flags.cmake, chosen for the processor and not for the compiler, which may be another;
+# but each compiler spells the padding of branches in its own way.
+set(plug_in_flags -O2 -fPIC -g1 -gdwarf-4 -fvisibility=hidden ${kernel_flags} ${padding_flags}
   -Wno-unused-command-line-argument)
 
 add_library(barrierbench_plug_in INTERFACE)
@@ -20,6 +21,19 @@ target_include_directories(barrierbench_plug_in INTERFACE
 set(exports ${PROJECT_SOURCE_DIR}/cmake/exports.list)
 target_link_options(barrierbench PRIVATE LINKER:--dynamic-list=${exports})
 set_property(TARGET barrierbench APPEND PROPERTY LINK_DEPENDS ${exports})
+
+# For `tuning --other`, which builds it: see kernels/rivals.h.
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS barriers/*.c)
+add_library(barrierbench_rivals MODULE EXCLUDE_FROM_ALL ${sources})
+set_target_properties(barrierbench_rivals PROPERTIES PREFIX "" OUTPUT_NAME rivals)
+target_include_directories(barrierbench_rivals PRIVATE
+  ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR})
+target_compile_definitions(barrierbench_rivals PRIVATE _GNU_SOURCE)
+target_compile_options(barrierbench_rivals PRIVATE ${code_flags} ${padding_flags} -fvisibility=hidden
+  "SHELL:-include kernels/rivals.h")
+target_link_options(barrierbench_rivals PRIVATE LINKER:--emit-relocs)
+# Or the static analyser would go through every barrier twice.
+set_target_properties(barrierbench_rivals PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 
 list(JOIN plug_in_flags " " pc_flags)
 string(REPLACE " " "\\ " source "${PROJECT_SOURCE_DIR}")

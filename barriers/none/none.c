@@ -2,6 +2,7 @@
 
 /* Every kernel, even in a plain build, so that a plug-in never waits for the complete one. */
 #undef BB_ONLY_COMMON_KERNELS
+#define BB_ONLY_COMMON_KERNELS 0
 
 #include <barrierbench.h>
 

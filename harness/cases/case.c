@@ -88,6 +88,22 @@ const struct bb_kernel *bb_case_kernel(const struct bb_case *item,
     return bb_barrier_kernel(barrier, mode, loads_plainly ? BB_LOOP_FIELD : loop);
 }
 
+const struct bb_barrier *bb_case_baseline(const struct bb_case *item) {
+    if (item->versus == BB_VERSUS_RIVAL) {
+        return bb_rival_named(item->barrier->name);
+    }
+    return item->versus == BB_VERSUS_C ? item->barrier : &bb_barrier_none;
+}
+
+const struct bb_kernel *bb_case_baseline_kernel(const struct bb_case *item) {
+    if (item->versus == BB_VERSUS_NONE) {
+        return bb_case_kernel(item, &bb_barrier_none);
+    }
+    struct bb_mode mode = bb_case_mode(item);
+    mode.assembly = false;
+    return bb_barrier_kernel(bb_case_baseline(item), mode, bb_case_loop(item));
+}
+
 int64_t bb_case_value_or_usual(const struct bb_case *item, enum bb_axis axis) {
     return item->values[axis] == BB_NOT_APPLICABLE ? bb_axes[axis].usual : item->values[axis];
 }

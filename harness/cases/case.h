@@ -7,12 +7,20 @@
 #include "harness/machine/topology.h"
 #include "harness/workloads/workload.h"
 
+/* What a case's barrier is timed against. */
+enum bb_versus {
+    BB_VERSUS_NONE, /* the same loop with no barrier */
+    BB_VERSUS_C,    /* the same barrier in C */
+    BB_VERSUS_RIVAL /* that C by another compiler: see kernels/rivals.h */
+};
+
 struct bb_case {
     const struct bb_barrier *barrier;
     const struct bb_workload *workload;
     int64_t values[BB_AXES];
     uint64_t options[BB_OPTION_LIMIT]; /* the values of the options that the barrier declares */
     bool has_runs;                     /* see struct bb_world_plan; only a rerun sets it */
+    enum bb_versus versus;
     /* What a fork needs of the sources, which it does not have. */
     struct bb_mix mix;
     int plan_file;           /* zero until bb_prepare_replays has made the trace's plan */
@@ -49,6 +57,11 @@ struct bb_mode bb_case_mode(const struct bb_case *item);
 /* The timed kernel of the case's barrier or of the baseline; null if there is none. */
 const struct bb_kernel *bb_case_kernel(const struct bb_case *item,
                                        const struct bb_barrier *barrier);
+
+/* The barrier on the baseline's side; null if that is a rival, and it is not loaded. */
+const struct bb_barrier *bb_case_baseline(const struct bb_case *item);
+const struct bb_kernel *bb_case_baseline_kernel(const struct bb_case *item);
+
 struct bb_settings bb_case_settings(const struct bb_case *item);
 
 /* The caller has still to fill in the plan's pages and seed. */

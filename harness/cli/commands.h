@@ -18,6 +18,7 @@ int bb_command_record(struct bb_options *options);
 int bb_command_profile(struct bb_options *options);
 int bb_command_replay(struct bb_options *options);
 int bb_command_rerun(struct bb_options *options);
+int bb_command_versus(struct bb_options *options);
 
 /* Set by Ctrl-C or SIGTERM once bb_catch_interruptions has run. A second one ends the process. */
 extern volatile sig_atomic_t bb_interrupted;

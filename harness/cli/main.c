@@ -31,6 +31,7 @@ static const struct command commands[] = {
     /* For `explain`, which hands these two whatever options it gave to `run`. */
     {"replay", BB_COMMAND_REPLAY | BB_COMMAND_RUN, bb_command_replay},
     {"rerun", BB_COMMAND_REPLAY | BB_COMMAND_RUN, bb_command_rerun},
+    {"versus", BB_COMMAND_RUN, bb_command_versus}, /* for `tuning` */
     {"complete", BB_COMMAND_COMPLETE, bb_command_complete},
     {.name = "sweep"},
     {.name = "report"},

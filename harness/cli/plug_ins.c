@@ -107,6 +107,7 @@ void bb_load_plug_in(const char *path) {
                       : error);
     }
     free(whole_path);
+    bool has_rivals = dlsym(library, "bb_has_rivals");
     for (size_t index = 0; index < offer_count; index++) {
         const struct bb_offer *offer = &offers[index];
         if (offer->layout != bb_interface_layout()) {
@@ -114,7 +115,8 @@ void bb_load_plug_in(const char *path) {
                       "again",
                       path);
         }
-        const char *fault = bb_barrier_add(offer->barrier, path, offer->compiler);
+        const char *fault =
+            (has_rivals ? bb_rival_add : bb_barrier_add)(offer->barrier, path, offer->compiler);
         if (fault) {
             bb_refuse("--load: '%s': the barrier '%.80s' %s", path,
                       offer->barrier->name ? offer->barrier->name : "", fault);

@@ -2,6 +2,7 @@
 
 #include "harness/machine/memory_facts.h"
 #include "harness/machine/placement.h"
+#include "support/branch_padding.h"
 #include "support/memory.h"
 #include <barrierbench/arch.h>
 
@@ -192,9 +193,12 @@ void bb_findings_add_disturbances(struct bb_findings *findings,
     }
     if (bb_has_jump_erratum(bb_cpu_model().chars)) {
         bb_findings_add(findings, "jcc_erratum", bb_format("this CPU has it"),
-                        "kernels are not padded for it, so a branch may be slow by its position "
-                        "alone: compare --code-offset 0,16");
+                        BB_PADS_BRANCHES
+                            ? NULL
+                            : "a branch may be slow by its position alone: build with cmake "
+                              "-DBARRIERBENCH_PAD_BRANCHES=ON");
     }
+    bb_findings_add(findings, "branch_padding", bb_format(BB_PADS_BRANCHES ? "on" : "off"), NULL);
     struct bb_text bypass = bb_read_field("/proc/self/status", "Speculation_Store_Bypass");
     bool mitigated = strstr(bypass.chars, "mitigated") != NULL;
     bb_findings_add(findings, "store_bypass", bypass,

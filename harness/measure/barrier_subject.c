@@ -8,6 +8,7 @@
 #include "harness/replay/work.h"
 #include "harness/replay/world.h"
 #include "runtime/gc/tracer.h"
+#include "support/branch_padding.h"
 #include "support/clock.h"
 #include "support/tally.h"
 #include "support/thread.h"
@@ -121,8 +122,9 @@ static const char *build_worlds(struct pairing *pairing, struct bb_draw draw) {
     struct bb_resident before = huge ? bb_resident_memory() : (struct bb_resident){0};
     for (size_t turn = 0; turn < BB_SIDES; turn++) {
         enum bb_side side = (enum bb_side)((draw.built_first + turn) % BB_SIDES);
-        plan.barrier = side == BB_BASELINE ? &bb_barrier_none : item->barrier;
-        pairing->kernels[side] = bb_case_kernel(item, plan.barrier);
+        plan.barrier = side == BB_BASELINE ? bb_case_baseline(item) : item->barrier;
+        pairing->kernels[side] = side == BB_BASELINE ? bb_case_baseline_kernel(item)
+                                                     : bb_case_kernel(item, item->barrier);
         const char *error = bb_world_build(&pairing->worlds[side], &plan);
         bb_page_separator_release(&pairing->separator);
         if (error) {
@@ -167,10 +169,11 @@ static const char *copy_kernels(struct pairing *pairing, struct bb_draw draw) {
 }
 
 /* Both sides' copies are equally far apart, so that they need as many entries in the TLB. The
- * stride is an odd multiple of 16 bytes, so the sites get every alignment and every cache set. */
+ * stride is an odd multiple of 16 bytes, so the sites get every alignment and every cache set.
+ * Padded branches must keep their places in a block, so then it is an odd multiple of that. */
 static const char *copy_sites(struct pairing *pairing, struct bb_draw draw) {
     enum {
-        ALIGNMENT_BYTES = 16
+        ALIGNMENT_BYTES = BB_PADS_BRANCHES ? BB_PADDED_BLOCK_BYTES : 16
     };
     const struct bb_replay_plan *replay = pairing->worlds[BB_BARRIER].replay;
     size_t largest_bytes = bb_max(bb_code_bytes_of(pairing->kernels[BB_BASELINE]),
@@ -309,7 +312,8 @@ static struct bb_pace pace_of(const struct pairing *pairing, const struct bb_top
         /* Slices are not shortened for several threads, which would overlap too little in a short
          * one, nor for an allocating workload, whose steps vary in length. */
         .step_operations = bb_case_cpu_count(item) > 1 || allocates ? 0 : slicing.step_operations,
-        .never_negative = pairing->is_mirrored || !bb_case_has_own_layout(item),
+        .never_negative = item->versus == BB_VERSUS_NONE &&
+                          (pairing->is_mirrored || !bb_case_has_own_layout(item)),
         .kernel_copies = pairing->stays_in_place ? 1 : BB_KERNEL_COPIES,
         .needs_shared_cache = share_bytes > topology->l2_bytes && !outgrows_caches,
         .outgrows_caches = outgrows_caches,

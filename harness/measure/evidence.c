@@ -209,8 +209,12 @@ static struct bb_result figures(const struct bb_evidence *evidence, enum bb_grad
     result.cycles_from_pmu = has_counters && series[BB_MEASURE_COUNTED_CYCLES].observations ==
                                                  series[BB_MEASURE_NS].observations;
     result.ns = bb_estimate_of(&series[BB_MEASURE_NS]);
-    result.cycles = bb_estimate_of(
-        &series[result.cycles_from_pmu ? BB_MEASURE_COUNTED_CYCLES : BB_MEASURE_CALIBRATED_CYCLES]);
+    size_t measure =
+        result.cycles_from_pmu ? BB_MEASURE_COUNTED_CYCLES : BB_MEASURE_CALIBRATED_CYCLES;
+    result.cycles = bb_estimate_of(&series[measure]);
+    const struct bb_series *quiet = &evidence->series[BB_QUIET][measure];
+    result.reading_count = bb_min(quiet->observations, BB_READING_LIMIT);
+    memcpy(result.readings_cycles, quiet->means, sizeof result.readings_cycles);
     result.with_collector_ns = bb_estimate_of(&evidence->with_collector[grade]);
     result.collector_ns = collector_ns(pooled, grade, BB_BARRIER);
     result.baseline_collector_ns = collector_ns(pooled, grade, BB_BASELINE);
@@ -333,9 +337,11 @@ struct bb_result bb_evidence_judge(const struct bb_evidence *evidence,
     size_t fewest_forks =
         now->wants_only_counts ? FEWEST_OBSERVATIONS_FOR_FIGURE : FEWEST_FORKS_TO_GIVE_UP;
     bool more_will_not_help = lost_shared_cache(evidence) || was_seldom_quiet;
-    bool is_last = now->out_of_time || observations == BB_OBSERVATION_LIMIT ||
-                   useful_time > (more_will_not_help ? time_to_settle : time_to_give_up) ||
-                   (now->must_stop && evidence->forks >= fewest_forks);
+    bool is_last =
+        now->out_of_time ||
+        observations == (now->wants_only_readings ? BB_READING_LIMIT : BB_OBSERVATION_LIMIT) ||
+        useful_time > (more_will_not_help ? time_to_settle : time_to_give_up) ||
+        (now->must_stop && evidence->forks >= fewest_forks);
     if (!reason.chars[0]) {
         if (is_last || useful_time > time_to_settle || observations >= BB_PLANNED_OBSERVATIONS ||
             (is_precise && observations >= FEWEST_OBSERVATIONS_TO_STOP_EARLY)) {

@@ -7,7 +7,8 @@
 
 /* --time is divided among this many forks, each of which should give one observation. */
 enum {
-    BB_PLANNED_OBSERVATIONS = 24
+    BB_PLANNED_OBSERVATIONS = 24,
+    BB_READING_LIMIT = 8
 };
 
 struct bb_evidence {
@@ -44,6 +45,9 @@ struct bb_result {
     double timed_pairs; /* of slices; ns.pairs says how many were kept */
     double kept_operations;
     double floor_level;
+    /* The first observations of quiet slices, for a caller that has its own rule for stopping. */
+    double readings_cycles[BB_READING_LIMIT][BB_SIDES];
+    size_t reading_count;
 };
 
 static inline bool bb_was_measured(const struct bb_result *result) {
@@ -54,8 +58,9 @@ static inline bool bb_was_measured(const struct bb_result *result) {
 struct bb_conditions {
     double case_times;      /* the time that the job has taken, as a multiple of --time */
     bool wants_only_counts; /* --time is too short for timing, so the user is after the counts */
-    bool must_stop;         /* the job is to end once it has enough forks for a verdict */
-    bool out_of_time;       /* the run has reached its limit, so the job is to end now */
+    bool wants_only_readings;
+    bool must_stop;                /* the job is to end once it has enough forks for a verdict */
+    bool out_of_time;              /* the run has reached its limit, so the job is to end now */
     struct bb_diagnosis diagnosis; /* of the least quiet of the job's cores */
 };
 

@@ -15,7 +15,8 @@ struct bb_experiment {
     bool has_own_layout; /* so it is measured a second time: see layout_mirror.h */
     const void *spec;    /* the subject's parameters, such as a struct bb_case */
     bool needs_plug_ins;
-    struct bb_text obstacle; /* if not empty, it is skipped for this reason */
+    bool wants_only_readings; /* no counts, and no more forks than bb_result has readings */
+    struct bb_text obstacle;  /* if not empty, it is skipped for this reason */
 };
 
 /* What the run has learnt of each CPU. It is handed to every fork, and comes back with more. */

@@ -244,7 +244,8 @@ static void measure(struct participant *self, int64_t start_ns) {
     run_whole_epochs(self, first_side(fork), worker->pace.pass_operations);
     run_whole_epochs(self, BB_SIDES - 1 - first_side(fork), worker->pace.pass_operations);
     double setup_seconds = (double)(bb_thread_cpu_ns() - start_ns) / 1e9;
-    if (fork->number == 0 && !fork->same_layout && worker->subject->begin_counting) {
+    if (fork->number == 0 && !fork->same_layout && !fork->experiment->wants_only_readings &&
+        worker->subject->begin_counting) {
         count_events(self);
     }
     int64_t background_before_ns = background_ns(self);

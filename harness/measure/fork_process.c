@@ -137,7 +137,7 @@ int bb_serve_fork(void) {
 }
 
 struct command_line {
-    const char *words[BB_PLUG_IN_BARRIER_LIMIT + 3];
+    const char *words[BB_PLUG_IN_BARRIER_LIMIT + 4];
     size_t count;
 };
 
@@ -150,6 +150,9 @@ static struct command_line command_line_for(const struct bb_experiment *experime
         if (path && path != line.words[line.count - 1]) {
             line.words[line.count++] = path;
         }
+    }
+    if (experiment->needs_plug_ins && bb_rivals_path()) {
+        line.words[line.count++] = bb_rivals_path();
     }
     return line;
 }

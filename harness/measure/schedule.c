@@ -66,6 +66,7 @@ static struct bb_result judge(const struct schedule *schedule, const struct bb_j
     struct bb_conditions now = {
         .case_times = job_times,
         .wants_only_counts = wants_only_counts(session),
+        .wants_only_readings = job->experiment->wants_only_readings,
         .must_stop = wants_only_counts(session) ||
                      (session->limit_seconds == 0 && job_times > JOB_PATIENCE &&
                       run_times > (double)(RUN_PATIENCE + JOB_PATIENCE * schedule->started)),
@@ -181,9 +182,13 @@ static bool reopen_doubtful(struct schedule *schedule) {
     size_t finished_before = schedule->finished;
     for (size_t index = 0; index < schedule->jobs.count; index++) {
         struct bb_job *job = &schedule->jobs.items[index];
-        if (job->result.status != BB_STATUS_OK ||
+        if (!bb_was_measured(&job->result) ||
             !bb_floor_has_moved(job->result.floor_level,
                                 bb_experiment_floor_level(job->experiment, &schedule->cores))) {
+            continue;
+        }
+        job->result.reading_count = 0;
+        if (job->result.status != BB_STATUS_OK) {
             continue;
         }
         if (job->was_reopened || is_out_of_time(schedule) || *schedule->session->interrupted) {

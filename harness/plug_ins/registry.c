@@ -49,6 +49,8 @@ BB_BUILT_IN_BARRIERS(BB_DECLARE) // NOLINT(readability-redundant-declaration)
 static const struct bb_barrier *const built_in[] = {BB_BUILT_IN_BARRIERS(BB_ADDRESS)};
 static struct bb_barrier loaded[BB_PLUG_IN_BARRIER_LIMIT];
 static size_t loaded_count;
+static struct bb_barrier rivals[BB_PLUG_IN_BARRIER_LIMIT];
+static size_t rival_count;
 
 size_t bb_barrier_count(void) {
     return BB_LENGTH(built_in) + loaded_count;
@@ -80,6 +82,32 @@ const char *bb_barrier_add(const struct bb_barrier *barrier, const char *path,
     copy->plug_in_path = path;
     copy->plug_in_compiler = compiler;
     return NULL;
+}
+
+const char *bb_rival_add(const struct bb_barrier *barrier, const char *path, const char *compiler) {
+    if (rival_count > 0 && bb_rivals_path() != path) {
+        return "is a rival, and another file of rivals is already loaded";
+    }
+    if (rival_count == BB_LENGTH(rivals)) {
+        return "is past the limit of 64 rivals";
+    }
+    rivals[rival_count] = *barrier;
+    rivals[rival_count].plug_in_path = path;
+    rivals[rival_count++].plug_in_compiler = compiler;
+    return NULL;
+}
+
+const struct bb_barrier *bb_rival_named(const char *name) {
+    for (size_t index = 0; index < rival_count; index++) {
+        if (strcmp(rivals[index].name, name) == 0) {
+            return &rivals[index];
+        }
+    }
+    return NULL;
+}
+
+const char *bb_rivals_path(void) {
+    return rivals[0].plug_in_path;
 }
 
 size_t bb_barrier_option_count(const struct bb_barrier *barrier) {

@@ -18,6 +18,13 @@ enum {
 const char *bb_barrier_add(const struct bb_barrier *barrier, const char *path,
                            const char *compiler);
 
+/* The same for a rival (kernels/rivals.h), which no list shows. All come from one file. */
+const char *bb_rival_add(const struct bb_barrier *barrier, const char *path, const char *compiler);
+
+/* Each is null if there is none. */
+const struct bb_barrier *bb_rival_named(const char *name);
+const char *bb_rivals_path(void);
+
 /* An experiment of ours on a production barrier. No runtime ships it and no paper describes it, so
  * tables and rankings keep it apart. */
 struct bb_variant {

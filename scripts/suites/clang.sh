@@ -6,3 +6,4 @@ PYTEST_ADDOPTS="-k 'not refused'" \
     run_tests clang --tests-regex '_test$|verify_all|test_(disassembly|exits|explain|plug_ins)'
 BARRIERBENCH=$root/build-test/clang/barrierbench /usr/bin/python3 -B -m pytest \
     tests/plug_ins/test_plug_ins.py -k 'same_loops and not naive'
+BARRIERBENCH=$root/build-test/clang/barrierbench run_marked_tests

@@ -17,11 +17,11 @@ pytestmark = pytest.mark.suite("exhaustive")
 STAND_IN = """#!{python}
 import csv, io, os, re, subprocess, sys
 command = [{program!r}, *sys.argv[1:]]
-if sys.argv[1] not in ("run", "bulk") or "--dry-run" in command or "--help" in command:
+if sys.argv[1] not in ("run", "bulk", "versus") or "--dry-run" in command or "--help" in command:
     os.execv(command[0], command)
 rows = list(csv.DictReader(io.StringIO(subprocess.check_output(command, text=True))))
 for row in (row for row in rows if row["status"] in ("ok", "noisy")):
-    timed = [c for c in row if re.match("overhead_|speedup|.*(ns|cycles)_per_op", c)]
+    timed = [c for c in row if re.match("overhead_|speedup|.*readings_|.*(ns|cycles)_per_op", c)]
     row.update(dict.fromkeys(timed, ""), status="noisy", reason="the host was busy")
 writer = csv.DictWriter(sys.stdout, list(rows[0]))
 writer.writeheader()

@@ -17,7 +17,11 @@ WANTED_SPEEDUPS = {
     ("card-scan", "memchr"): 0.8,
     ("satb-range", "element-loop"): 3.0,
     ("satb-drain", "plain-loop"): 1.5,
+    ("enqueue", "bare-log"): 0.8,
+    ("enqueue-all", "bare-log"): 0.8,
 }
+# `bulk` has this barrier's enqueue too, but the target is for the tuned ones.
+PRODUCTION_ENQUEUE = "satb"
 
 
 @dataclass(frozen=True)
@@ -33,17 +37,21 @@ class Check:
     high: float
     target: float
     verdict: str
+    cause: str = ""  # of a miss, where an experiment has shown it
 
 
 def half_width(row: Row) -> float:
     return number(row, "overhead_cycles_high") - number(row, "overhead_cycles")
 
 
-def setting(row: Row) -> str:
-    marking = ", marking" if row["marking"] == "on" else ""
+def workload_of(row: Row) -> str:
     length = f" of {row['copy_length']}" if row["copy_length"] else ""
     links = f", {row['back_references']}" if row["back_references"] else ""
-    return f"{row['workload']}{length}{links}{marking}"
+    return f"{row['workload']}{length}{links}"
+
+
+def setting(row: Row) -> str:
+    return workload_of(row) + (", marking" if row["marking"] == "on" else "")
 
 
 def label(row: Row) -> str:
@@ -58,13 +66,17 @@ def verdict(rows: Iterable[Row], is_met: bool, is_missed: bool) -> str:
     return "met" if is_met else "missed" if is_missed else "undecided"
 
 
+def tolerance(overhead_cycles: float) -> float:
+    """A share of the barrier alone, which is stricter than a share of the whole kernel."""
+    return max(TOLERATED_CYCLES, TOLERATED_SHARE * overhead_cycles)
+
+
 def excess_cycles(part: str, ours: Row, theirs: Row, against: str) -> Check:
-    """Whole kernels are compared, since two builds or places need not have one baseline. The
-    tolerance is a share of the barrier alone, which is the stricter reading."""
+    """Whole kernels are compared, since two builds or places need not have one baseline."""
     ours_cycles, theirs_cycles = (number(row, "cycles_per_op") for row in (ours, theirs))
     excess = ours_cycles - theirs_cycles
     width = math.hypot(half_width(ours), half_width(theirs))
-    limit = max(TOLERATED_CYCLES, TOLERATED_SHARE * number(theirs, "overhead_cycles"))
+    limit = tolerance(number(theirs, "overhead_cycles"))
     low, high = excess - width, excess + width
     outcome = verdict((ours, theirs), high <= limit, low > limit)
     figures = (ours_cycles, theirs_cycles, "cycles", excess, low, high, limit)
@@ -72,6 +84,7 @@ def excess_cycles(part: str, ours: Row, theirs: Row, against: str) -> Check:
 
 
 def assembly_against_c(assembly: Iterable[Row], c_rows: Iterable[Row]) -> Iterator[Check]:
+    """From separate runs, for a build whose C cannot be loaded beside our assembly."""
     by_label = {label(row): row for row in assembly}
     for row in c_rows:
         if label(row) in by_label:
@@ -100,9 +113,11 @@ def moved_against_unmoved(rows: list[Row]) -> Iterator[Check]:
 
 def bulk_speedups(rows: Iterable[Row]) -> Iterator[Check]:
     for row in rows:
-        if target := WANTED_SPEEDUPS.get((row["routine"], row["reference"])):
+        target = WANTED_SPEEDUPS.get((row["routine"], row["reference"]))
+        if target and row["setting"] != PRODUCTION_ENQUEUE:
             speedup, low, high = (number(row, f"speedup{end}") for end in ("", "_low", "_high"))
-            times = (number(row, "ns_per_op"), number(row, "baseline_ns_per_op"), "ns")
+            unit = "cycles" if row["reference"] == "bare-log" else "ns"
+            times = (number(row, f"{unit}_per_op"), number(row, f"baseline_{unit}_per_op"), unit)
             case = f"{row['routine']} {row['setting']}"
             outcome = verdict([row], low >= target, high < target)
             yield Check("bulk", case, row["reference"], *times, speedup, low, high, target, outcome)

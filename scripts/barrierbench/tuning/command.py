@@ -3,6 +3,7 @@ the effect of moving a kernel, the bulk routines, and the variants against produ
 checks that `explain` finds planted causes."""
 
 import argparse
+import csv
 import math
 import sys
 import textwrap
@@ -10,11 +11,11 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 
-from barrierbench.binary import Binary, Row, Variant
-from barrierbench.errors import EXIT_OK, say
+from barrierbench.binary import BASELINE, Binary, Row, Variant, case_filter
+from barrierbench.errors import EXIT_OK, Refusal, say
 from barrierbench.files import number_cell, require_writable, save_rows
 from barrierbench.results.labels import NO_FIGURE, VARIANTS_HEADING, number_text
-from barrierbench.tuning import checks, programs
+from barrierbench.tuning import checks, matches, programs, rivals
 from barrierbench.tuning.checks import Check
 from barrierbench.units import parse_words
 
@@ -41,10 +42,24 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--other", type=Path, metavar="BINARY", help="another compiler's build, for its C as well")
     add("--barrier", default="all", help="for assembly and placement (default: all)")
     add("--workload", help="for all parts but bulk (default: a choice for each)")
+    add("--retry", type=Path, metavar="CSV", help="for assembly: only what that file has not met")
     add("--time", default="0.3s", help="for each case (default: %(default)s)")
     add("--trace", default="all", help="for programs: names or files (default: the shipped ones)")
     add("--trace-time", default="2s", help="for each case of programs (default: %(default)s)")
     add("--csv", metavar="FILE", help="write every comparison; - is standard output, with no text")
+
+
+def unmet_in(path: Path) -> set[tuple[str, str]]:
+    try:
+        with path.open(newline="", encoding="utf-8", errors="replace") as stream:
+            rows = [row for row in csv.DictReader(stream) if row.get("part") == "assembly"]
+        if not rows:
+            raise Refusal(f"--retry: '{path}' has no rows from 'tuning --part assembly'")
+        return {(row["case"], row["against"]) for row in rows if row["verdict"] != "met"}
+    except OSError as error:
+        raise Refusal(f"--retry: cannot read '{path}': {error.strerror}") from error
+    except (KeyError, csv.Error) as error:
+        raise Refusal(f"--retry: '{path}' is not from 'tuning --csv'") from error
 
 
 class Bench:
@@ -52,6 +67,20 @@ class Bench:
         self._program = binary
         self._options = options
         self.identity = {"tuning_version": str(TUNING_VERSION)}
+        self._unmet = unmet_in(options.retry) if options.retry else None
+        self._rivals: list[Path] = []
+        self._other: Binary | None = None  # only if it has no rivals to give
+
+    def compile_kernels(self, parts: Sequence[str]) -> None:
+        """First of all, so that the user is told of the wait."""
+        Binary(self._program.path.absolute()).completed()
+        if not (self._options.other and "assembly" in parts):
+            return
+        if folder := rivals.build_folder(self._options.other):
+            self._rivals = [rivals.compiled(folder)]
+        else:
+            say("--other is not in its build folder, so its C is timed apart, and less exactly")
+            self._other = Binary(self._options.other.absolute()).completed()
 
     def _measure(self, *arguments: str, binary: Binary | None = None) -> list[Row]:
         is_replay = any(word.startswith("--trace=") for word in arguments)
@@ -66,12 +95,26 @@ class Bench:
 
     def assembly(self) -> Iterable[Check]:
         selection = self._select(self._options.barrier, L1_WORKLOADS)
-        rows = self._measure(*selection, "--impl", "c,asm")
-        if self._options.other:
-            other = Binary(self._options.other.absolute())
-            rows += self._measure(*selection, "--impl", "c", binary=other)
-        assembly = [row for row in rows if row["impl"] == "asm"]
-        return checks.assembly_against_c(assembly, (row for row in rows if row["impl"] == "c"))
+        selected = self._program.table([*selection, "--dry-run"])
+        names = {row["barrier"] for row in selected if row["impl"] == "asm"}
+        loaded = Binary(self._program.path, self._rivals)
+        call = ["versus", *self._select(",".join(names | {BASELINE}), L1_WORKLOADS)[1:]]
+
+        def is_wanted(key: tuple[str, str]) -> bool:
+            return key[0].split()[0] in names and (self._unmet is None or key in self._unmet)
+
+        def measure(planned: Sequence[Row], seed: int) -> list[Row]:
+            chosen = case_filter((row["name"], row["threads"]) for row in planned)
+            return self._measure(*call, chosen, f"--seed={seed}", binary=loaded)
+
+        planned = matches.plan(loaded.table([*call, "--dry-run"]))
+        found = list(matches.play([each for each in planned if is_wanted(each.key)], measure))
+        if self._other:
+            ours = self._measure(*selection, "--impl=asm")
+            theirs = self._measure(*selection, "--impl=c", binary=self._other)
+            apart = checks.assembly_against_c(ours, theirs)
+            found += [check for check in apart if is_wanted((check.case, check.against))]
+        return found
 
     def placement(self) -> Iterable[Check]:
         selection = self._select(self._options.barrier, "field")
@@ -148,9 +191,7 @@ def run(binary: Binary, options: argparse.Namespace) -> int:
     if "programs" in parts:
         replays = [f"--trace={options.trace}", f"--time={options.trace_time}"]
         binary.table(["run", *replays, "--dry-run"])
-    # Now, so that the user is told of the wait.
-    for path in filter(None, (binary.path, options.other)):
-        Binary(path.absolute()).completed()
+    bench.compile_kernels(parts)
     rows: list[Row] = []
     try:
         for part in parts:
