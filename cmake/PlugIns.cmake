@@ -22,7 +22,7 @@ set(exports ${PROJECT_SOURCE_DIR}/cmake/exports.list)
 target_link_options(barrierbench PRIVATE LINKER:--dynamic-list=${exports})
 set_property(TARGET barrierbench APPEND PROPERTY LINK_DEPENDS ${exports})
 
-# For `tuning --other`, which builds it: see kernels/rivals.h.
+# For `tuning --other`, which builds it: see barriers/rivals.h.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS barriers/*.c)
 add_library(barrierbench_rivals MODULE EXCLUDE_FROM_ALL ${sources})
 set_target_properties(barrierbench_rivals PROPERTIES PREFIX "" OUTPUT_NAME rivals)
@@ -30,7 +30,7 @@ target_include_directories(barrierbench_rivals PRIVATE
   ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR})
 target_compile_definitions(barrierbench_rivals PRIVATE _GNU_SOURCE)
 target_compile_options(barrierbench_rivals PRIVATE ${code_flags} ${padding_flags} -fvisibility=hidden
-  "SHELL:-include kernels/rivals.h")
+  "SHELL:-include barriers/rivals.h")
 target_link_options(barrierbench_rivals PRIVATE LINKER:--emit-relocs)
 # Or the static analyser would go through every barrier twice.
 set_target_properties(barrierbench_rivals PROPERTIES EXPORT_COMPILE_COMMANDS OFF)

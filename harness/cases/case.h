@@ -11,7 +11,7 @@
 enum bb_versus {
     BB_VERSUS_NONE, /* the same loop with no barrier */
     BB_VERSUS_C,    /* the same barrier in C */
-    BB_VERSUS_RIVAL /* that C by another compiler: see kernels/rivals.h */
+    BB_VERSUS_RIVAL /* that C by another compiler: see barriers/rivals.h */
 };
 
 struct bb_case {

@@ -18,7 +18,7 @@ enum {
 const char *bb_barrier_add(const struct bb_barrier *barrier, const char *path,
                            const char *compiler);
 
-/* The same for a rival (kernels/rivals.h), which no list shows. All come from one file. */
+/* The same for a rival (barriers/rivals.h), which no list shows. All come from one file. */
 const char *bb_rival_add(const struct bb_barrier *barrier, const char *path, const char *compiler);
 
 /* Each is null if there is none. */

@@ -86,7 +86,7 @@ def test_stopping_early_seldom_decides_a_match_that_is_on_the_line():
 def test_the_rivals_kernel_is_the_one_that_runs(barrierbench, tmp_path):
     source = edited(
         (ROOT / "barriers/logging/boundary.c").read_text(),
-        ("#include <barrierbench.h>", '#include "kernels/rivals.h"'),
+        ("#include <barrierbench.h>", '#include "barriers/rivals.h"'),
         ("    if (crosses(", "    __builtin_trap();\n    if (crosses("),
     )
     path = compiled(barrierbench, tmp_path / "rivals.so", source, "-DBB_SHARE_RARE_LOOPS")

@@ -1,7 +1,7 @@
 /* Put before each file of barriers/, this makes a plug-in of rivals: the built-in barriers in C, by
  * another compiler. `tuning` times each against its namesake's assembly, in one process. */
-#ifndef BB_KERNELS_RIVALS_H
-#define BB_KERNELS_RIVALS_H
+#ifndef BB_BARRIERS_RIVALS_H
+#define BB_BARRIERS_RIVALS_H
 
 #include <barrierbench.h>
 
