@@ -127,4 +127,18 @@ BB_INLINE void bb_asm_mark_if_clean(uint8_t *card) {
                      : "memory");
 }
 
+BB_INLINE bool bb_asm_is_at_or_above(const void *address, const uintptr_t *limit) {
+    uintptr_t loaded;
+    __asm__ volatile goto("ldr %[loaded], %[limit]\n\t"
+                          "cmp %[address], %[loaded]\n\t"
+                          "b.hs %l[above]"
+                          : [loaded] "=&r"(loaded)
+                          : [address] "r"(address), [limit] "m"(*limit)
+                          : "cc"
+                          : above);
+    return false;
+above:
+    return true;
+}
+
 #endif

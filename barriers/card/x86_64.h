@@ -122,4 +122,16 @@ BB_INLINE void bb_asm_mark_if_clean(uint8_t *card) {
                      : "cc", "memory");
 }
 
+BB_INLINE bool bb_asm_is_at_or_above(const void *address, const uintptr_t *limit) {
+    __asm__ goto("cmp %[limit], %[address]\n\t"
+                 "jae %l[above]"
+                 :
+                 : [address] "r"(address), [limit] "m"(*limit)
+                 : "cc"
+                 : above);
+    return false;
+above:
+    return true;
+}
+
 #endif

@@ -21,6 +21,13 @@ extern const struct bb_collector bb_satb_collector;      /* lock-free stacks, tw
 extern const struct bb_collector bb_satb_jdk8_collector; /* locked FIFO, order-keeping filter */
 extern const struct bb_collector bb_satb_tuned_collector; /* as the first, filtering by vectors */
 
+/* As the tuned one, but it scans the young roots first. It keeps an address in this one of
+ * constants.own: a store into an object at or above that address needs no logging. */
+extern const struct bb_collector bb_satb_old_only_collector;
+enum {
+    BB_SATB_HOLDER_LIMIT = 0
+};
+
 /* Logs each non-null slot. */
 BB_SLOW_PATH void bb_satb_log_range(struct bb_queue *queue, struct bb_slot *first, size_t count,
                                     bool narrow, bool vector);
@@ -64,15 +71,19 @@ BB_INLINE void bb_satb_before_store(struct bb_context context, struct bb_slot *s
     bb_satb_log_old(context, slot);
 }
 
+BB_INLINE void bb_satb_log_destination(struct bb_context context, struct bb_copy copy) {
+    bb_count_exit(context, "range-logged");
+    bb_count_event(context, BB_SLOW_PATHS, 1);
+    bb_satb_log_range(&context.thread->satb_queue, copy.to, copy.count, context.mode.narrow,
+                      context.constants.vector);
+}
+
 BB_INLINE void bb_satb_before_copy(struct bb_context context, struct bb_copy copy) {
     if (!bb_satb_is_active(context)) {
         bb_count_exit(context, "marking-off");
         return;
     }
-    bb_count_exit(context, "range-logged");
-    bb_count_event(context, BB_SLOW_PATHS, 1);
-    bb_satb_log_range(&context.thread->satb_queue, copy.to, copy.count, context.mode.narrow,
-                      context.constants.vector);
+    bb_satb_log_destination(context, copy);
 }
 
 BB_INLINE void bb_satb_copy(struct bb_context context, struct bb_copy copy) {

@@ -130,3 +130,67 @@ const struct bb_collector bb_satb_jdk8_collector = {
 const struct bb_collector bb_satb_tuned_collector = {
     create_tuned, attach, detach, start_epoch, work, end_epoch, abandon, .is_concurrent = true,
 };
+
+/* The rest is for a barrier that passes over young holders. */
+
+static void *create_old_only(struct bb_runtime *runtime) {
+    struct satb_collector *collector = create_tuned(runtime);
+    if (collector) {
+        collector->marker->scans_young_first = true;
+    }
+    return collector;
+}
+
+/* At a safepoint. A paused marker could not scan the young roots any later, so it does that now. */
+static void set_holder_limit(struct satb_collector *collector) {
+    struct bb_runtime *runtime = collector->marker->runtime;
+    uintptr_t limit = 0;
+    if (collector->marker->marking) {
+        size_t budget = runtime->settings.concurrent ? 0 : SIZE_MAX;
+        limit = bb_marker_scan_young_roots(collector->marker, budget)
+                    ? runtime->constants.young_base
+                    : UINTPTR_MAX;
+    }
+    runtime->constants.own[BB_SATB_HOLDER_LIMIT] = limit;
+    for (unsigned index = 0; index < runtime->settings.threads; index++) {
+        runtime->threads[index]->constants.own[BB_SATB_HOLDER_LIMIT] = limit;
+    }
+}
+
+static void start_epoch_old_only(void *state) {
+    start_epoch(state);
+    set_holder_limit(state);
+}
+
+static bool work_old_only(void *state) {
+    struct satb_collector *collector = state;
+    struct bb_runtime *runtime = collector->marker->runtime;
+    uintptr_t *limit = &runtime->constants.own[BB_SATB_HOLDER_LIMIT];
+    if (*limit != UINTPTR_MAX) {
+        return work(state);
+    }
+    if (bb_marker_scan_young_roots(collector->marker, BB_MARKING_STEP_SLOTS)) {
+        *limit = runtime->constants.young_base;
+        bb_handshake_begin(runtime, NULL, NULL);
+    }
+    return true;
+}
+
+static void end_epoch_old_only(void *state, bool thorough) {
+    end_epoch(state, thorough);
+    set_holder_limit(state);
+}
+
+static void abandon_old_only(void *state) {
+    abandon(state);
+    set_holder_limit(state);
+}
+
+const struct bb_collector bb_satb_old_only_collector = {.create = create_old_only,
+                                                        .attach = attach,
+                                                        .detach = detach,
+                                                        .start_epoch = start_epoch_old_only,
+                                                        .work = work_old_only,
+                                                        .end_epoch = end_epoch_old_only,
+                                                        .abandon = abandon_old_only,
+                                                        .is_concurrent = true};

@@ -1,7 +1,6 @@
 /* Two pre barriers that no HotSpot has. Both log exactly what `satb` does.
  *
- * satb-branchless writes the old value below the index whatever it is, and steps the index only if
- * it was not null. The place below the index is dead, so a null there is never read.
+ * satb-branchless has no branch on a null old value.
  *
  * satb-hoisted tests the flag once for each kernel call, and has a copy of the loop for each
  * answer. That is sound because marking starts and stops only at safepoints, and a kernel has none.
@@ -9,29 +8,13 @@
  * the slow path to find, but no store waits to load what the last one wrote. Its full buffers are
  * filtered by vectors.
  */
-#include <barrierbench.h>
+#include "barriers/satb/branchless_log.h"
 
-BB_INLINE bool try_push_unless_null(struct bb_context context, struct bb_object *old) {
-    struct bb_queue *queue = &context.thread->satb_queue;
-    if (context.mode.assembly) {
-        return bb_asm_queue_try_push_unless_null(queue, old);
-    }
-    size_t index_bytes = queue->index_bytes;
-    if (BB_UNLIKELY(index_bytes == 0)) {
-        return false;
-    }
-    *(void **)((char *)queue->entries + index_bytes - sizeof(void *)) = old;
-    queue->index_bytes = index_bytes - (old != NULL) * sizeof(void *);
-    return true;
-}
+#include <barrierbench.h>
 
 BB_INLINE void store_without_branch(struct bb_context context, struct bb_write write) {
     if (bb_satb_is_active(context)) {
-        struct bb_object *old = bb_load(context, write.slot);
-        bb_count_exit(context, old ? "old-logged" : "old-null");
-        if (!try_push_unless_null(context, old) && old) {
-            bb_queue_push_slow(&context.thread->satb_queue, old);
-        }
+        bb_satb_log_without_branch(context, bb_load(context, write.slot));
     } else {
         bb_count_exit(context, "marking-off");
     }

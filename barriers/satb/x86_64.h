@@ -18,6 +18,19 @@ marking:
     return true;
 }
 
+BB_INLINE bool bb_asm_is_below_limit(const void *address, const uintptr_t *limit) {
+    __asm__ goto("cmp %[limit], %[address]\n\t"
+                 "jb %l[below]"
+                 :
+                 : [address] "r"(address), [limit] "m"(*limit)
+                 : "cc"
+                 : below);
+    return false;
+below:
+    BB_COLD_LABEL
+    return true;
+}
+
 /* The caller has the new index in a register. */
 BB_INLINE void bb_asm_queue_push_at(struct bb_queue *queue, size_t index_bytes, void *entry) {
     void **buffer;

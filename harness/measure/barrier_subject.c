@@ -182,12 +182,11 @@ static const char *copy_sites(struct pairing *pairing, struct bb_draw draw) {
     size_t offset_bytes =
         draw.seed * ALIGNMENT_BYTES + (size_t)pairing->item->values[BB_AXIS_CODE_OFFSET];
     for (enum bb_side side = 0; side < BB_SIDES; side++) {
-        if (bb_copy_kernel_for_sites(&pairing->moved[side], pairing->kernels[side],
-                                     replay ? replay->site_count : BB_SPACED_SITES,
-                                     pairing->site_stride_bytes, offset_bytes)) {
-            return "a replay copies its kernel for each site, so the kernel's file must be "
-                   "unstripped and linked with --emit-relocs, and the system must allow making "
-                   "code";
+        const char *error = bb_copy_kernel_for_sites(&pairing->moved[side], pairing->kernels[side],
+                                                     replay ? replay->site_count : BB_SPACED_SITES,
+                                                     pairing->site_stride_bytes, offset_bytes);
+        if (error) {
+            return error;
         }
     }
     return NULL;

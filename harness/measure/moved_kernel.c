@@ -11,7 +11,8 @@
 
 #include BB_ARCH_FILE(support/arch/relocation)
 
-/* The copy goes below the original, within the 128 MiB that an AArch64 call reaches. */
+/* The copy goes within the 128 MiB that an AArch64 call reaches. It goes below the original if it
+ * can, but a case's own heaps may have taken all the addresses below a plug-in. */
 enum {
     SEARCH_STEP_BYTES = 1 << 20,
     SEARCH_STEPS = 96
@@ -25,7 +26,7 @@ enum {
 };
 
 static const char no_relocations[] =
-    "--code-offset needs the kernel's file unstripped, and linked with --emit-relocs";
+    "a replay or --code-offset needs the kernel's file unstripped, and linked with --emit-relocs";
 
 /* The ELF file that holds a kernel. The loader has already accepted it, so it is not checked again.
  */
@@ -87,10 +88,10 @@ static const Elf64_Shdr *find_relocations(const struct image *image, const Elf64
     return NULL;
 }
 
-void *bb_map_near(const void *code, size_t bytes) {
-    uintptr_t address = (uintptr_t)code & -(uintptr_t)getpagesize();
-    for (size_t step = 1; step <= SEARCH_STEPS && step * SEARCH_STEP_BYTES < address; step++) {
-        char *wanted = (char *)(address - step * SEARCH_STEP_BYTES);
+static void *map_beside(uintptr_t address, intptr_t step_bytes, size_t bytes) {
+    for (intptr_t step = 1; step <= SEARCH_STEPS && (intptr_t)address + step * step_bytes > 0;
+         step++) {
+        char *wanted = (char *)address + step * step_bytes;
         void *mapping = mmap(wanted, bytes, PROT_READ | PROT_WRITE,
                              MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0);
         if (mapping == wanted) {
@@ -102,6 +103,12 @@ void *bb_map_near(const void *code, size_t bytes) {
         }
     }
     return NULL;
+}
+
+void *bb_map_near(const void *code, size_t bytes) {
+    uintptr_t address = (uintptr_t)code & -(uintptr_t)getpagesize();
+    void *below = map_beside(address, -SEARCH_STEP_BYTES, bytes);
+    return below ? below : map_beside(address, SEARCH_STEP_BYTES, bytes);
 }
 
 char *bb_copy_at(const struct bb_moved_kernel *moved, size_t index) {
@@ -158,7 +165,7 @@ static const char *move_from(const struct image *image, struct bb_moved_kernel *
         return "the kernel has a reference that cannot be moved";
     }
     if (mprotect(moved->mapping, moved->mapping_bytes, PROT_READ | PROT_EXEC) != 0) {
-        return "the system forbids making code, which --code-offset needs";
+        return "the system forbids making code, which a replay or --code-offset needs";
     }
     __builtin___clear_cache(moved->mapping, (char *)moved->mapping + moved->mapping_bytes);
     return NULL;

@@ -8,9 +8,9 @@
 // clang-format off
 #define BB_BUILT_IN_BARRIERS(each) \
     each(none) \
-    each(satb) each(satb_jdk8) each(satb_branchless) each(satb_hoisted) \
+    each(satb) each(satb_jdk8) each(satb_branchless) each(satb_hoisted) each(satb_old_only) \
     each(card) each(card_cond) each(card_word) \
-    each(g1_post) each(g1_post_jep522) each(g1_post_branchless) \
+    each(g1_post) each(g1_post_jep522) each(g1_post_branchless) each(g1_post_old_only) \
     each(g1) each(g1_jep522) \
     each(boundary) each(object_log) each(field_log) each(zgc) \
     each(dotnet) each(dotnet_byte) each(go) each(ocaml) each(v8) each(jsc) \
@@ -27,12 +27,16 @@ static const struct bb_variant variants[] = {
     {"satb-hoisted", "satb",
      "tests for marking once for a whole loop and keeps the queue's index in a register, which is "
      "possible only because our loop has no safepoint poll or call in it"},
+    {"satb-old-only", "satb",
+     "gains only on stores into young objects, and needs the young generation above one address"},
     {"card-word", "card",
      "avoids a stall that some processors have when a tight loop keeps storing to one byte, and "
      "each mark gives the collector four cards"},
     {"g1-post-branchless", "g1-post-jep522",
      "gains where the filters defeat the branch predictor, which the mixed workload is built to "
      "do"},
+    {"g1-post-old-only", "g1-post-jep522",
+     "gains only on stores into young objects, and needs the young generation above one address"},
     {"rc-buffered", "rc-atomic",
      "gains where a thread stores a reference that it has just dropped, as our loops over few "
      "objects do, and it frees objects late"},

@@ -13,7 +13,8 @@ struct bb_marker {
     void (*visit_young)(const struct bb_runtime *, struct bb_object *);
     /* Optional: called for each object before its slots are read, though not by a rescan. */
     void (*before_scan)(const struct bb_runtime *, struct bb_object *);
-    uintptr_t marks_base; /* biased */
+    uintptr_t marks_base;   /* biased */
+    bool scans_young_first; /* of the roots; for bb_marker_scan_young_roots */
 };
 
 /* For any thread. An object counts as marked from the moment that it is shaded. */
@@ -60,6 +61,9 @@ void bb_marker_rescan(struct bb_marker *marker, const void *from, const void *to
 
 /* Scans about `budget` slots. False if there was nothing to scan. */
 bool bb_marker_trace(struct bb_marker *marker, size_t budget);
+
+/* With `scans_young_first`: scans about `budget` slots of young roots. True once none is left. */
+bool bb_marker_scan_young_roots(struct bb_marker *marker, size_t budget);
 
 /* A budget for one concurrent step. */
 enum {

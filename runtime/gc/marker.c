@@ -97,7 +97,8 @@ static void find_root(struct bb_marking *marking, const void *from) {
     const struct bb_heap *heap = &marking->marker.runtime->heap;
     while (!(marking->next_root =
                  bb_heap_next_object(heap, from, marking->root_limit[marking->root_region])) &&
-           ++marking->root_region < heap->region_count) {
+           --marking->root_regions_left > 0) {
+        marking->root_region = (marking->root_region + 1) % heap->region_count;
         from = heap->regions[marking->root_region].bottom;
     }
 }
@@ -127,8 +128,10 @@ void bb_marker_start(struct bb_marker *marker) {
     marking->marker.marking = true;
     marking->grey.count = 0;
     marking->inbox.count = 0;
-    marking->root_region = 0;
-    find_root(marking, heap->base);
+    const char *first = marker->scans_young_first ? heap->young_base : heap->base;
+    marking->root_region = (size_t)(bb_heap_region(heap, first) - heap->regions);
+    marking->root_regions_left = heap->region_count;
+    find_root(marking, first);
     shade_locals(marking);
 }
 
@@ -261,6 +264,15 @@ static size_t visit_root(struct bb_marking *marking) {
     }
     shade(marking, object);
     return 1;
+}
+
+bool bb_marker_scan_young_roots(struct bb_marker *marker, size_t budget) {
+    struct bb_marking *marking = bb_marking_of(marker);
+    const struct bb_heap *heap = &marker->runtime->heap;
+    for (size_t scanned = 0; scanned < budget && bb_heap_is_young(heap, marking->next_root);) {
+        scanned += visit_root(marking);
+    }
+    return !bb_heap_is_young(heap, marking->next_root);
 }
 
 bool bb_marker_trace(struct bb_marker *marker, size_t budget) {

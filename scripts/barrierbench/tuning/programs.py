@@ -25,8 +25,9 @@ class Contest(NamedTuple):
 
 
 CONTESTS = (
-    Contest("g1-post-branchless", ("g1-post-jep522",)),
-    Contest("satb-branchless", ("satb",), ("--marking=on",), ("--marking=off",)),
+    Contest("g1-post-old-only", ("g1-post-jep522",)),
+    Contest("satb-old-only", ("satb",), ("--marking=on",), ("--marking=off",)),
+    Contest("rc-owned", ("rc-rust", "rc-swift")),
 )
 
 
