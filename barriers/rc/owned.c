@@ -103,9 +103,7 @@ static BB_SLOW_PATH void disown(struct bb_thread *thread, struct bb_object *obje
 }
 
 BB_INLINE bool lower_shared_half(struct bb_context context, struct bb_object *object) {
-    if (shows_only_reference(object, bb_peek_count(object))) {
-        return true;
-    }
+    bb_count_exit(context, "shared-count");
     bb_count_event(context, BB_ATOMICS, 1);
     uint64_t word = __atomic_fetch_sub(&object->count, 1, __ATOMIC_ACQ_REL);
     if (shows_only_reference(object, word)) {
@@ -118,10 +116,6 @@ BB_INLINE bool lower_shared_half(struct bb_context context, struct bb_object *ob
     return false;
 }
 
-static BB_SLOW_PATH bool decrement_shared(struct bb_thread *thread, struct bb_object *object) {
-    return lower_shared_half((struct bb_context){.thread = thread}, object);
-}
-
 BB_INLINE bool decrement(struct bb_context context, struct bb_object *object) {
     bb_count_event(context, BB_COUNT_UPDATES, 1);
     if (bb_is_owner(context, object)) {
@@ -132,9 +126,7 @@ BB_INLINE bool decrement(struct bb_context context, struct bb_object *object) {
             return true;
         }
     }
-    bb_count_exit(context, "shared-count");
-    return context.mode.counting ? lower_shared_half(context, object)
-                                 : decrement_shared(context.thread, object);
+    return lower_shared_half(context, object);
 }
 
 BB_INLINE bool is_only_reference(struct bb_context context, const struct bb_object *object) {

@@ -187,7 +187,7 @@ static void print_success(const struct bb_checks *checks, const struct bb_covera
     append_count(&text, coverage->histories, coverage->histories == 1 ? "history" : "histories");
     append_count(&text, coverage->scenarios_in_turns,
                  coverage->scenarios_in_turns == 1 ? "heap" : "heaps");
-    append_count(&text, coverage->workload_operations, "program operations");
+    append_count(&text, coverage->workload_operations, "workload operations");
     append_count(&text, coverage->chain_length, "objects dropped at once");
     print_part("one thread", text);
     text = bb_format("%" PRIu64 " tight races", coverage->hardware_races);

@@ -96,7 +96,7 @@ def test_two_commands_at_once_compile_once(tree):
         ("--barrier card --workload field --impl c --csv -", "bb_kernel_card_field_c"),
         ("--barrier card --workload field --oops narrow --csv -", "card_field_asm_narrow"),
         ("--barrier rc-plain --workload field --cycles trial --csv -", "field_asm_trial"),
-        ("verify --barrier card", "program operations"),
+        ("verify --barrier card", "workload operations"),
         ("explain --barrier card --workload tree --brief", "callgrind, "),
         ("tuning --part assembly --barrier card --csv -", "card"),
     ],
