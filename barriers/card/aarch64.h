@@ -127,6 +127,11 @@ BB_INLINE void bb_asm_mark_if_clean(uint8_t *card) {
                      : "memory");
 }
 
+/* For our variants. Here HotSpot's sequence is already the shortest. */
+BB_INLINE void bb_asm_load_and_mark_if_clean(uint8_t *card) {
+    bb_asm_mark_if_clean(card);
+}
+
 BB_INLINE bool bb_asm_is_at_or_above(const void *address, const uintptr_t *limit) {
     uintptr_t loaded;
     __asm__ volatile goto("ldr %[loaded], %[limit]\n\t"

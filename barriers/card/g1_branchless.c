@@ -12,7 +12,7 @@ BB_INLINE void mark(struct bb_context context, struct bb_write write) {
         return;
     }
     if (context.mode.assembly) {
-        bb_asm_mark_if_clean(bb_asm_g1_card_or(&context.thread->constants.card_base, write.slot,
+        bb_asm_load_and_mark_if_clean(bb_asm_g1_card_or(&context.thread->constants.card_base, write.slot,
                                                write.value, &stand_in));
         return;
     }

@@ -19,8 +19,15 @@ BB_INLINE bool is_young(struct bb_context context, const struct bb_object *holde
 }
 
 BB_INLINE void mark(struct bb_context context, struct bb_write write) {
-    if (!bb_needs_no_card(context, write) && !is_young(context, write.object)) {
-        bb_jep522_after_store(context, write);
+    if (bb_needs_no_card(context, write) || is_young(context, write.object) ||
+        bb_g1_is_filtered(context, write)) {
+        return;
+    }
+    uint8_t *card = bb_card_for(bb_jep522_card_base(context), write.slot);
+    if (context.mode.assembly) {
+        bb_asm_load_and_mark_if_clean(card);
+    } else {
+        bb_jep522_mark(context, card);
     }
 }
 

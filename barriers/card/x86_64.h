@@ -100,14 +100,18 @@ BB_INLINE uint8_t *bb_asm_card_in_table(const uintptr_t *base, uintptr_t address
 /* The slot's card, or `stand_in` if the store stays in its region or stores null. */
 BB_INLINE uint8_t *bb_asm_g1_card_or(const uintptr_t *base, struct bb_slot *slot,
                                      struct bb_object *value, const uint8_t *stand_in) {
+    uintptr_t difference = (uintptr_t)value;
+    __asm__ volatile("xor %[slot], %[difference]"
+                     : [difference] "+r"(difference)
+                     : [slot] "r"(slot)
+                     : "cc");
     uint8_t *card = bb_asm_card_in_table(base, (uintptr_t)slot);
-    __asm__(
-        "xor %[value], %[slot]\n\t" BB_ASM_REGION_SHIFT("%[slot]") "cmovz %[stand_in], %[card]\n\t"
-                                                                   "test %[value], %[value]\n\t"
-                                                                   "cmovz %[stand_in], %[card]"
-        : [card] "+&r"(card), [slot] "+&r"(slot)
-        : [value] "r"(value), [stand_in] "r"(stand_in)
-        : "cc");
+    __asm__(BB_ASM_REGION_SHIFT("%[difference]") "cmovz %[stand_in], %[card]\n\t"
+                                                 "test %[value], %[value]\n\t"
+                                                 "cmovz %[stand_in], %[card]"
+            : [card] "+&r"(card), [difference] "+&r"(difference)
+            : [value] "r"(value), [stand_in] "r"(stand_in)
+            : "cc");
     return card;
 }
 
@@ -119,6 +123,20 @@ BB_INLINE void bb_asm_mark_if_clean(uint8_t *card) {
                      "1:"
                      : "+m"(*card)
                      : [card] "r"(card), [clean] "i"(BB_CARD_CLEAN), [dirty] "i"(BB_CARD_DIRTY)
+                     : "cc", "memory");
+}
+
+/* The same mark for our variants. The compiler folds the card's address into the load, and the
+ * branch fuses with a compare of a register. */
+BB_INLINE void bb_asm_load_and_mark_if_clean(uint8_t *card) {
+    uint32_t value;
+    __asm__ volatile("movzbl %[card], %[value]\n\t"
+                     "cmp %[clean], %[value]\n\t"
+                     "jne 1f\n\t"
+                     "movb %[dirty], %[card]\n"
+                     "1:"
+                     : [card] "+m"(*card), [value] "=&r"(value)
+                     : [clean] "i"(BB_CARD_CLEAN), [dirty] "i"(BB_CARD_DIRTY)
                      : "cc", "memory");
 }
 

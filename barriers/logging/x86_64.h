@@ -22,19 +22,20 @@ crosses:
     return true;
 }
 
-/* Bit (address >> 3) & 7 of the byte at base + (address >> 6). C finds the bit, so that
- * stores to one object share it. */
+/* Bit (address >> 3) & 7 of the byte at base + (address >> 6). The load comes first, which is
+ * faster on Zen 5. C finds the bit, so that stores to one object share it. */
 BB_INLINE bool bb_asm_is_unlogged(uintptr_t base, const void *address) {
-    uintptr_t index = (uintptr_t)address >> 6;
-    uint32_t bit = (uint32_t)(uintptr_t)address >> 3 & 7;
     uint32_t byte;
-    __asm__ volatile goto("movzbl (%[base], %[index]), %[byte]\n\t"
-                          "bt %[bit], %[byte]\n\t"
-                          "jc %l[unlogged]"
-                          : [byte] "=&r"(byte)
-                          : [base] "r"(base), [index] "r"(index), [bit] "r"(bit)
-                          : "cc", "memory"
-                          : unlogged);
+    __asm__ volatile("movzbl (%[base], %[index]), %[byte]"
+                     : [byte] "=r"(byte)
+                     : [base] "r"(base), [index] "r"((uintptr_t)address >> 6)
+                     : "memory");
+    __asm__ goto("bt %[bit], %[byte]\n\t"
+                 "jc %l[unlogged]"
+                 :
+                 : [byte] "r"(byte), [bit] "r"((uint32_t)(uintptr_t)address >> 3 & 7)
+                 : "cc"
+                 : unlogged);
     return false;
 unlogged:
     BB_COLD_LABEL

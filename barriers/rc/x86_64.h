@@ -193,14 +193,16 @@ unbuffered:
     return false;
 }
 
-/* Against a register, so that the compare fuses with its branch. */
+/* A load and a test, which Zen 5 runs faster than a compare with memory. */
 BB_INLINE bool bb_asm_is_logged(const struct bb_object *object) {
-    __asm__ goto("cmpl %[zero], %[log_index]\n\t"
-                 "je %l[clean]"
-                 :
-                 : [log_index] "m"(object->log_index), [zero] "r"(0)
-                 : "cc"
-                 : clean);
+    uint32_t loaded;
+    __asm__ volatile goto("mov %[log_index], %[loaded]\n\t"
+                          "test %[loaded], %[loaded]\n\t"
+                          "jz %l[clean]"
+                          : [loaded] "=r"(loaded)
+                          : [log_index] "m"(object->log_index)
+                          : "cc"
+                          : clean);
     return true;
 clean:
     BB_COLD_LABEL

@@ -4,12 +4,13 @@
 
 #include <barrierbench/arch.h>
 
-/* With no displacement: Zen does not fuse a branch with a compare that has one and an immediate. */
+/* Against a register. Zen does not fuse a branch with a compare that has both an immediate and a
+ * displacement, and an address in rbp or r13 always has a displacement. */
 BB_INLINE bool bb_asm_queue_is_active(const struct bb_queue *queue) {
-    __asm__ goto("cmpb $0, (%[active])\n\t"
+    __asm__ goto("cmpb %b[zero], %[active]\n\t"
                  "jne %l[marking]"
                  :
-                 : [active] "r"(&queue->active), "m"(queue->active)
+                 : [active] "m"(queue->active), [zero] "r"(0)
                  : "cc"
                  : marking);
     return false;
