@@ -14,9 +14,11 @@ BB_INLINE void store(struct bb_context context, struct bb_write write) {
     uint64_t good = context.constants.store_good;
     uint64_t bad = context.constants.store_bad;
     if (context.mode.assembly) {
-        if (bb_asm_zgc_is_store_bad(write.slot, bad) &&
-            !bb_asm_zgc_try_record(thread->own, write.slot)) {
-            bb_zgc_record_slow(thread, write.slot);
+        if (bb_asm_zgc_is_store_bad(write.slot, bad)) {
+            struct bb_slot *slot = bb_asm_zgc_late_address(write.slot);
+            if (!bb_asm_zgc_try_record(thread->own, slot)) {
+                bb_zgc_record_slow(thread, slot);
+            }
         }
         bb_asm_zgc_store(write.slot, write.value, good);
         return;

@@ -66,12 +66,14 @@ EXPECTED = {
     # Its step of the index is a conditional move or a product.
     "satb_branchless": (STORE + SATB - Counter(queue_step=1), MOVE + SATB_RANGE),
     "satb_hoisted": (STORE + ENQUEUE, MOVE + SATB_RANGE),
+    "satb_old_only": (STORE + Counter(unsigned_test=1, store=2), [*MOVE, "unsigned_test", "bb_satb_log_range"]),
     "card": (STORE + CARD, [*MOVE, *CARD]),
     "card_cond": (STORE + CARD + Counter(byte_load=1), [*MOVE, *CARD]),
     "card_word": (Counter(store=2, card_shift=1), [*MOVE, *CARD]),
     "g1_post": (STORE + G1_POST, MOVE + G1_RANGE),
     "g1_post_jep522": (STORE + JEP522, MOVE + JEP522_RANGE),
     "g1_post_branchless": (STORE + JEP522, MOVE + JEP522_RANGE),
+    "g1_post_old_only": (STORE + JEP522 + Counter(unsigned_test=1), [*MOVE, "unsigned_test", *JEP522_RANGE]),
     "g1": (STORE + SATB + G1_POST, MOVE + SATB_RANGE + G1_RANGE),
     "g1_jep522": (STORE + SATB + JEP522, MOVE + SATB_RANGE + JEP522_RANGE),
     "boundary": (STORE + BOUNDARY, [*BOUNDARY]),
@@ -114,8 +116,8 @@ EXPECTED = {
     "rc_swift": (STORE, ["swift_retain"]),
     # Two counts and the slot, all stored plainly.
     "rc_lean": (Counter(store=3), ["atomic", "share", "decrement_shared"]),
-    # The owner's two updates, or another thread's increment.
-    "rc_owned": (STORE + Counter(own_half=2), ["own_half", "atomic", "decrement_shared"]),
+    # The owner's two updates, or another thread's two.
+    "rc_owned": (STORE + Counter(own_half=2), ["own_half", "atomic", "disown"]),
 }
 
 # barrier: the helper that each lane calls, in each copy of the loop
@@ -153,12 +155,14 @@ LAYOUTS = {
     "satb_jdk8": [f"{PRE_LAYOUT} store"],
     "satb_branchless": ["stub(stub(back call) store store) store"],
     "satb_hoisted": ["store", "skip(stub(call) store store) store"],
+    "satb_old_only": ["stub(stub(back call) store store) store"],
     "card": ["store mark"],
     "card_cond": ["store skip(mark)"],
     "card_word": ["store store"],
     "g1_post": [f"store {POST_LAYOUT}"],
     "g1_post_jep522": [f"store {JEP522_LAYOUT}"],
     "g1_post_branchless": ["store skip(mark)"],
+    "g1_post_old_only": [f"store skip({JEP522_LAYOUT})"],
     "g1": [f"{PRE_LAYOUT} store {POST_LAYOUT}"],
     "g1_jep522": [f"{PRE_LAYOUT} store {JEP522_LAYOUT}"],
     "boundary": [f"store skip(stub({PUSH}))"],
@@ -179,7 +183,7 @@ SLOW_PATHS = set(
     bb_find_other_byte bb_zgc_record_slow free_dead bb_buffer_candidate bb_log_object log_slot
     counted_free_dead merge queue_for_merging bb_cells_exhausted bb_copy_recolouring
     bb_zgc_heal_slow bb_marker_shade_from_mutator swift_retain swift_release
-    swift_release_for_trial share decrement_shared bb_zgc_load_slow bb_relocate shenandoah_heal
+    swift_release_for_trial share decrement_shared disown bb_zgc_load_slow bb_relocate shenandoah_heal
     shenandoah_heal_range go_reserve_c go_reserve_asm go_log_range v8_record_write v8_record_range
     jsc_slow_path dotnet_record dotnet_mark_range ocaml_record ocaml_darken""".split()
 )

@@ -158,6 +158,7 @@ def print_part(part: str, found: Sequence[Check], variants: Mapping[str, Variant
             figures = ("-" if math.isnan(number) else number_text(number) for number in numbers)
             is_empty = check.verdict == "noisy" and math.isnan(check.ours + check.theirs)
             verdict = NO_FIGURE if is_empty else check.verdict
+            verdict += f": {check.cause}" if check.cause else ""
             print(line.format(check.case, check.against[:16], *figures, verdict))
     if experimental:
         print("No runtime ships the experimental variants, and our loops can flatter them:")

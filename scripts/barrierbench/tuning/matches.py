@@ -14,6 +14,7 @@ from barrierbench.binary import BASELINE, Row
 from barrierbench.results.summary import ERROR_RATE
 from barrierbench.tuning import checks
 from barrierbench.tuning.checks import Check
+from barrierbench.tuning.known_causes import cause_of
 
 # A round gives a match up to 8 readings.
 MOST_ROUNDS = 12
@@ -57,7 +58,8 @@ class Match:
             verdict = "not measured" if self.has_ended else "noisy"
         case, against = self.key
         shown = (ours, theirs, "cycles", excess, low, high, limit)
-        return Check("assembly", case, against, *shown, verdict)
+        cause = cause_of(case) if verdict == "missed" else ""
+        return Check("assembly", case, against, *shown, verdict, cause)
 
 
 def plan(rows: Sequence[Row]) -> list[Match]:
