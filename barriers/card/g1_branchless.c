@@ -12,8 +12,8 @@ BB_INLINE void mark(struct bb_context context, struct bb_write write) {
         return;
     }
     if (context.mode.assembly) {
-        bb_asm_load_and_mark_if_clean(bb_asm_g1_card_or(&context.thread->constants.card_base, write.slot,
-                                               write.value, &stand_in));
+        bb_asm_load_and_mark_if_clean(bb_asm_g1_card_or(&context.thread->constants.card_base,
+                                                        write.slot, write.value, &stand_in));
         return;
     }
     if (context.mode.counting && bb_g1_is_filtered(context, write)) {

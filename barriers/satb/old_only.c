@@ -55,7 +55,8 @@ BB_INLINE void copy(struct bb_context context, struct bb_copy range) {
     bb_copy(context, range);
 }
 
-/* A weak reference's target is logged wherever the reference lies, since no snapshot leads to it. */
+/* A weak reference's target is logged wherever the reference lies, since no snapshot leads to it.
+ */
 static const struct bb_fast_paths paths = {.store = store,
                                            .copy = copy,
                                            .compare_and_set = compare_and_set,

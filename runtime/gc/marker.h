@@ -34,7 +34,7 @@ struct bb_marking {
     /* The rest changes during a marking, and mutators' filters read the above. */
     _Alignas(BB_SEPARATE_BYTES) struct bb_object_list grey;
     size_t root_region;
-    size_t root_regions_left; /* the search goes round from the last region to the first */
+    size_t root_regions_left;    /* the search goes round from the last region to the first */
     struct bb_object *next_root; /* null: none is left */
     _Alignas(BB_SEPARATE_BYTES) pthread_mutex_t inbox_lock;
     struct bb_object_list inbox; /* shaded by mutators */

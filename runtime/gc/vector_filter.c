@@ -12,6 +12,8 @@ enum {
     WORD_BITS = 64,
     WORD_SHIFT = BB_OBJECT_GRANULE_SHIFT + 6, /* of the heap bytes that a word of marks describes */
     PREFETCH_ENTRIES = 64,
+    BATCH_VECTORS = 4,
+    BATCH_ENTRIES = BATCH_VECTORS * LANES,
 };
 
 typedef uint64_t lanes __attribute__((vector_size(sizeof(bb_vector))));
@@ -22,15 +24,25 @@ BB_INLINE void prefetch_mark(uintptr_t marks_base, const void *object) {
     __builtin_prefetch((const uint64_t *)marks_base + ((uintptr_t)object >> WORD_SHIFT), 0, 2);
 }
 
-/* Moves the keepers among the entries from `from` on to just below `top`; returns the lowest. */
-BB_INLINE BB_TARGET_VECTOR void **sift(void **top, void **from, uintptr_t marks_base,
+/* Moves the keepers among the vectors of entries below `end` to just below `top`, and returns the
+ * lowest. All the loads come first, so that none waits to learn where a store goes. */
+BB_INLINE BB_TARGET_VECTOR void **sift(void **top, void **end, size_t vectors, uintptr_t marks_base,
                                        signed_lanes limits) {
-    lanes objects = (lanes)bb_vector_load(from, sizeof(void *));
-    lanes marks = (lanes)bb_vector_gather(marks_base, from, WORD_SHIFT)
-                  << (~(objects >> BB_OBJECT_GRANULE_SHIFT) & (WORD_BITS - 1));
-    /* In each lane, only the top bit counts. */
-    bb_vector dropped = (bb_vector)(marks | (lanes)((signed_lanes)objects > limits));
-    return bb_vector_push_kept(top, (bb_vector)objects, dropped);
+    lanes objects[BATCH_VECTORS];
+    lanes dropped[BATCH_VECTORS]; /* in each lane, only the top bit counts */
+#pragma GCC unroll 8
+    for (size_t index = 0; index < vectors; index++) {
+        void **from = end - (index + 1) * LANES;
+        objects[index] = (lanes)bb_vector_load(from, sizeof(void *));
+        lanes marks = (lanes)bb_vector_gather(marks_base, from, WORD_SHIFT)
+                      << (~(objects[index] >> BB_OBJECT_GRANULE_SHIFT) & (WORD_BITS - 1));
+        dropped[index] = marks | (lanes)((signed_lanes)objects[index] > limits);
+    }
+#pragma GCC unroll 8
+    for (size_t index = 0; index < vectors; index++) {
+        top = bb_vector_push_kept(top, (bb_vector)objects[index], (bb_vector)dropped[index]);
+    }
+    return top;
 }
 
 static BB_TARGET_VECTOR size_t filter(const struct bb_marking *marking, void **entries,
@@ -49,16 +61,15 @@ static BB_TARGET_VECTOR size_t filter(const struct bb_marking *marking, void **e
             for (size_t lane = 1; lane <= LANES; lane++) {
                 prefetch_mark(marks_base, *(next - PREFETCH_ENTRIES - lane));
             }
-            top = sift(top, next - LANES, marks_base, limits);
+            top = sift(top, next, 1, marks_base, limits);
         }
     }
     size_t left = (size_t)(next - entries) - first;
-#pragma GCC unroll 2
-    for (size_t steps = left / LANES; steps > 0; steps--) {
-        next -= LANES;
-        top = sift(top, next, marks_base, limits);
+    for (size_t steps = left / BATCH_ENTRIES; steps > 0; steps--) {
+        top = sift(top, next, BATCH_VECTORS, marks_base, limits);
+        next -= BATCH_ENTRIES;
     }
-    for (left %= LANES; left > 0; left--) {
+    for (left %= BATCH_ENTRIES; left > 0; left--) {
         char *object = *--next;
         top[-1] = object;
         top -= object < limit && bb_side_table_is(bb_snapshot_marks(&marking->snapshot), object, 0);

@@ -66,14 +66,20 @@ EXPECTED = {
     # Its step of the index is a conditional move or a product.
     "satb_branchless": (STORE + SATB - Counter(queue_step=1), MOVE + SATB_RANGE),
     "satb_hoisted": (STORE + ENQUEUE, MOVE + SATB_RANGE),
-    "satb_old_only": (STORE + Counter(unsigned_test=1, store=2), [*MOVE, "unsigned_test", "bb_satb_log_range"]),
+    "satb_old_only": (
+        STORE + Counter(unsigned_test=1, store=2),
+        [*MOVE, "unsigned_test", "bb_satb_log_range"],
+    ),
     "card": (STORE + CARD, [*MOVE, *CARD]),
     "card_cond": (STORE + CARD + Counter(byte_load=1), [*MOVE, *CARD]),
     "card_word": (Counter(store=2, card_shift=1), [*MOVE, *CARD]),
     "g1_post": (STORE + G1_POST, MOVE + G1_RANGE),
     "g1_post_jep522": (STORE + JEP522, MOVE + JEP522_RANGE),
     "g1_post_branchless": (STORE + JEP522, MOVE + JEP522_RANGE),
-    "g1_post_old_only": (STORE + JEP522 + Counter(unsigned_test=1), [*MOVE, "unsigned_test", *JEP522_RANGE]),
+    "g1_post_old_only": (
+        STORE + JEP522 + Counter(unsigned_test=1),
+        [*MOVE, "unsigned_test", *JEP522_RANGE],
+    ),
     "g1": (STORE + SATB + G1_POST, MOVE + SATB_RANGE + G1_RANGE),
     "g1_jep522": (STORE + SATB + JEP522, MOVE + SATB_RANGE + JEP522_RANGE),
     "boundary": (STORE + BOUNDARY, [*BOUNDARY]),
