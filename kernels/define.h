@@ -45,8 +45,8 @@ bb_lacks_store_or_copy(void);
 #endif
 
 /* Or those loops, but for their plain assembly build. */
-#ifndef BB_SHARE_MOST_PROGRAMS
-#define BB_SHARE_MOST_PROGRAMS 0
+#ifndef BB_SHARE_MOST_RARE_LOOPS
+#define BB_SHARE_MOST_RARE_LOOPS 0
 #endif
 
 #define BB_IS_TIMED(build, loop) ((build) != BB_BUILD_COUNTING && (loop) != BB_LOOP_COMMANDS)
@@ -54,7 +54,7 @@ bb_lacks_store_or_copy(void);
 #define BB_IS_SHARED(traits, build, form, loop)                                                    \
     (!BB_IS_TIMED(build, loop) || BB_SHARE_ALL_KERNELS ||                                          \
      (BB_SHARE_RARE_LOOPS && (loop) > BB_LOOP_COPY && !BB_IS_COMMON(traits, build, form, loop)) || \
-     (BB_SHARE_MOST_PROGRAMS && (loop) > BB_LOOP_COPY && (build) != BB_BUILD_ASM))
+     (BB_SHARE_MOST_RARE_LOOPS && (loop) > BB_LOOP_COPY && (build) != BB_BUILD_ASM))
 
 #define BB_IS_COMMON(traits, build, form, loop)                                     \
     ((BB_IS_ASM(build) || ((traits)&BB_C_ONLY)) &&                                  \

@@ -64,7 +64,7 @@ build_for() {
         need_packages "g++-${architecture/_/-}-linux-gnu"
     fi
     once "sysroot-$architecture" unpack_packages "$architecture" "$sysroot" "${sysroot_packages[@]}"
-    CFLAGS=-DBB_SHARE_MOST_PROGRAMS build_tests "$architecture" --toolchain "$root/cmake/Toolchain.cmake" \
+    CFLAGS=-DBB_SHARE_MOST_RARE_LOOPS build_tests "$architecture" --toolchain "$root/cmake/Toolchain.cmake" \
         -DBARRIERBENCH_TARGET="$architecture" -DBARRIERBENCH_SYSROOT="$sysroot"
     export BARRIERBENCH=$root/build-test/$architecture/barrierbench
     export OBJDUMP=$architecture-linux-gnu-objdump

@@ -85,8 +85,8 @@ BB_INLINE void bb_jep522_mark(struct bb_context context, uint8_t *card) {
         bb_asm_mark_if_clean(card);
         return;
     }
-    /* No hint, since HotSpot too leaves the store in line. */
-    if (bb_card_load(card) != BB_CARD_CLEAN) {
+    /* Even odds, so that the store stays in line, as HotSpot's does. GCC 16 would move it out. */
+    if (__builtin_expect_with_probability(bb_card_load(card) != BB_CARD_CLEAN, true, 0.5)) {
         bb_count_exit(context, "not-clean");
         return;
     }

@@ -159,7 +159,8 @@ const struct bb_axis_info bb_axes[BB_AXES] = {
                           .only_for_measuring = true},
     [BB_AXIS_TRACE] = {.option = "trace",
                        .column = "trace",
-                       .help = "recorded programs to replay: files, shipped traces' names, or all",
+                       .help = "recorded programs to replay: files, shipped traces' names, or all; "
+                               "each has its own defaults for --threads, --oops and --collector",
                        .kind = BB_SOURCE,
                        .usual = BB_NOT_APPLICABLE,
                        .shapes_baseline = true},

@@ -142,7 +142,7 @@ static const struct page pages[] = {
            "hand over a full buffer if filtering leaves more than this % of it (likewise)"},
           {"cycles", "how a counting barrier collects garbage cycles (default: each way it can)"},
           {"seed", "fixes every heap and schedule (default 1)"},
-          {"time", "for each barrier (default: a fixed amount of work, of two to four seconds)"}}},
+          {"time", "for each barrier (default: a fixed amount of work, of two to five seconds)"}}},
 };
 
 static const char *const group_headings[BB_GROUP_UNLISTED] = {

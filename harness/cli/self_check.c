@@ -249,7 +249,8 @@ static bool check_beside_busy_process(int cpu, const struct reference medians[RO
     pid_t busy = start_child();
     if (busy == 0) {
         bb_pin_to_cpu(cpu);
-        for (volatile uint64_t spins = 0;; spins++) {
+        for (uint64_t spins = 0;; spins++) {
+            __asm__ volatile("" : "+m"(spins));
         }
     }
     run_part(1 + RUNS, cpu, &part);

@@ -10,8 +10,9 @@
 #include <barrierbench/kernel_table.h>
 #include <barrierbench/shift_sites.h>
 
-/* Which kernel is running. In a timed one each field is a constant, so testing it is free. */
-struct bb_mode {
+/* Which kernel is running. In a timed one each field is a constant, so testing it is free. It
+ * fills a whole word, or clang 23 would build it on the stack and test it for every store. */
+struct __attribute__((aligned(8))) bb_mode {
     bool assembly;       /* --impl asm */
     bool narrow;         /* slots have 32 bits */
     bool lse;            /* AArch64's single-instruction atomics may be used */

@@ -236,7 +236,7 @@ TEST(the_variants_name_real_barriers) {
             count++;
         }
     }
-    assert_int_equal(count, 5);
+    assert_int_equal(count, 8);
 }
 
 static void scramble(struct bb_random *random, uint64_t ok_percent) {

@@ -17,7 +17,7 @@ def verdicts(barrierbench, tmp_path, name, flags=""):
     """The exit status of `verify`, and its verdict on each barrier that the source declares."""
     source = (FIXTURES / name).read_text()
     flags += " -Werror=implicit-function-declaration -Werror=incompatible-pointer-types"
-    flags += " -DBB_SHARE_MOST_PROGRAMS"
+    flags += " -DBB_SHARE_MOST_RARE_LOOPS"
     path = compiled(barrierbench, tmp_path / "old.so", source, flags)
     done = barrierbench.run("verify", "--load", path, "--time=100ms")
     lines = re.findall(r"^(ok|FAILED) +([\w-]+)", done.stdout, re.M)

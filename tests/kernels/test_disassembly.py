@@ -28,7 +28,7 @@ STEPS = {
     "queue_step": (r"sub \w+,0x8$|add \w+,0xf+8$|lea .*-0x8\]", r"sub \w+,\w+,#0x8$"),
     "zgc_queue_step": (r"sub \w+,0x10$|add \w+,0xf+0$|lea .*-0x10\]", r"sub \w+,\w+,#0x10$"),
     "colour_shift": (r"shl \w+,0x10$", r"orr .*,lsl #16$|lsl \w+,\w+,#16$"),
-    "unsigned_test": (r"j(a|ae|b|be) ", r"b\.(cs|cc|hi|ls) |ccmp "),
+    "unsigned_test": (r"(j|set)(a|ae|b|be) ", r"b\.(cs|cc|hi|ls) |ccmp "),
     "increment": (r"add QWORD PTR \S+,0x1$|inc QWORD", r"add \w+,\w+,#0x1$"),
     "decrement": (r"(sub \S.*,0x1|add .*,0xf{16}|dec .*)$", r"subs? \w+,\w+,#0x1$"),
     "own_count": (r"(add|sub|inc|dec|mov) WORD PTR", r"strh "),
@@ -198,7 +198,7 @@ SLOW_PATHS = set(
 LOOPS = ("field", "array", "copy")
 HOOK_LOOPS = ("overlap", "cas", "load", "weak")
 IMAGE = Path(os.environ["BARRIERBENCH"]).read_bytes()
-if b"-DBB_SHARE_MOST_PROGRAMS" in IMAGE:
+if b"-DBB_SHARE_MOST_RARE_LOOPS" in IMAGE:
     KERNELS = {name: k for name, k in KERNELS.items() if k.loop in LOOPS or k.variant == "asm"}
 if b"-DBB_SHARE_RARE_LOOPS" in IMAGE:
     KERNELS = {name: k for name, k in KERNELS.items() if k.loop in LOOPS}

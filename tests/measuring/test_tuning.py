@@ -10,6 +10,8 @@ from traces import tiny_trace
 
 from barrierbench.binary import Variant
 from barrierbench.tuning import checks, matches
+from barrierbench.tuning.command import print_part
+from barrierbench.tuning.known_causes import cause_of
 
 pytestmark = pytest.mark.python_package
 
@@ -76,6 +78,19 @@ def played(excess, overhead=1.0, spread=0.01, per_round=8, status="ok", seed=0):
 def test_a_match_stops_when_it_is_decided(arguments, verdict, rounds):
     check, taken = played(**arguments)
     assert (check.verdict, taken) == (verdict, rounds)
+
+
+def test_a_miss_is_printed_with_its_known_cause_only(capsys):
+    cases = ["dotnet field", "dotnet array", "g1-jep522 null, marking", "rc-deferred null"]
+    figures = (2, 1, "cycles", 1, 0.9, 1.1, 0.1, "missed")
+    found = [checks.Check("assembly", case, "C", *figures, cause_of(case)) for case in cases]
+    print_part("assembly", found, {})
+    causes = [line for line in capsys.readouterr().out.splitlines() if "cause" in line]
+    assert [line.split(":")[1].strip() for line in causes] == [
+        "CoreCLR's layout",
+        "HotSpot's layout",
+        "not found",
+    ]
 
 
 def test_stopping_early_seldom_decides_a_match_that_is_on_the_line():
@@ -151,7 +166,7 @@ def test_every_part_runs(barrierbench, tmp_path):
     assert max(map(len, done.stdout.splitlines())) <= 100
     with (tmp_path / "t.csv").open() as stream:
         parts = [each["part"] for each in csv.DictReader(stream)]
-    assert [parts.count(part) for part in ("assembly", "placement", "variants")] == [2, 1, 7]
+    assert [parts.count(part) for part in ("assembly", "placement", "variants")] == [2, 1, 11]
     assert {"bulk", "causes", "programs"} <= set(parts)
     assert "no safepoint poll or call" in " ".join(done.stdout.split())
 

@@ -162,7 +162,7 @@ def test_a_wrong_declaration_is_named(barrierbench, tmp_path):
 @pytest.mark.suite("exhaustive")
 def test_a_built_in_barrier_compiles_to_the_same_loops(barrierbench, tmp_path, name):
     source = edited((ROOT / "barriers" / name).read_text(), ('.name = "', '.name = "my-'))
-    path = compiled(barrierbench, tmp_path / "my.so", source, "-DBB_SHARE_MOST_PROGRAMS")
+    path = compiled(barrierbench, tmp_path / "my.so", source, "-DBB_SHARE_MOST_RARE_LOOPS")
     architecture = architecture_of(objdump("-f", path))
     listing = objdump("--disassemble", *listing_options(architecture), path)
     built_in = timed_kernels(barrierbench.path)

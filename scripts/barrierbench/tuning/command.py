@@ -149,6 +149,7 @@ def print_part(part: str, found: Sequence[Check], variants: Mapping[str, Variant
     if shown:
         print(line.format("case", "against", "ours", "theirs", "figure", "target", "verdict"))
     barriers = sorted({check.case.split()[0] for check in shown})
+    cause = None
     experimental = [name for name in barriers if name in variants]
     for barrier in sorted(barriers, key=lambda name: name in variants):
         if [barrier] == experimental[:1]:
@@ -158,7 +159,9 @@ def print_part(part: str, found: Sequence[Check], variants: Mapping[str, Variant
             figures = ("-" if math.isnan(number) else number_text(number) for number in numbers)
             is_empty = check.verdict == "noisy" and math.isnan(check.ours + check.theirs)
             verdict = NO_FIGURE if is_empty else check.verdict
-            verdict += f": {check.cause}" if check.cause else ""
+            if part == "assembly" and check.cause != cause:
+                cause = check.cause
+                print(f"  cause of the next rows: {cause or 'not found'}")
             print(line.format(check.case, check.against[:16], *figures, verdict))
     if experimental:
         print("No runtime ships the experimental variants, and our loops can flatter them:")
