@@ -22,7 +22,12 @@ BB_INLINE bool bb_satb_try_push_unless_null(struct bb_context context, struct bb
 
 BB_INLINE void bb_satb_log_without_branch(struct bb_context context, struct bb_object *old) {
     bb_count_exit(context, old ? "old-logged" : "old-null");
-    if (!bb_satb_try_push_unless_null(context, old) && old) {
+    if (bb_satb_try_push_unless_null(context, old)) {
+        return;
+    }
+    /* Or clang would test for null first, on every store. */
+    __asm__ volatile("" : "+r"(old));
+    if (old) {
         bb_queue_push_slow(&context.thread->satb_queue, old);
     }
 }

@@ -23,9 +23,12 @@ const struct bb_bulk_case bb_bulk_cases[] = {
     {"satb-drain", "plain-loop", "all-marked", &bb_draining_subject, .marks = ALL_MARKED},
     {"enqueue", "bare-log", "satb", &bb_enqueuing_subject, .barrier = "satb"},
     {"enqueue", "bare-log", "satb-hoisted", &bb_enqueuing_subject, .barrier = "satb-hoisted"},
+    {"enqueue", "bare-log", "satb-old-only", &bb_enqueuing_subject, .barrier = "satb-old-only"},
     {"enqueue-all", "bare-log", "satb", &bb_enqueuing_subject, .barrier = "satb",
      .hands_over = true},
     {"enqueue-all", "bare-log", "satb-hoisted", &bb_enqueuing_subject, .barrier = "satb-hoisted",
+     .hands_over = true},
+    {"enqueue-all", "bare-log", "satb-old-only", &bb_enqueuing_subject, .barrier = "satb-old-only",
      .hands_over = true},
 };
 const size_t bb_bulk_case_count = BB_LENGTH(bb_bulk_cases);

@@ -28,7 +28,8 @@ static const struct bb_variant variants[] = {
      "tests for marking once for a whole loop and keeps the queue's index in a register, which is "
      "possible only because our loop has no safepoint poll or call in it"},
     {"satb-old-only", "satb",
-     "gains only on stores into young objects, and needs the young generation above one address"},
+     "gains mostly on stores into young objects, and needs the young generation above one address; "
+     "it also logs with no branch on null, and filters by vectors"},
     {"card-word", "card",
      "avoids a stall that some processors have when a tight loop keeps storing to one byte, and "
      "each mark gives the collector four cards"},

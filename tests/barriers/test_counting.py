@@ -182,6 +182,9 @@ NOT_THEIRS = {
     "coalescing": NO_FILTER_OR_ASSIST,
     "lxr": NO_FILTER_OR_ASSIST,
     "buffered": {"old-zero"},
+    # An object is disowned at most once, which is before the counting starts. See
+    # prompt_freeing_test.c for that path.
+    "owned": {"disowned"},
 }
 
 

@@ -100,6 +100,19 @@ def test_satb_logs_only_while_marking_and_only_non_null(barrierbench):
     assert float(field_on["slow_path_per_op"]) == pytest.approx(1 / 1024, rel=0.02)
 
 
+@pytest.mark.parametrize("collector", ["paused", "concurrent"])
+def test_satb_old_only_passes_over_young_holders_once_they_are_scanned(
+    barrierbench, two_cpus, collector
+):
+    young, field = barrierbench.rows(
+        f"--barrier satb-old-only --workload young,field --marking on --collector {collector} "
+        f"--epoch 1048576 {two_cpus}"
+    )
+    young, field = (young, field) if young["workload"] == "young" else (field, young)
+    assert exits(young)["young-source"] > 0
+    assert "young-source" not in exits(field)
+
+
 def test_the_satb_buffer_size_sets_the_slow_path_rate(barrierbench):
     rows = barrierbench.rows(
         "--barrier satb,satb-jdk8 --workload field --marking on --satb-buffer 16,256"

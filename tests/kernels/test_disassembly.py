@@ -189,9 +189,9 @@ SLOW_PATHS = set(
     bb_find_other_byte bb_zgc_record_slow free_dead bb_buffer_candidate bb_log_object log_slot
     counted_free_dead merge queue_for_merging bb_cells_exhausted bb_copy_recolouring
     bb_zgc_heal_slow bb_marker_shade_from_mutator swift_retain swift_release
-    swift_release_for_trial share decrement_shared disown bb_zgc_load_slow bb_relocate shenandoah_heal
+    swift_release_for_trial share decrement_shared bb_zgc_load_slow bb_relocate shenandoah_heal
     shenandoah_heal_range go_reserve_c go_reserve_asm go_log_range v8_record_write v8_record_range
-    jsc_slow_path dotnet_record dotnet_mark_range ocaml_record ocaml_darken""".split()
+    jsc_slow_path dotnet_record dotnet_mark_range ocaml_record ocaml_darken disown""".split()
 )
 
 # In the allocating workloads, only alignment and calls are checked.

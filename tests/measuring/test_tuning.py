@@ -85,12 +85,32 @@ def test_a_miss_is_printed_with_its_known_cause_only(capsys):
     figures = (2, 1, "cycles", 1, 0.9, 1.1, 0.1, "missed")
     found = [checks.Check("assembly", case, "C", *figures, cause_of(case)) for case in cases]
     print_part("assembly", found, {})
-    causes = [line for line in capsys.readouterr().out.splitlines() if "cause" in line]
-    assert [line.split(":")[1].strip() for line in causes] == [
-        "CoreCLR's layout",
-        "HotSpot's layout",
-        "not found",
-    ]
+    lines = capsys.readouterr().out.splitlines()
+    first, second, third = (line for line in lines if "cause" in line)
+    assert "on Zen 5" in first and "CoreCLR's layout" in first and "HotSpot's layout" in second
+    assert third.endswith("not found")
+    assert any(line.startswith("100.0% are missed") and " 0.0% have no" in line for line in lines)
+    assert max(map(len, lines)) <= 100
+    assert cause_of("satb-old-only null, marking") == cause_of("g1-post-old-only field") == ""
+
+
+def test_only_the_tuned_barriers_enqueue_is_judged():
+    cells = dict(routine="enqueue", reference="bare-log", status="ok", cycles_per_op="2")
+    cells |= dict(baseline_cycles_per_op="1", speedup="0.5", speedup_low="0.4", speedup_high="0.6")
+    rows = [cells | {"setting": name} for name in ("satb", "satb-hoisted", "satb-old-only")]
+    (check,) = checks.bulk_speedups(rows)
+    assert (check.case, check.verdict) == ("enqueue satb-old-only", "missed")
+
+
+def test_a_retry_that_would_lose_rows_or_find_none_is_refused(barrierbench, tmp_path):
+    path = tmp_path / "t.csv"
+    text = 'part,case,against,verdict\nassembly,card field,"C, another compiler",missed\n'
+    path.write_text(text)
+    call = ["tuning", "--part=assembly", "--barrier=card", "--retry", path]
+    for more, cause in (["--csv", path], "would replace"), ([], "no unmet case"):
+        done = barrierbench.run(*call, *more)
+        assert done.returncode == 2 and cause in done.stderr
+    assert path.read_text() == text
 
 
 def test_stopping_early_seldom_decides_a_match_that_is_on_the_line():

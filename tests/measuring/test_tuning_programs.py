@@ -72,6 +72,22 @@ def test_a_development_subject_is_labelled_and_so_is_its_mean():
     assert cases == ["new javac (tuned on)", "new mine", "new mean (tuned on)"]
 
 
+def test_a_contest_about_sharing_says_when_nothing_was_shared():
+    threads = {"alone": "1", "both": "2"}
+    rows = [row(n, t, 1) | {"threads": threads[t]} for t in threads for n in ("new", "old")]
+    found = judged(*rows, contest=Contest("new", ("old",), is_about_sharing=True))
+    assert [check.case for check in found] == ["new alone (1 thread)", "new both", "new mean"]
+
+
+@pytest.mark.parametrize("cycles, verdict", [(1.05, "met"), (1.1, "undecided"), (1.2, "missed")])
+def test_an_idle_barrier_may_be_a_tenth_of_a_cycle_dearer(cycles, verdict):
+    rows = [
+        dict(barrier=name, status="ok", overhead_cycles=cost, overhead_cycles_high=cost + 0.01)
+        for name, cost in (("new", cycles), ("old", 1))
+    ]
+    assert programs.idle_excess(CONTEST, rows).verdict == verdict
+
+
 def test_the_ends_of_a_savings_interval_are_the_ratios_that_just_fit():
     ours, theirs = Cost(3, 0.5), Cost(5, 2)
     saving, *ends = programs.saving_of(ours, theirs)

@@ -20,8 +20,10 @@ WANTED_SPEEDUPS = {
     ("enqueue", "bare-log"): 0.8,
     ("enqueue-all", "bare-log"): 0.8,
 }
-# `bulk` has this barrier's enqueue too, but the target is for the tuned ones.
-PRODUCTION_ENQUEUE = "satb"
+# The target is not for production's enqueue, nor for one that a safepoint poll would undo.
+UNJUDGED_ENQUEUES = ("satb", "satb-hoisted")
+TOLERATED_MISSED_SHARE = 0.03
+TOLERATED_UNDECIDED_SHARE = 0.1
 
 
 @dataclass(frozen=True)
@@ -114,7 +116,7 @@ def moved_against_unmoved(rows: list[Row]) -> Iterator[Check]:
 def bulk_speedups(rows: Iterable[Row]) -> Iterator[Check]:
     for row in rows:
         target = WANTED_SPEEDUPS.get((row["routine"], row["reference"]))
-        if target and row["setting"] != PRODUCTION_ENQUEUE:
+        if target and row["setting"] not in UNJUDGED_ENQUEUES:
             speedup, low, high = (number(row, f"speedup{end}") for end in ("", "_low", "_high"))
             unit = "cycles" if row["reference"] == "bare-log" else "ns"
             times = (number(row, f"{unit}_per_op"), number(row, f"baseline_{unit}_per_op"), unit)

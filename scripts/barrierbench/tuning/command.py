@@ -42,7 +42,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--other", type=Path, metavar="BINARY", help="another compiler's build, for its C as well")
     add("--barrier", default="all", help="for assembly and placement (default: all)")
     add("--workload", help="for all parts but bulk (default: a choice for each)")
-    add("--retry", type=Path, metavar="CSV", help="for assembly: only what that file has not met")
+    add(
+        "--retry",
+        type=Path,
+        metavar="CSV",
+        help="for assembly: after a change, what that file has not met",
+    )
     add("--time", default="0.3s", help="for each case (default: %(default)s)")
     add("--trace", default="all", help="for programs: names or files (default: the shipped ones)")
     add("--trace-time", default="2s", help="for each case of programs (default: %(default)s)")
@@ -108,7 +113,10 @@ class Bench:
             return self._measure(*call, chosen, f"--seed={seed}", binary=loaded)
 
         planned = matches.plan(loaded.table([*call, "--dry-run"]))
-        found = list(matches.play([each for each in planned if is_wanted(each.key)], measure))
+        wanted = [each for each in planned if is_wanted(each.key)]
+        if self._unmet and not (wanted or self._other):
+            raise Refusal("--retry: no unmet case in that file is of these barriers and compilers")
+        found = list(matches.play(wanted, measure))
         if self._other:
             ours = self._measure(*selection, "--impl=asm")
             theirs = self._measure(*selection, "--impl=c", binary=self._other)
@@ -143,6 +151,13 @@ def print_part(part: str, found: Sequence[Check], variants: Mapping[str, Variant
     counts = Counter(check.verdict for check in found)
     print(f"\n{part}: {HEADINGS[part]}")
     print(", ".join(f"{count} {verdict}" for verdict, count in counts.most_common()) or "no case")
+    if part == "assembly" and found:
+        missed, met = (counts[verdict] / len(found) for verdict in ("missed", "met"))
+        print(
+            f"{missed:.1%} are missed (target: at most {checks.TOLERATED_MISSED_SHARE:.0%}), and "
+            f"{1 - met - missed:z.1%} have no verdict (target: under "
+            f"{checks.TOLERATED_UNDECIDED_SHARE:.0%})"
+        )
     shown = [c for c in found if c.verdict == "missed" or part not in ONLY_MISSES_ARE_PRINTED]
     width = max([38, *(len(check.case) for check in shown)])
     line = f"  {{:{width}}} {{:16}} {{:>6}} {{:>6}} {{:>6}} {{:>6}}  {{}}"
@@ -161,7 +176,7 @@ def print_part(part: str, found: Sequence[Check], variants: Mapping[str, Variant
             verdict = NO_FIGURE if is_empty else check.verdict
             if part == "assembly" and check.cause != cause:
                 cause = check.cause
-                print(f"  cause of the next rows: {cause or 'not found'}")
+                print(f"  next rows' cause: {cause or 'not found'}")
             print(line.format(check.case, check.against[:16], *figures, verdict))
     if experimental:
         print("No runtime ships the experimental variants, and our loops can flatter them:")
@@ -191,6 +206,8 @@ def run(binary: Binary, options: argparse.Namespace) -> int:
     parts = parse_words("--part", options.part, list(measurers))
     if options.other:
         Binary(options.other.absolute()).names("barrier")
+    if options.retry and options.csv and Path(options.csv).resolve() == options.retry.resolve():
+        raise Refusal("--csv would replace the file of --retry with only the retried cases")
     require_writable(options.csv)
     if "programs" in parts:
         replays = [f"--trace={options.trace}", f"--time={options.trace_time}"]

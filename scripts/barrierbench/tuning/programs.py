@@ -22,12 +22,13 @@ class Contest(NamedTuple):
     production: tuple[str, ...]  # on each trace, the cheapest of these is the one to beat
     options: tuple[str, ...] = ()
     idle_options: tuple[str, ...] = ()  # a setting in which it must be no dearer
+    is_about_sharing: bool = False  # so a trace with one thread flatters the tuned barrier
 
 
 CONTESTS = (
     Contest("g1-post-old-only", ("g1-post-jep522",)),
     Contest("satb-old-only", ("satb",), ("--marking=on",), ("--marking=off",)),
-    Contest("rc-owned", ("rc-rust", "rc-swift")),
+    Contest("rc-owned", ("rc-rust", "rc-swift"), is_about_sharing=True),
 )
 
 
@@ -67,7 +68,8 @@ def savings(contest: Contest, rows: Sequence[Row], column: str) -> Iterator[Chec
 
     def check(case: str, used: list[Row], sides: list[Cost], unit: str, target: float) -> Check:
         tuned_on = " (tuned on)" * any(row["trace"] in TUNED_ON for row in used)
-        name = f"{contest.tuned} {case}{MEASURES[column]}{tuned_on}"
+        is_unshared = contest.is_about_sharing and all(row["threads"] == "1" for row in used)
+        name = f"{contest.tuned} {case}{MEASURES[column]}{tuned_on}{' (1 thread)' * is_unshared}"
         against = ",".join(sorted({row["barrier"] for row in used} - {contest.tuned}))
         saving, low, high = saving_of(*sides)
         figures = (sides[0].value, sides[1].value, unit, saving, low, high, target)
