@@ -84,8 +84,9 @@ static bool leaves_longest_copies(const struct campaign *campaign) {
     const struct bb_scenario_plan *own = &campaign->plan;
     for (size_t index = 0; own->settings.concurrent && index < checks->form_count; index++) {
         const struct bb_scenario_plan *other = &checks->forms[index];
-        if (!other->settings.concurrent &&
-            memcmp(&other->mode, &own->mode, sizeof own->mode) == 0) {
+        if (!other->settings.concurrent && other->mode.assembly == own->mode.assembly &&
+            other->mode.narrow == own->mode.narrow && other->mode.lse == own->mode.lse &&
+            other->mode.trial == own->mode.trial && other->mode.counting == own->mode.counting) {
             return true;
         }
     }

@@ -98,7 +98,9 @@ static void find_root(struct bb_marking *marking, const void *from) {
     while (!(marking->next_root =
                  bb_heap_next_object(heap, from, marking->root_limit[marking->root_region])) &&
            --marking->root_regions_left > 0) {
-        marking->root_region = (marking->root_region + 1) % heap->region_count;
+        if (++marking->root_region == heap->region_count) {
+            marking->root_region = 0;
+        }
         from = heap->regions[marking->root_region].bottom;
     }
 }
