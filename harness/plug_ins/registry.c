@@ -41,9 +41,7 @@ static const struct bb_variant variants[] = {
     {"rc-buffered", "rc-atomic",
      "gains where a thread stores a reference that it has just dropped, as our loops over few "
      "objects do, and it frees objects late"},
-    {"rc-owned", "rc-rust",
-     "gains only on objects that the counting thread made, and loses on those that threads contend "
-     "for"},
+    {"rc-owned", "rc-rust", "gains only on objects that the counting thread made"},
 };
 
 #define BB_DECLARE(id) extern const struct bb_barrier bb_barrier_##id;
