@@ -10,6 +10,11 @@ if(NOT CMAKE_C_FLAGS MATCHES "(^| )-O")
   # But `verify` spends its time in these.
   list(FILTER untimed EXCLUDE REGEX "/verify/(oracle|audit|census|scheduler|stepper)\\.c$")
   set_property(SOURCE ${untimed} APPEND PROPERTY COMPILE_OPTIONS -O1)
+  # GCC would spend a third of this file's time asking which accesses overlap.
+  if(CMAKE_C_COMPILER_ID STREQUAL GNU)
+    set_property(SOURCE kernels/shared_kernel.c APPEND PROPERTY COMPILE_OPTIONS
+      -fno-tree-fre -fno-tree-dse -fno-tree-pta)
+  endif()
   # These hardly run at all, and compile in half the time.
   file(GLOB brief CONFIGURE_DEPENDS harness/cases/*.c harness/cli/*.c harness/output/*.c
     harness/plug_ins/*.c harness/record/*.c harness/shim/*.cc harness/causes/plan.c

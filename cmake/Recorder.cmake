@@ -64,8 +64,8 @@ target_link_options(barrierbench_agent PRIVATE LINKER:--no-undefined)
 # The hooks belong to java.base. They go in the jar as data, which the agent defines as a class.
 file(GLOB instrumenter_sources CONFIGURE_DEPENDS recorder/instrumenter/*.java)
 set(hooks ${PROJECT_SOURCE_DIR}/recorder/hooks)
-set(javac ${Java_JAVAC_EXECUTABLE} -J-XX:TieredStopAtLevel=1 -source 17 -target 17
-  -Xlint:all,-options,-path $<$<BOOL:${BARRIERBENCH_WERROR}>:-Werror>)
+set(javac ${Java_JAVAC_EXECUTABLE} -J-XX:TieredStopAtLevel=1 -J-XX:+UseSerialGC -proc:none
+  -source 17 -target 17 -Xlint:all,-options,-path $<$<BOOL:${BARRIERBENCH_WERROR}>:-Werror>)
 add_custom_command(OUTPUT ${recorder}/instrumenter.jar
   COMMAND ${CMAKE_COMMAND} -E rm -rf ${recorder}/classes
   COMMAND ${javac} -cp ${asm_class_path} -d ${recorder}/classes ${instrumenter_sources}

@@ -27,9 +27,16 @@
 __attribute__((error("a barrier's fast paths need both .store and .copy"))) void
 bb_lacks_store_or_copy(void);
 
-/* The executable that a plain build makes has only the common kernels: the loops over a stream of
- * stores or a trace, with the default options. The others take most of the compiler's time, and so
- * are left to harness/cli/complete_build.c. A plug-in has them all. */
+/* A trait of the built-in barriers that the summary shows, or that a trace runs under by default.
+ */
+enum {
+    BB_IS_FEATURED = 1 << 30
+};
+
+/* The executable that a plain build makes has only the common kernels, with the default options:
+ * each barrier's field loop, and a featured barrier's loops over arrays and traces. The others take
+ * most of the compiler's time, and so are left to harness/cli/complete_build.c. A plug-in has them
+ * all. */
 #ifndef BB_ONLY_COMMON_KERNELS
 #define BB_ONLY_COMMON_KERNELS 0
 #endif
@@ -39,7 +46,7 @@ bb_lacks_store_or_copy(void);
 #define BB_SHARE_ALL_KERNELS 0
 #endif
 
-/* Or every loop after `copy`, but for the common kernel that replays. */
+/* Or every loop after `copy`, but for the usual kernel that replays. */
 #ifndef BB_SHARE_RARE_LOOPS
 #define BB_SHARE_RARE_LOOPS 0
 #endif
@@ -51,19 +58,21 @@ bb_lacks_store_or_copy(void);
 
 #define BB_IS_TIMED(build, loop) ((build) != BB_BUILD_COUNTING && (loop) != BB_LOOP_COMMANDS)
 
-#define BB_IS_SHARED(traits, build, form, loop)                                                    \
-    (!BB_IS_TIMED(build, loop) || BB_SHARE_ALL_KERNELS ||                                          \
-     (BB_SHARE_RARE_LOOPS && (loop) > BB_LOOP_COPY && !BB_IS_COMMON(traits, build, form, loop)) || \
+#define BB_IS_SHARED(traits, build, form, loop)                                                   \
+    (!BB_IS_TIMED(build, loop) || BB_SHARE_ALL_KERNELS ||                                         \
+     (BB_SHARE_RARE_LOOPS && (loop) > BB_LOOP_COPY && !BB_IS_USUAL(traits, build, form, loop)) || \
      (BB_SHARE_MOST_RARE_LOOPS && (loop) > BB_LOOP_COPY && (build) != BB_BUILD_ASM))
 
-#define BB_IS_COMMON(traits, build, form, loop)                                     \
+#define BB_IS_USUAL(traits, build, form, loop)                                      \
     ((BB_IS_ASM(build) || ((traits)&BB_C_ONLY)) &&                                  \
      ((loop) == BB_LOOP_REPLAY                                                      \
           ? (form) == ((traits)&BB_SUPPORTS_NARROW ? BB_FORM_NARROW : BB_FORM_WIDE) \
           : (form) == BB_FORM_WIDE && (loop) <= BB_LOOP_COPY))
 
-#define BB_IS_LEFT_OUT(traits, build, form, loop) \
-    (BB_ONLY_COMMON_KERNELS && BB_IS_TIMED(build, loop) && !BB_IS_COMMON(traits, build, form, loop))
+#define BB_IS_LEFT_OUT(traits, build, form, loop)          \
+    (BB_ONLY_COMMON_KERNELS && BB_IS_TIMED(build, loop) && \
+     !(BB_IS_USUAL(traits, build, form, loop) &&           \
+       ((loop) == BB_LOOP_FIELD || ((traits)&BB_IS_FEATURED))))
 
 #define BB_IS_ASM(build) ((build) == BB_BUILD_ASM || (build) == BB_BUILD_ASM_LSE)
 #define BB_IS_LSE(build) ((build) >= BB_BUILD_C_LSE)

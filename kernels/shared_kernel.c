@@ -5,9 +5,17 @@
 #include <err.h>
 #include <stdlib.h>
 
+/* A function for each loop, since one that held them all would take longer to compile. */
+#define DEFINE_LOOP(name, ...)                                                                  \
+    static __attribute__((noinline))                                                            \
+    size_t run_##name(struct bb_context context, struct bb_stream *stream, size_t operations) { \
+        return bb_loop_##name(context, stream, operations);                                     \
+    }
+BB_EACH_LOOP(DEFINE_LOOP, )
+
 #define RUN_LOOP(name, constant, ...) \
     case constant:                    \
-        return bb_loop_##name(__VA_ARGS__);
+        return run_##name(__VA_ARGS__);
 
 size_t bb_run_shared(struct bb_thread *thread, struct bb_stream *stream, size_t operations,
                      const struct bb_fast_paths *paths, struct bb_mode mode, enum bb_loop loop) {

@@ -90,11 +90,12 @@ enum {
 
 static const char invariant[] = "every old-to-young reference is found from the dirty cards";
 
-BB_DEFINE_BARRIER(card, paths, TRAITS, .name = "card", .family = "card",
+BB_DEFINE_BARRIER(card, paths, TRAITS | BB_IS_FEATURED, .name = "card", .family = "card",
                   .summary = "dirties the card on every store (Serial, Parallel)",
                   .invariant = invariant, .collectors = {&bb_card_collector});
 
-BB_DEFINE_BARRIER(card_cond, conditional_paths, TRAITS, .name = "card-cond", .family = "card",
+BB_DEFINE_BARRIER(card_cond, conditional_paths, TRAITS | BB_IS_FEATURED, .name = "card-cond",
+                  .family = "card",
                   .summary = "dirties the card only if it is not dirty (UseCondCardMark)",
                   .invariant = invariant, .collectors = {&bb_card_collector});
 

@@ -27,12 +27,13 @@ static const struct bb_fast_paths post_paths = {BB_WRITE_HOOKS(bb_g1, bb_g1_copy
 static const struct bb_fast_paths paths = {BB_WRITE_HOOKS(whole, copy),
                                            .keep_alive = bb_satb_keep_alive};
 
-BB_DEFINE_BARRIER(g1_post, post_paths, BB_G1_POST_TRAITS, .name = "g1-post", .family = "card",
+BB_DEFINE_BARRIER(g1_post, post_paths, BB_G1_POST_TRAITS | BB_IS_FEATURED, .name = "g1-post",
+                  .family = "card",
                   .summary = "region, null and young filters, a fence and a queue (to JDK 25)",
                   .invariant = "every cross-region reference is found from the queued cards",
                   .collectors = {&bb_refinement_collector});
 
-BB_DEFINE_BARRIER(g1, paths, BB_SATB_TRAITS | BB_G1_POST_TRAITS, .name = "g1", .family = "both",
-                  .summary = "satb and g1-post: G1's whole barrier up to JDK 25",
+BB_DEFINE_BARRIER(g1, paths, BB_SATB_TRAITS | BB_G1_POST_TRAITS | BB_IS_FEATURED, .name = "g1",
+                  .family = "both", .summary = "satb and g1-post: G1's whole barrier up to JDK 25",
                   .invariant = "those of satb and of g1-post",
                   .collectors = {&bb_satb_collector, &bb_refinement_collector});

@@ -27,13 +27,13 @@ static const struct bb_fast_paths post_paths = {BB_WRITE_HOOKS(bb_jep522, bb_jep
 static const struct bb_fast_paths paths = {BB_WRITE_HOOKS(whole, copy),
                                            .keep_alive = bb_satb_keep_alive};
 
-BB_DEFINE_BARRIER(g1_post_jep522, post_paths, BB_JEP522_TRAITS, .name = "g1-post-jep522",
-                  .family = "card",
+BB_DEFINE_BARRIER(g1_post_jep522, post_paths, BB_JEP522_TRAITS | BB_IS_FEATURED,
+                  .name = "g1-post-jep522", .family = "card",
                   .summary = "region and null filters, then a conditional mark (JDK 26)",
                   .invariant = BB_JEP522_INVARIANT, .collectors = {&bb_swapping_card_collector});
 
-BB_DEFINE_BARRIER(g1_jep522, paths, BB_SATB_TRAITS | BB_JEP522_TRAITS, .name = "g1-jep522",
-                  .family = "both",
+BB_DEFINE_BARRIER(g1_jep522, paths, BB_SATB_TRAITS | BB_JEP522_TRAITS | BB_IS_FEATURED,
+                  .name = "g1-jep522", .family = "both",
                   .summary = "satb and g1-post-jep522: G1's whole barrier from JDK 26",
                   .invariant = "those of satb and of g1-post-jep522",
                   .collectors = {&bb_satb_collector, &bb_swapping_card_collector});

@@ -18,7 +18,7 @@ BB_INLINE void copy(struct bb_context context, struct bb_copy range) {
 
 static const struct bb_fast_paths paths = {BB_WRITE_HOOKS(logged, copy)};
 
-BB_DEFINE_BARRIER(object_log, paths, BB_FINDS_OLD_TO_YOUNG, .name = "object-log",
+BB_DEFINE_BARRIER(object_log, paths, BB_FINDS_OLD_TO_YOUNG | BB_IS_FEATURED, .name = "object-log",
                   .family = "logging",
                   .summary = "logs an old object on its first write in an epoch (MMTk)",
                   .invariant = "every old-to-young reference is found from the logged objects",

@@ -15,8 +15,8 @@ static const struct bb_fast_paths paths = {
     BB_COUNTED_HOOKS_WITH_MOVES(counted), .allocate = bb_counted_allocate, .exchanges_slots = true,
     .compare_and_set = counted_compare_and_set, .exchange = counted_exchange};
 
-BB_DEFINE_BARRIER(rc_atomic, paths, BB_USES_ATOMICS | BB_BUFFERS_CANDIDATES, .name = "rc-atomic",
-                  .family = "counting",
+BB_DEFINE_BARRIER(rc_atomic, paths, BB_USES_ATOMICS | BB_BUFFERS_CANDIDATES | BB_IS_FEATURED,
+                  .name = "rc-atomic", .family = "counting",
                   .summary = "atomic counts and an atomic exchange of the slot; moves are free",
                   .invariant = BB_EXACT_COUNTS, .counting = &bb_immediate_counting,
                   .collectors = {&bb_immediate_collector});

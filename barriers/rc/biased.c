@@ -158,7 +158,8 @@ static const struct bb_collector collector = {
 static const struct bb_counting counting = {
     .read = read_count, .write = write_count, .counts_locals = true};
 
-BB_DEFINE_BARRIER(rc_biased, paths, BB_USES_ATOMICS | BB_BUFFERS_CANDIDATES | BB_FORBIDS_SLOT_RACES,
+BB_DEFINE_BARRIER(rc_biased, paths,
+                  BB_USES_ATOMICS | BB_BUFFERS_CANDIDATES | BB_FORBIDS_SLOT_RACES | BB_IS_FEATURED,
                   .name = "rc-biased", .family = "counting",
                   .summary = "the owner counts without atomics, other threads atomically (CPython)",
                   .invariant = "the owner's count plus the shared count equals the references",

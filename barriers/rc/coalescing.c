@@ -92,7 +92,8 @@ static const struct bb_fast_paths ulterior_paths = {.store = log_and_store,
                                                     .copy_overlapping = log_and_copy,
                                                     .allocate = allocate_in_nursery};
 
-BB_DEFINE_BARRIER(rc_coalescing, paths, 0, .name = "rc-coalescing", .family = "counting",
+BB_DEFINE_BARRIER(rc_coalescing, paths, BB_IS_FEATURED, .name = "rc-coalescing",
+                  .family = "counting",
                   .summary = "logs an object's first change in an epoch (Levanoni and Petrank)",
                   .invariant = BB_DEFERRED_COUNTS, .counting = &bb_coalesced_counting,
                   .collectors = {&bb_coalescing_collector});

@@ -22,7 +22,8 @@ enum {
     TRAITS = BB_THREAD_CONFINED | BB_BUFFERS_CANDIDATES
 };
 
-BB_DEFINE_BARRIER(rc_plain, paths, TRAITS, .name = "rc-plain", .family = "counting",
+BB_DEFINE_BARRIER(rc_plain, paths, TRAITS | BB_IS_FEATURED, .name = "rc-plain",
+                  .family = "counting",
                   .summary = "counts every heap and local reference, without atomics",
                   .invariant = BB_EXACT_COUNTS, .counting = &bb_immediate_counting,
                   .collectors = {&bb_immediate_collector});

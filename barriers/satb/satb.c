@@ -8,7 +8,7 @@ BB_INLINE void store(struct bb_context context, struct bb_write write) {
 
 static const struct bb_fast_paths paths = {.store = store, BB_SATB_HOOKS};
 
-BB_DEFINE_BARRIER(satb, paths, BB_SATB_TRAITS, .name = "satb", .family = "SATB",
+BB_DEFINE_BARRIER(satb, paths, BB_SATB_TRAITS | BB_IS_FEATURED, .name = "satb", .family = "SATB",
                   .summary = "logs the old value while marking; lock-free queue set (JDK 17+)",
                   .invariant = BB_SATB_INVARIANT, .collectors = {&bb_satb_collector});
 

@@ -113,7 +113,7 @@ enum {
     TRAITS = BB_SCANS_TABLE | BB_KEEPS_SNAPSHOT | BB_FINDS_OLD_TO_YOUNG
 };
 
-BB_DEFINE_BARRIER(zgc, paths, TRAITS, .name = "zgc", .family = "logging",
+BB_DEFINE_BARRIER(zgc, paths, TRAITS | BB_IS_FEATURED, .name = "zgc", .family = "logging",
                   .summary = "records a slot whose colour is stale (generational ZGC, stores only)",
                   .invariant = "the snapshot is marked, and every old-to-young reference is found",
                   .low_tag_bits = BB_ZGC_COLOUR_BITS, .thread_bytes = sizeof(struct bb_zgc_buffer),

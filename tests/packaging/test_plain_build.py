@@ -71,7 +71,9 @@ def kernels_in(table):
 
 def test_the_main_job_compiles_nothing(tree, tmp_path):
     assert len(tree.plain.rows("")) > 100
-    assert tree.plain.rows("--barrier all --workload arraycopy --copy-length 16")
+    assert tree.plain.rows("--barrier all --workload field,old-to-young")
+    assert tree.plain.rows("--barrier satb,card,g1,rc-atomic --workload arraycopy --copy-length 16")
+    assert len({row["barrier"] for row in tree.plain.rows("--trace lru-cache")}) >= 8
     assert tree.plain.run(*RARE, "--dry-run").returncode == 0
     assert tree.plain.run(*RARE[:-1], tmp_path / "no/folder").returncode == 2
     plug_in = compiled(tree.plain, tmp_path / "mine.so", YOUNG_CARD)
@@ -96,6 +98,8 @@ def test_two_commands_at_once_compile_once(tree):
         ("--barrier card --workload field --impl c --csv -", "bb_kernel_card_field_c"),
         ("--barrier card --workload field --oops narrow --csv -", "card_field_asm_narrow"),
         ("--barrier rc-plain --workload field --cycles trial --csv -", "field_asm_trial"),
+        ("--barrier go --workload arraycopy --copy-length 16 --csv -", "bb_kernel_go_copy_asm"),
+        ("--barrier v8 --trace lru-cache --marking off --csv -", "bb_kernel_v8_replay_asm"),
         ("verify --barrier card", "workload operations"),
         ("explain --barrier card --workload tree --brief", "callgrind, "),
         ("tuning --part assembly --barrier card --csv -", "card"),
