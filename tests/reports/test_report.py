@@ -91,6 +91,24 @@ def test_findings_rank_like_with_like_and_call_only_a_narrow_overlap_a_tie(repor
     assert text.count("noisy-one") == 1 and "That leaves out noisy-one" in text
 
 
+def test_a_finding_gives_the_highest_mean_to_no_rival_that_lacks_it(report):
+    rows = [row("a", 1, 0.1), row("b", 2, 0.1), row("wide", 3, 2.5)]
+    assert "b costs more than a, 2.00 ± 0.10 ns." in markdown(report(rows))
+    rows[2] = row("wide", 1.9, 2.5)
+    assert "b has the highest mean, 2.00 ± 0.10 ns." in markdown(report(rows))
+
+
+def test_an_inconclusive_finding_names_those_that_tie(report):
+    text = markdown(report([row("a", 1, 0.02), row("b", 1.01, 0.02), row("wide", 3, 2.5)]))
+    assert "lowest mean, 1.000 ± 0.020 ns, and ties with b, but cannot be told from wide" in text
+
+
+def test_a_finding_says_when_the_collector_settles_what_the_mutator_leaves_open(report):
+    rows = [row("a", 1, 0.5, collector_ns_per_op=1), row("b", 1.5, 0.5, collector_ns_per_op=26)]
+    text = markdown(report(rows))
+    assert "work added, a (2.0 ± 0.5 ns) is cheaper than b (27.5 ± 0.5 ns)." in text
+
+
 def test_a_report_has_each_section_that_the_data_allows(report):
     folder = report(everything())
     text = markdown(folder)

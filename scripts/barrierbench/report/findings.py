@@ -64,9 +64,10 @@ def ranking(contest: Contest) -> str:
     if unclear:
         others = listed([f"{name} ({cost(cases[name])})" for name in unclear])
         bound_ns = max(overhead(cases[name]).less(overhead(best)).high for name in unclear)
+        ties = f" and ties with {listed(tied[1:])}," if tied[1:] else ""
         text = (
-            f"inconclusive. {tied[0]} has the lowest mean, {cost_with_slowdown(best)}, but cannot "
-            f"be told from {others}"
+            f"inconclusive. {tied[0]} has the lowest mean, {cost_with_slowdown(best)},{ties} but "
+            f"cannot be told from {others}"
         )
         text += "." if math.isnan(bound_ns) else f"; it saves at most {number_text(bound_ns)} ns."
     elif len(tied) > 1:
@@ -82,16 +83,22 @@ def ranking(contest: Contest) -> str:
         text = f"{tied[0]} is the cheapest of {1 + len(beaten)}, at {cost_with_slowdown(best)}."
     if beaten and not is_duel:
         worst = cases[beaten[-1]]
-        is_alone = all(relation(worst, cases[n]) == APART for n in tied + unclear + beaten[:-1])
-        verb = "costs the most" if is_alone else "has the highest mean"
+        rest = [cases[name] for name in tied + unclear + beaten[:-1]]
+        if any(overhead(case).mean > overhead(worst).mean for case in rest):
+            verb = f"costs more than {tied[0]}"
+        elif all(relation(worst, case) == APART for case in rest):
+            verb = "costs the most"
+        else:
+            verb = "has the highest mean"
         text += f" {beaten[-1]} {verb}, {cost_with_slowdown(worst)}."
     together = contest.outcome(total)
-    if tied[0] in together.beaten:
-        leader = together.tied[0]
-        text += (
-            f" With the collector's work added, {leader} ({estimate_text(total(cases[leader]))} "
-            f"ns) overtakes {tied[0]} ({estimate_text(total(best))} ns)."
+    if overtaken := [name for name in tied + unclear if name in together.beaten]:
+        leader, *losers = (
+            f"{name} ({estimate_text(total(cases[name]))} ns)"
+            for name in (together.tied[0], *overtaken)
         )
+        verb = "overtakes" if overtaken == tied[:1] else "is cheaper than"
+        text += f" With the collector's work added, {leader} {verb} {listed(losers)}."
     if doubtful := [name for name, case in cases.items() if case.status in ("noisy", "failed")]:
         text += f" That leaves out {listed(doubtful)}, with no figure to rely on."
     return f"{contest.title}: {text} Measured on {processors([best])[0]}."
