@@ -109,6 +109,14 @@ def test_a_finding_says_when_the_collector_settles_what_the_mutator_leaves_open(
     assert "work added, a (2.0 ± 0.5 ns) is cheaper than b (27.5 ± 0.5 ns)." in text
 
 
+def test_the_effect_of_marking_counts_barriers_whose_options_apply_only_then(report):
+    off, on = dict(marking="off", satb_buffer_entries="", bulk=""), dict(marking="on")
+    rows = [row("go", 1, **off), row("go", 2, **off | on), row("satb", 1, **off)]
+    rows += [row("satb", 9, **on, satb_buffer_entries=1024, bulk="vector")]
+    text = markdown(report(rows))
+    assert "on against marking off: dearer in 2 cases. The largest change is for satb on" in text
+
+
 def test_a_report_has_each_section_that_the_data_allows(report):
     folder = report(everything())
     text = markdown(folder)

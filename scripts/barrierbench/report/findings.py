@@ -185,7 +185,7 @@ def contrast(views: Views, pairs: Sequence[Pair], before: str, after: str, optio
         where = f" on {views.systems[first.system]}" if option and len(views.systems) > 1 else ""
         without = [option, "working-set"] if option == "threads" else [option]
         scenario = views.scenario_label(first, without)
-        form = views.form_labels([first], option)[0]
+        form = views.form_labels([max(first, second, key=lambda c: len(c.axes))], option)[0]
         if option == "barrier":
             case = ", ".join(filter(None, [scenario, form]))
         else:

@@ -1,13 +1,20 @@
 """Where each case goes in a table with a row for each barrier, and a column for each workload."""
 
-from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from barrierbench.binary import BASELINE, OPTIONAL_OPTIONS
 from barrierbench.report.promises import promise_order
-from barrierbench.report.views import Views, grouped, in_turn, runs_text, values_of, varying
+from barrierbench.report.views import (
+    Views,
+    grouped,
+    in_turn,
+    runs_text,
+    usual_values,
+    values_of,
+    varying,
+)
 from barrierbench.results.labels import axes_text, axis_text
 from barrierbench.results.reader import Value
 from barrierbench.results.summary import Summary, value_order
@@ -51,11 +58,6 @@ class Grid:
 
 def kind_of(case: Summary) -> str:
     return PROGRAMS if "trace" in case.axes else RATED if "store-rate" in case.axes else LOOPS
-
-
-def usual_values(cases: Sequence[Summary], options: Sequence[str]) -> dict[str, Value]:
-    counts = {o: Counter(case.axes[o] for case in cases if o in case.axes) for o in options}
-    return {option: found.most_common(1)[0][0] for option, found in counts.items() if found}
 
 
 def nearest(case: Summary, references: Sequence[Summary]) -> Summary | None:

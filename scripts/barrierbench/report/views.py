@@ -84,6 +84,11 @@ def varying(cases: Sequence[Summary], options: Iterable[str]) -> list[str]:
     return [o for o in options if len({case.axes.get(o) for case in cases} - {None}) > 1]
 
 
+def usual_values(cases: Sequence[Summary], options: Sequence[str]) -> dict[str, Value]:
+    counts = {o: Counter(case.axes[o] for case in cases if o in case.axes) for o in options}
+    return {option: found.most_common(1)[0][0] for option, found in counts.items() if found}
+
+
 def implied_value(cases: Sequence[Summary], option: str) -> Value:
     given = {case.axes.get(option) for case in cases}
     return min(IMPLIED_VALUES[option], key=lambda value: value not in given)
@@ -138,10 +143,7 @@ class Views:
             for workload, group in grouped(cases, lambda case: case.axes["workload"]).items()
         }
         # The value that goes without saying, in a label among others that share it.
-        self.usual = {
-            option: Counter(c.axes[option] for c in cases if option in c.axes).most_common(1)[0][0]
-            for option in self.options
-        }
+        self.usual = usual_values(cases, self.options)
 
     def _depends_on_barrier(self, option: str) -> bool:
         kinds = {(case.axes["workload"], option in case.axes) for case in self.cases}
@@ -247,11 +249,18 @@ class Views:
     def _lines(self, option: str, per_thread: bool) -> list[list[Summary]]:
         fixed = [o for o in self.options if o != option and not (per_thread and o == "working-set")]
 
-        def key(case: Summary) -> Hashable:
-            return case.system, values_of(case, fixed), per_thread and share_bytes(case)
+        having = [case for case in self.measured if option in case.axes]
+        # Some options apply only with others, as the size of a buffer does only while marking.
+        implied = {
+            owner: usual_values(own, [*self.form_options, "bulk"])
+            for owner, own in grouped(having, lambda c: (c.system, c.axes["barrier"])).items()
+        }
 
-        having = (case for case in self.measured if option in case.axes)
-        return [line for line in grouped(having, key).values() if len(line) > 1]
+        def key(case: Summary) -> Hashable:
+            axes = implied[case.system, case.axes["barrier"]] | case.axes
+            return case.system, tuple(map(axes.get, fixed)), per_thread and share_bytes(case)
+
+        return [line for line in grouped(having, key).values() if varying(line, [option])]
 
     def trends(self, option: str) -> list[Trend]:
         if option not in self.varied:
