@@ -122,7 +122,9 @@ def test_the_collector_of_cycles_is_not_taken_for_the_unit(report):
 def test_a_percentage_is_of_the_loop_that_the_cost_is_over(report):
     rows = [measured("card", 1.5), measured("zgc", 0.5)]
     assert "| card | 300 ± 50 |" in report("--unit=percent", rows=rows)
-    assert "| zgc | -50 ± 18 |" in report("--unit=percent", "--reference=card", rows=rows)
+    # The loops take 2.0 ± 0.25 and 1.0 ± 0.25 ns, whose ratios are 0.5 ± 0.14 and 2 ± 0.56.
+    assert "| zgc | -50 ± 14 |" in report("--unit=percent", "--reference=card", rows=rows)
+    assert "| card | +100 ± 56 |" in report("--unit=percent", "--reference=zgc", rows=rows)
 
 
 @pytest.mark.parametrize(

@@ -101,6 +101,11 @@ def cell_of(entry: Entry | None, unit: str, is_slowdown: bool, has_reference: bo
         theirs = interval_of(reference, unit, is_slowdown, whole or 0) if reference else None
         if theirs is None:
             return Cell("no reference", "no reference", None, note)
+        if interval and unit == "percent" and not is_slowdown:
+            # The reference is the divisor too, so its error grows with the ratio of the two times.
+            ratio = 1 + (interval.centre - theirs.centre) / 100
+            error = abs(ratio) * (theirs.high - theirs.centre)
+            theirs = Interval(theirs.centre, theirs.centre - error, theirs.centre + error)
         interval = interval.less(theirs) if interval else None
     if interval is None:
         return Cell(NO_FIGURE, NO_FIGURE, None, note)
