@@ -95,12 +95,22 @@ def test_the_user_chooses_rows_columns_unit_and_reference(report):
     )
     assert table(text) == [
         "| Barrier | null | field |",
-        "| g1, marking off | no reference | +7.5 ± 1.1 |",
-        "| g1, marking on |  | +9.0 ± 1.1 |",
-        "| card | no reference | +1.5 ± 1.1 |",
+        "| g1, marking off | no reference | +7.5 ± 1.1; over satb (marking off) |",
+        "| g1, marking on |  | +9.0 ± 1.1; over satb (marking on) |",
+        "| card | no reference | +1.5 ± 1.1; over satb (marking off) |",
         "| satb, marking on |  | reference |",
     ]
     assert "over satb, in cycles" in text
+
+
+def test_a_cell_says_if_its_reference_was_replayed_otherwise(report):
+    replay = dict(workload="trace", trace="h2", working_set_bytes="")
+    rows = [measured("card", 1, oops="narrow", **replay), measured("v8", 3, **replay)]
+    rows += [measured("ocaml", 2, oops="narrow", impl="c", **replay)]
+    assert table(report("--rows=v8,ocaml", "--reference=card", "--unit=ns", rows=rows))[1:] == [
+        "| v8, impl asm, oops wide | +2.0 ± 0.4; over card (oops narrow) |",
+        "| ocaml | +1.0 ± 0.4 |",
+    ]
 
 
 def test_a_mix_is_chosen_by_its_name_despite_its_commas(report):

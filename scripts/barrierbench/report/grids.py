@@ -22,6 +22,8 @@ from barrierbench.results.summary import Summary, value_order
 # Unless the user chooses the columns.
 COLUMN_LIMIT = 24
 PROGRAM_OPTIONS = ("workload", "trace", "work", "store-rate")
+# A replay's defaults for these depend on the barrier, and they change the loop with no barrier too.
+REPLAY_SETTINGS = ("threads", "oops")
 PROGRAMS, RATED, LOOPS = KINDS = ("programs", "rated", "loops")
 
 
@@ -35,7 +37,7 @@ class Choice(NamedTuple):
 
 class Entry(NamedTuple):
     case: Summary
-    note: str  # the options in which it differs from the rest of its row
+    note: str  # what sets it apart from the rest of its row, and which reference it has
     reference: Summary | None
 
 
@@ -83,7 +85,9 @@ class Layout:
         self._column_options = PROGRAM_OPTIONS if self._is_of_programs else views.scenario_options
         self._row_options = [o for o in views.options if o not in self._column_options]
         self._cases = cases
-        self._references = grouped((c for c in cases if c in choice.references), self._column_key)
+        references = [case for case in cases if case in choice.references]
+        self._references = grouped(references, self._column_key)
+        self._reference_options = set(varying(references, self._row_options)) - {*REPLAY_SETTINGS}
 
     def _column_key(self, case: Summary) -> tuple[Value | None, ...]:
         return self._views.conditions(case, self._column_options)
@@ -143,6 +147,15 @@ class Layout:
             return min(map(self._choice.rows.__getitem__, row)), place
         return views.is_variant(first), promise_order(views.promises_of(first)), place
 
+    def _entry(self, case: Summary, in_cells: Sequence[str]) -> Entry:
+        notes = [axes_text(case.axes, in_cells)]
+        reference = nearest(case, self._references[self._column_key(case)])
+        if case.overhead and reference and reference.overhead and reference is not case:
+            telling = {*self._reference_options, *varying([case, reference], REPLAY_SETTINGS)}
+            if form := axes_text(reference.axes, (o for o in self._row_options if o in telling)):
+                notes.append(f"over {reference.axes['barrier']} ({form})")
+        return Entry(case, "; ".join(filter(None, notes)), reference)
+
     def _line(
         self,
         apart: Sequence[str],
@@ -155,12 +168,9 @@ class Layout:
         axes = {option: value for c in row for option, value in views.marked_axes(c).items()}
         unusual = (o for o in usual if axes.get(o, usual[o]) != usual[o])
         shown = {"barrier", "marking", *apart, *unusual}.difference(in_cells)
-        entries = {
-            key: Entry(case, axes_text(case.axes, in_cells), nearest(case, self._references[key]))
-            for key, case in zip(map(self._column_key, row), row)
-        }
-        if "collector" in axes:
-            axes["collector"] = axis_text("collector", axes["collector"], in_full=True)
+        entries = {self._column_key(case): self._entry(case, in_cells) for case in row}
+        for option in axes.keys() & {"impl", "collector"}:
+            axes[option] = axis_text(option, axes[option], in_full=True)
         return Line(
             axes_text(axes, (option for option in self._row_options if option in shown)),
             str(row[0].axes["barrier"]),
@@ -177,7 +187,7 @@ class Layout:
         usual = usual_values(cases, self._row_options)
         labels, stated = self._column_labels([column[0] for column in shown])
         # What a label says only where it is unusual must be stated for the rest.
-        unsaid = {*varying(cases, self._row_options), "threads", "oops"} - {"barrier", "marking"}
+        unsaid = {*varying(cases, self._row_options), *REPLAY_SETTINGS} - {"barrier", "marking"}
         stated |= {option: value for option, value in usual.items() if option in unsaid}
         by_barrier = grouped(cases, lambda case: case.axes["barrier"]).values()
         rows = [row for own in by_barrier for row in self._rows(own)]
