@@ -113,6 +113,16 @@ def test_a_cell_says_if_its_reference_was_replayed_otherwise(report):
     ]
 
 
+def test_a_row_of_the_csv_has_one_set_of_conditions_and_gives_it(report, tmp_path):
+    replay = dict(workload="trace", trace="h2", working_set_bytes="", oops="narrow")
+    report("--unit=ns", rows=[measured("card", 1, trace=""), measured("card", 3, **replay)])
+    rows = read_csv(tmp_path / "costs.csv")
+    assert [(each["conditions"], each["h2 (ns)"], each["field (ns)"]) for each in rows] == [
+        ("1 thread, oops narrow", "3", ""),
+        ("1 thread, working set 16K", "", "1"),
+    ]
+
+
 def test_a_mix_is_chosen_by_its_name_despite_its_commas(report):
     mixes = ["null=1", "null=1,young=2", "null=1,young=25"]
     rows = [measured("card", 1 + n, workload="mix", mix=mix) for n, mix in enumerate(mixes)]

@@ -23,18 +23,20 @@ def cell_columns(name: str, cell: Cell) -> dict[str, str]:
 
 
 def costs_csv(tables: Sequence[Table]) -> str:
-    """A barrier's cells in all of one machine's tables share a row."""
-    header = dict.fromkeys(["costs_version", "machine", "barrier", "reference"])
-    rows: dict[tuple[str, str], dict[str, str]] = {}
+    """Each table has rows of its own, since a label leaves its table's conditions unsaid."""
+    start_columns = "costs_version", "machine", "barrier", "reference", "conditions"
+    header = dict.fromkeys(start_columns)
+    rows = []
     for table in tables:
         for row in table.rows:
-            start = str(COSTS_VERSION), table.machine, row.label, table.reference
-            cells = rows.setdefault((table.machine, row.label), dict(zip(header, start)))
+            start = str(COSTS_VERSION), table.machine, row.label, table.reference, table.conditions
+            cells = dict(zip(start_columns, start))
             for column, cell in zip(table.columns, row.cells):
                 cells |= cell_columns(f"{column} ({table.unit})", cell)
             header |= dict.fromkeys(cells)
+            rows.append(cells)
     stream = io.StringIO(newline="")
-    write_rows(stream, list(header), ([row.get(c, "") for c in header] for row in rows.values()))
+    write_rows(stream, list(header), ([row.get(c, "") for c in header] for row in rows))
     return stream.getvalue()
 
 

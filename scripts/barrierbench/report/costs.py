@@ -40,6 +40,7 @@ class Table:
     machine: str
     unit: str
     reference: str
+    conditions: str
     caption: str
     columns: list[str]
     rows: list[Row]
@@ -146,7 +147,7 @@ def table_of(grid: Grid, kind: str, unit: str, reference: str) -> Table:
         + f" Left out: {counted(grid.left_out_columns, 'column')}, which --columns can choose."
         * bool(grid.left_out_columns)
     )
-    return Table(grid.machine, unit, reference, caption, grid.columns, rows)
+    return Table(grid.machine, unit, reference, grid.conditions, caption, grid.columns, rows)
 
 
 def cost_sections(
