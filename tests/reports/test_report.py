@@ -117,6 +117,20 @@ def test_the_effect_of_marking_counts_barriers_whose_options_apply_only_then(rep
     assert "on against marking off: dearer in 2 cases. The largest change is for satb on" in text
 
 
+def test_noisy_cases_with_one_cause_share_a_row_and_hide_no_failure(report):
+    rows = [row("z", None, status="failed", reason="crashed: Aborted")]
+    for n in range(13):
+        busy = f"the core was quiet in only {n}% of the slices; the host is busy"
+        below = f"the cost came out below zero (-{n}.00 +/- 0.50 cycles), so it is small"
+        rows += [row(f"a{n}", status="noisy", reason=busy)]
+        rows += [row(f"b{n}", status="noisy", reason=below)]
+    assert (
+        "| 13 | noisy | the core was quiet in too few of the slices; the host is busy |\n"
+        "| 13 | noisy | the cost came out below zero, so it is small |\n"
+        "| 1 | failed | crashed: Aborted |\n"
+    ) in markdown(report(rows))
+
+
 def test_a_report_has_each_section_that_the_data_allows(report):
     folder = report(everything())
     text = markdown(folder)

@@ -78,14 +78,17 @@ def plotted_cases(views: Views, words: str) -> list[Summary]:
     return cases
 
 
+def reason_kind(case: Summary) -> str:
+    """Without a noisy case's own figures, which would give each a row and crowd out a failure."""
+    if case.status != "noisy":
+        return case.reason
+    reason = re.sub(r"in only \d+%", "in too few", case.reason)
+    return re.sub(r" \([^)]* cycles\)", "", reason).partition(":")[0]
+
+
 def background(views: Views, binary: Binary, results: Results, title: str) -> dict[str, object]:
     """What lets the report stand alone."""
-    # After its colon, a noisy case's reason has figures of its own.
-    reasons = Counter(
-        (case.status, case.reason.partition(":")[0] if case.status == "noisy" else case.reason)
-        for case in views.cases
-        if case.status != "ok"
-    )
+    reasons = Counter((c.status, reason_kind(c)) for c in views.cases if c.status != "ok")
     glossary = glossary_of(views, binary, results)
     columns = case_columns(views)
     machines = {label: views.machine_text(system) for system, label in views.systems.items()}
