@@ -158,6 +158,11 @@ def test_a_report_has_each_section_that_the_data_allows(report):
     assert "Not measured. The results say: no hardware counters: no PMU" in markdown(folder)
 
 
+def test_a_logarithmic_axis_reaches_the_low_end_of_every_interval(report):
+    folder = report([row("a", 0.7, 2.2), row("b", 33, 3)])
+    assert {"-1", "0", "30"} <= set(plot_texts(folder / "plots/ranking-1.svg"))
+
+
 def test_any_case_can_be_plotted(barrierbench, tmp_path):
     rows = [each for index in range(9) for each in near("card", 1 + index, workload=f"w{index}")]
     path = write_csv(tmp_path / "in.csv", rows + near("zgc", 1, workload="w0"))

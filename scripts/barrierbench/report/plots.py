@@ -265,14 +265,15 @@ def is_wide_range(cases: Sequence[Summary]) -> bool:
 def use_log_scale(axes: Any, direction: str, cases: Sequence[Summary]) -> None:
     """Linear near zero, where an overhead may also be negative."""
     getattr(axes, f"set_{direction}scale")("symlog", linthresh=1, linscale=0.6)
-    lowest = min(0, *(overhead(case).mean for case in cases))
+    lowest = min(0, *(min(overhead(case).mean, overhead(case).low) for case in cases))
     highest = max(max(overhead(case).mean, overhead(case).high) for case in cases)
     getattr(axes, f"set_{direction}lim")(1.2 * lowest - 0.15, 1.3 * max(highest, 1))
     axis = getattr(axes, f"{direction}axis")
     ticks = [0, *(step * 10**power for power in range(6) for step in (1, 3))]
-    axis.set_ticks([tick for tick in ticks if tick <= 1.3 * highest])
+    ticks += [-(10**power) for power in range(6)]
+    axis.set_ticks(sorted(tick for tick in ticks if 1.2 * lowest <= tick <= 1.3 * highest))
     axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
-    axis.set_label_text(f"{OVERHEAD_AXIS}\n(logarithmic above 1)")
+    axis.set_label_text(f"{OVERHEAD_AXIS}\n(logarithmic beyond ±1)")
 
 
 def trend(
