@@ -105,6 +105,12 @@ def test_rank_names_a_replay_with_no_rival(barrierbench, tmp_path):
     assert "Not ranked: replays of card-cond" in text
 
 
+def test_a_replays_atomics_are_not_all_laid_to_the_barrier(barrierbench, tmp_path):
+    rows = [replay("card", "h2", 3, atomics_per_op=0.12)]
+    said(barrierbench.run("report", saved(tmp_path / "in.csv", rows), "--out", tmp_path))
+    assert "include its program's own" in (tmp_path / "plots/atomics-1.svg").read_text()
+
+
 def test_two_recordings_of_one_name_pair_but_are_not_pooled(barrierbench, tmp_path):
     old = saved(tmp_path / "old.csv", [replay("g1", "h2", 5), replay("g1", "javac", 5)])
     new = saved(tmp_path / "new.csv", [replay("g1", "h2", 6, rate=60)])

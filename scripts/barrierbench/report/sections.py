@@ -188,6 +188,8 @@ def make_sections(
     def counting(columns: Mapping[str, str], unit: str) -> list[PendingPlot]:
         return count_plots(views, rankings, columns, unit)
 
+    has_replays = any("trace" in case.axes for case in views.cases)
+    own_atomics = "\n(a replay's atomics include its program's own)" * has_replays
     hollow = "Hollow points are noisy."
     sections = [
         PendingSection("chosen", "Chosen plots", "Those of --plot.", asked_for, len(asked_for)),
@@ -242,8 +244,8 @@ def make_sections(
         PendingSection(
             "atomics",
             "Atomics, fences and slow paths",
-            "Counted in software, in an untimed replay. Barriers with none of them are left out.",
-            counting(SOFTWARE_COUNTS, "per operation"),
+            "Counted in software, in an untimed pass. Barriers with none of them are left out.",
+            counting(SOFTWARE_COUNTS, f"per operation{own_atomics}"),
             4,
         ),
         PendingSection(

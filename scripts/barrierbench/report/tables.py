@@ -39,7 +39,7 @@ TABLE_FIGURES = {
     ),
     "barrier_only_ns": ("barrier alone ns", "the overhead if objects lie alike on both sides"),
     "layout_ns": ("allocator and layout ns", "the rest of the overhead, from where objects lie"),
-    "atomics_per_op": ("atomics", "atomic read-modify-write instructions"),
+    "atomics_per_op": ("atomics", "atomic read-modify-writes, with a recorded program's own"),
     "fences_per_op": ("fences", "full memory fences"),
     "slow_path_per_op": ("slow paths", "calls out of line to the barrier's runtime"),
     "l1d_misses_per_op": ("L1 misses", "the whole loop's misses in the first data cache"),
