@@ -184,6 +184,15 @@ def test_a_reader_plots_any_case_and_takes_the_plot_away(page):
     assert page.find_element(By.ID, "own-plot").text == "None of these cases has a figure."
 
 
+@pytest.mark.parametrize("page", [(360, "dark")], indirect=True)
+def test_a_phone_shows_a_cases_figure_without_scrolling(page):
+    type_filter(page, "javac")
+    figure = page.find_element(By.XPATH, "//*[@id='table']//td[text()='2.500']")
+    assert figure.location["x"] + figure.size["width"] <= 360
+    headings = page.find_elements(By.CSS_SELECTOR, "#table th")
+    assert [each.get_property("textContent") for each in headings[4:6]] == ["workload", "trace"]
+
+
 def test_the_table_filters_and_sorts(page):
     assert len(column(page, "barrier")) == 200
     page.find_element(By.ID, "more").click()

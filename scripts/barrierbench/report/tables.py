@@ -4,7 +4,7 @@ import json
 import math
 from pathlib import Path
 
-from barrierbench.binary import SCHEMA_VERSION
+from barrierbench.binary import SCHEMA_VERSION, SOURCE_OPTIONS
 from barrierbench.files import write_csv
 from barrierbench.report.views import Views
 from barrierbench.results.labels import option_text, value_text
@@ -141,16 +141,20 @@ def case_columns(views: Views) -> list[Column]:
     cases = views.cases
     # What a narrow screen shows without scrolling comes first.
     add_option("barrier")
-    if views.variants:
-        add_labels("variant of", [production_of(views, case) for case in cases])
-    add_option("workload")
     add_numbers("overhead ns", [case.overhead.mean if case.overhead else None for case in cases])
     add_numbers("± ns", [case.overhead.half_width if case.overhead else None for case in cases])
     add_labels("status", [case.status for case in cases])
+    add_option("workload")
+    for option in SOURCE_OPTIONS:
+        if option in views.options:
+            add_option(option)
+    if views.variants:
+        add_labels("variant of", [production_of(views, case) for case in cases])
     if len(views.systems) > 1:
         add_labels("machine", [views.systems[case.system] for case in cases])
+    others = {"marking", *views.told_apart} - {"barrier", "workload", *SOURCE_OPTIONS}
     for option in views.options:
-        if option not in ("barrier", "workload") and option in {"marking", *views.told_apart}:
+        if option in others:
             add_option(option)
     add_numbers("overhead cycles", [case.means.get("overhead_cycles") for case in cases])
     for column, (heading, _) in TABLE_FIGURES.items():
