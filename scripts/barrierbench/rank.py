@@ -161,9 +161,10 @@ def without_rivals(views: Views, contests: Sequence[Contest]) -> Iterator[str]:
     lone = [c for c in views.cases if kind(c) not in entered and c.axes["barrier"] != BASELINE]
     for are_replays, cases in grouped(lone, lambda case: "trace" in case.axes).items():
         names = sorted({str(views.marked_axes(case)["barrier"]) for case in cases})
+        shared = "marking, trace, threads and oops" if are_replays else "marking and setting"
         yield (
             f"Not ranked: {'replays of ' * are_replays}{', '.join(names)}, with no rival that has "
-            f"the same promise and {'trace, threads and oops' if are_replays else 'setting'}."
+            f"the same promise, {shared}."
         )
     if lone:
         yield "'barrierbench report' shows them all, and --across-promises ranks different jobs."

@@ -105,6 +105,12 @@ def test_rank_names_a_replay_with_no_rival(barrierbench, tmp_path):
     assert "Not ranked: replays of card-cond" in text
 
 
+def test_rank_gives_marking_as_a_cause_of_having_no_rival(barrierbench, tmp_path):
+    rows = [replay("zgc-full", "h2", 3), replay("shenandoah-gen", "h2", 9, marking="off")]
+    text = said(barrierbench.run("rank", saved(tmp_path / "in.csv", rows)))
+    assert "zgc-full, with no rival that has the same promise, marking, trace," in text
+
+
 def test_a_replays_atomics_are_not_all_laid_to_the_barrier(barrierbench, tmp_path):
     rows = [replay("card", "h2", 3, atomics_per_op=0.12)]
     said(barrierbench.run("report", saved(tmp_path / "in.csv", rows), "--out", tmp_path))
