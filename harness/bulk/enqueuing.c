@@ -73,12 +73,7 @@ static const char *build_side(struct enqueuing *enqueuing, enum bb_side side,
     struct bb_world *world = &enqueuing->worlds[side];
     kernel->run(world->runtime->threads[0], &world->scripts[0].stream, SLICE_STORES);
     kernel = side == BB_BARRIER ? kernel : &bare_kernel;
-    struct bb_moved_kernel *moved = &enqueuing->moved[side];
-    if (bb_move_kernel(moved, kernel, 0, plan->seed)) {
-        for (size_t index = 0; index < BB_KERNEL_COPIES; index++) {
-            moved->copies[index] = *kernel;
-        }
-    }
+    bb_move_kernel(&enqueuing->moved[side], kernel, 0, plan->seed);
     return NULL;
 }
 

@@ -2,6 +2,7 @@
 
 #include "harness/machine/memory_facts.h"
 #include "harness/machine/placement.h"
+#include "harness/measure/collector_thread.h"
 #include "harness/measure/layout_mirror.h"
 #include "harness/measure/moved_kernel.h"
 #include "harness/plug_ins/registry.h"
@@ -9,9 +10,8 @@
 #include "harness/replay/world.h"
 #include "runtime/gc/tracer.h"
 #include "support/branch_padding.h"
-#include "support/clock.h"
+#include "support/memory.h"
 #include "support/tally.h"
-#include "support/thread.h"
 
 #include <math.h>
 
@@ -28,16 +28,6 @@ enum {
     TIMES_THAT_OUTGROW_A_CACHE = 4,
 };
 
-struct concurrent_collector {
-    pthread_t thread;
-    bool started;
-    /* It may work only during the barrier's turns. Otherwise it would use the baseline's turns to
-     * catch up, and the mutators would never see it fall behind. */
-    _Alignas(BB_SEPARATE_BYTES) bool may_work;
-    bool must_stop;
-    _Alignas(BB_SEPARATE_BYTES) int64_t busy_ns;
-};
-
 /* The subject's state: a world (heap, threads and operands) for each side, and their kernels. */
 struct pairing {
     const struct bb_case *item;
@@ -52,7 +42,7 @@ struct pairing {
     struct bb_layout_mirror mirror;
     struct bb_page_separator separator;
     struct bb_placement placement;
-    struct concurrent_collector collector;
+    struct bb_collector_thread collector;
     /* While the counting build runs. */
     bool counting;
     uint64_t freed_before_counting;
@@ -60,46 +50,9 @@ struct pairing {
     double peak_unreclaimed_bytes;
 };
 
-static void *collect_concurrently(void *state) {
-    struct pairing *pairing = state;
-    struct concurrent_collector *collector = &pairing->collector;
-    int64_t idle_step_ns = INT64_MAX;
-    int64_t before_ns = bb_thread_cpu_ns();
-    while (!__atomic_load_n(&collector->must_stop, __ATOMIC_RELAXED)) {
-        bool worked = __atomic_load_n(&collector->may_work, __ATOMIC_RELAXED) &&
-                      bb_runtime_work(pairing->worlds[BB_BARRIER].runtime);
-        int64_t after_ns = bb_thread_cpu_ns();
-        int64_t step_ns = after_ns - before_ns;
-        before_ns = after_ns;
-        /* The shortest step ever seen did nothing but read the clock, so that much is taken off
-         * each. */
-        idle_step_ns = step_ns < idle_step_ns ? step_ns : idle_step_ns;
-        if (worked) {
-            __atomic_fetch_add(&collector->busy_ns, step_ns - idle_step_ns, __ATOMIC_RELAXED);
-        }
-    }
-    return NULL;
-}
-
-static const char *start_collector(struct pairing *pairing, int cpu) {
-    cpu_set_t only;
-    CPU_ZERO(&only);
-    CPU_SET(cpu, &only);
-    pthread_attr_t attributes;
-    pthread_attr_init(&attributes);
-    pthread_attr_setaffinity_np(&attributes, sizeof only, &only);
-    pairing->collector.started =
-        pthread_create(&pairing->collector.thread, &attributes, collect_concurrently, pairing) == 0;
-    pthread_attr_destroy(&attributes);
-    return pairing->collector.started ? NULL : "the collector's thread could not be started";
-}
-
 static void close_pairing(void *state) {
     struct pairing *pairing = state;
-    if (pairing->collector.started) {
-        __atomic_store_n(&pairing->collector.must_stop, true, __ATOMIC_RELAXED);
-        pthread_join(pairing->collector.thread, NULL);
-    }
+    bb_collector_thread_stop(&pairing->collector);
     for (enum bb_side side = 0; side < BB_SIDES; side++) {
         bb_world_destroy(&pairing->worlds[side]);
         bb_moved_kernel_release(&pairing->moved[side]);
@@ -154,16 +107,12 @@ static const char *copy_kernels(struct pairing *pairing, struct bb_draw draw) {
     size_t offset_bytes = (size_t)pairing->item->values[BB_AXIS_CODE_OFFSET];
     struct bb_random random = {draw.seed};
     for (enum bb_side side = 0; side < BB_SIDES; side++) {
-        struct bb_moved_kernel *moved = &pairing->moved[side];
-        const char *error =
-            bb_move_kernel(moved, pairing->kernels[side], offset_bytes, bb_random_next(&random));
+        const char *error = bb_move_kernel(&pairing->moved[side], pairing->kernels[side],
+                                           offset_bytes, bb_random_next(&random));
         if (error && offset_bytes > 0) {
             return error;
         }
-        for (size_t index = 0; error && index < BB_KERNEL_COPIES; index++) {
-            moved->copies[index] = *pairing->kernels[side];
-            pairing->stays_in_place = true;
-        }
+        pairing->stays_in_place |= error != NULL;
     }
     return NULL;
 }
@@ -199,14 +148,6 @@ static void set_site_stride(struct pairing *pairing, enum bb_side side) {
     }
 }
 
-static void let_collector_work(struct pairing *pairing, bool may_work) {
-    __atomic_store_n(&pairing->collector.may_work, may_work, __ATOMIC_RELAXED);
-}
-
-static int64_t busy_ns(const struct pairing *pairing) {
-    return __atomic_load_n(&pairing->collector.busy_ns, __ATOMIC_RELAXED);
-}
-
 /* None of this is the program's, so it is neither tallied nor charged to the collector. */
 static void begin_segment(struct pairing *pairing, enum bb_side side) {
     struct bb_world *world = &pairing->worlds[side];
@@ -217,10 +158,10 @@ static void begin_segment(struct pairing *pairing, enum bb_side side) {
     }
     runtime->collector_tally.enabled = false;
     bb_replay_next_segment(world, pairing->kernels[side]);
-    pairing->uncharged_ns -= busy_ns(pairing);
-    let_collector_work(pairing, side == BB_BARRIER && !is_tallied);
+    pairing->uncharged_ns -= bb_collector_thread_busy_ns(&pairing->collector);
+    bb_collector_thread_allow(&pairing->collector, side == BB_BARRIER && !is_tallied);
     bb_replay_warm(world, pairing->kernels[side]);
-    pairing->uncharged_ns += busy_ns(pairing);
+    pairing->uncharged_ns += bb_collector_thread_busy_ns(&pairing->collector);
     if (is_tallied && runtime->barrier->counting) {
         bb_runtime_collect_young(runtime);
     }
@@ -257,7 +198,7 @@ static const char *prepare_replay_loop(struct pairing *pairing, struct bb_draw d
     for (enum bb_side side = 0; replay && side < BB_SIDES; side++) {
         begin_segment(pairing, side);
     }
-    let_collector_work(pairing, false);
+    bb_collector_thread_allow(&pairing->collector, false);
     return NULL;
 }
 
@@ -335,7 +276,8 @@ static void *open_pairing(const void *spec, const struct bb_topology *topology, 
                                                      : copy_kernels(pairing, draw);
     }
     if (!error && bb_case_settings(item).concurrent) {
-        error = start_collector(pairing, topology->cpus[item->values[BB_AXIS_THREADS]].id);
+        error = bb_collector_thread_start(&pairing->collector, pairing->worlds[BB_BARRIER].runtime,
+                                          topology->cpus[item->values[BB_AXIS_THREADS]].id);
     }
     if (error) {
         *obstacle = bb_format("%s", error);
@@ -371,12 +313,12 @@ static void begin_turn(void *state, enum bb_side side) {
             : &pairing->moved[side].copies[pairing->turns[side]++ % BB_KERNEL_COPIES];
     /* The counting build has no copies, and sets the stride to zero. */
     set_site_stride(pairing, side);
-    let_collector_work(pairing, side == BB_BARRIER);
+    bb_collector_thread_allow(&pairing->collector, side == BB_BARRIER);
 }
 
 static void hold_collector(void *state) {
     struct pairing *pairing = state;
-    let_collector_work(pairing, false);
+    bb_collector_thread_allow(&pairing->collector, false);
     bb_runtime_await_step(pairing->worlds[BB_BARRIER].runtime);
 }
 
@@ -406,12 +348,12 @@ static void tidy(void *state, enum bb_side side) {
     if (pairing->worlds[side].replay) {
         begin_segment(pairing, side);
     }
-    let_collector_work(pairing, side == BB_BARRIER);
+    bb_collector_thread_allow(&pairing->collector, side == BB_BARRIER);
 }
 
 static int64_t background_ns(void *state) {
     const struct pairing *pairing = state;
-    return busy_ns(pairing) - pairing->uncharged_ns;
+    return bb_collector_thread_busy_ns(&pairing->collector) - pairing->uncharged_ns;
 }
 
 /* Ends one stretch of counting and begins another. Work that a collector had put off is finished

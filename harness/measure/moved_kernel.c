@@ -187,8 +187,12 @@ const char *bb_move_kernel(struct bb_moved_kernel *moved, const struct bb_kernel
                            size_t offset_bytes, uint64_t random_bits) {
     size_t first_bytes =
         random_bits % SPREAD_BYTES / ALIGNMENT_BYTES * ALIGNMENT_BYTES + offset_bytes;
-    return move(moved, kernel,
-                (struct bb_arrangement){BB_KERNEL_COPIES, 0, first_bytes, STRIDE_BYTES});
+    const char *error = move(
+        moved, kernel, (struct bb_arrangement){BB_KERNEL_COPIES, 0, first_bytes, STRIDE_BYTES});
+    for (size_t index = 0; error && index < BB_KERNEL_COPIES; index++) {
+        moved->copies[index] = *kernel;
+    }
+    return error;
 }
 
 const char *bb_copy_kernel_for_sites(struct bb_moved_kernel *moved, const struct bb_kernel *kernel,

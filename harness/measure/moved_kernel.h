@@ -29,8 +29,8 @@ struct bb_moved_kernel {
 };
 
 /* Copies the code as it is now, patched shifts included. `random_bits` chooses the places, which
- * keep the kernel's alignment but for `offset_bytes`. Returns null, or why it could not. Release it
- * in either case. */
+ * keep the kernel's alignment but for `offset_bytes`. Returns null, or why it could not, and then
+ * each of `copies` is the kernel where it lies. Release it in either case. */
 const char *bb_move_kernel(struct bb_moved_kernel *moved, const struct bb_kernel *kernel,
                            size_t offset_bytes, uint64_t random_bits);
 

@@ -49,7 +49,7 @@ static size_t print_row(FILE *stream, struct bb_jobs jobs, const char *label, co
             job++;
         }
         bool is_found = job < jobs.items + jobs.count;
-        fprintf(stream, "%*s", CELL_COLUMNS, is_found ? cell_of(job).chars : "");
+        fprintf(stream, " %*s", CELL_COLUMNS - 1, is_found ? cell_of(job).chars : "");
         filled += is_found;
     }
     fputc('\n', stream);

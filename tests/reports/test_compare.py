@@ -136,6 +136,21 @@ def test_the_collectors_time_counts_when_asked_for(compare):
     assert compare(old, new, "--with-collector").verdicts == {"card": "slower"}
 
 
+@pytest.mark.parametrize("runs", [1, 3])
+def test_the_collectors_time_brings_its_own_interval(compare, runs):
+    old, new = (
+        near(
+            "card",
+            1,
+            collector_ns_per_op=cost,
+            with_collector_ns_low=cost - 49,
+            with_collector_ns_high=cost + 51,
+        )[:runs]
+        for cost in (100, 110)
+    )
+    assert compare(old, new, "--with-collector").verdicts == {"card": "same"}
+
+
 def test_machines_pair_by_name(compare):
     old = near("card", 1, host="a") + near("card", 5, host="b")
     new = near("card", 5, host="b") + near("card", 2, host="a")

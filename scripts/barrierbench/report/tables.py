@@ -8,7 +8,13 @@ from barrierbench.binary import SCHEMA_VERSION, SOURCE_OPTIONS
 from barrierbench.files import write_csv
 from barrierbench.report.views import Views
 from barrierbench.results.labels import option_text, value_text
-from barrierbench.results.reader import EXPLAIN_REMARKS, STATUSES, Results, System
+from barrierbench.results.reader import (
+    COLLECTOR_INTERVAL,
+    EXPLAIN_REMARKS,
+    STATUSES,
+    Results,
+    System,
+)
 from barrierbench.results.summary import Summary, estimate_cells, value_order
 
 ESTIMATES = ("overhead_ns", "overhead_cycles", "total_ns")
@@ -73,7 +79,7 @@ def production_of(views: Views, case: Summary) -> str:
 def write_summary(path: Path, views: Views, results: Results) -> None:
     options = list(dict.fromkeys([*results.columns, *views.options]))
     intervals = [f"{name}{end}" for name in ESTIMATES for end in ("", "_low", "_high")]
-    written = {*intervals, "processes"}
+    written = {*intervals, *COLLECTOR_INTERVAL, "processes"}
     figures = list(dict.fromkeys([*FIRST_FIGURES, *sorted(results.figures - written)]))
     remarks = EXPLAIN_REMARKS if "sim_overhead_instructions" in results.figures else ()
 

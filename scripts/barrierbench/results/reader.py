@@ -47,11 +47,13 @@ REQUIRED_FIGURES = ("ns_per_op", "overhead_ns", "overhead_ns_low", "overhead_ns_
 REQUIRED_COLUMNS = ("host", "barrier", "workload", "threads", "status", *REQUIRED_FIGURES)
 # Without `name`, these are all that tell one case from another.
 CASE_COLUMNS = "impl working_set_bytes marking oops epoch_ops collector placement".split()
+COLLECTOR_INTERVAL = ("with_collector_ns_low", "with_collector_ns_high")
 # Besides these, every column that ends in _per_op is a figure.
 OTHER_FIGURES = (
     *"overhead_cycles overhead_cycles_low overhead_cycles_high".split(),
     *"stores_per_us slowdown_percent slowdown_percent_low slowdown_percent_high".split(),
     *"processes barrier_only_ns layout_ns".split(),
+    *COLLECTOR_INTERVAL,
     *"page_faults peak_unreclaimed_bytes longest_pause_ns".split(),
     *"inline_bytes out_of_line_bytes model_overhead_cycles sim_overhead_instructions".split(),
     *"sim_overhead_l1d_misses sim_overhead_llc_misses sim_overhead_branch_misses".split(),

@@ -8,7 +8,15 @@ from functools import cache
 from typing import NamedTuple
 
 from barrierbench.files import number_cell
-from barrierbench.results.reader import EXPLAIN_REMARKS, Axes, Results, Sample, System, Value
+from barrierbench.results.reader import (
+    COLLECTOR_INTERVAL,
+    EXPLAIN_REMARKS,
+    Axes,
+    Results,
+    Sample,
+    System,
+    Value,
+)
 
 ERROR_RATE = 0.05
 Figures = dict[str, float]
@@ -100,20 +108,28 @@ def averaged(rows: Sequence[Figures]) -> Figures:
     return {column: mean([row[column] for row in rows if column in row]) for column in columns}
 
 
-def estimate(processes: Sequence[Figures], column: str, addend: str = "") -> Estimate | None:
+def own_half_widths(rows: Sequence[Figures], low: str, high: str) -> list[float]:
+    return [(row[high] - row[low]) / 2 for row in rows if low in row and high in row]
+
+
+def estimate(
+    processes: Sequence[Figures], column: str, with_collector: bool = False
+) -> Estimate | None:
     """Student's interval, but never narrower than the processes' own intervals allow: two or three
     of them may agree by luck."""
     rows = [row for row in processes if column in row]
     if not rows:
         return None
-    values = [row[column] + row.get(addend, 0) for row in rows]
+    values = [row[column] + with_collector * row.get("collector_ns_per_op", 0) for row in rows]
     count, centre = len(values), mean(values)
-    low, high = f"{column}_low", f"{column}_high"
-    own = [((row[high] - row[low]) / 2) ** 2 for row in rows if low in row and high in row]
+    own = own_half_widths(rows, f"{column}_low", f"{column}_high")
+    if with_collector:
+        # Release 0.1.0 gave the collector's time no interval.
+        own = own_half_widths(rows, *COLLECTOR_INTERVAL) or own
     if count == 1:
-        return Estimate(centre, math.sqrt(own[0]) if own else math.nan, math.nan)
+        return Estimate(centre, own[0] if own else math.nan, math.nan)
     deviation = math.sqrt(math.fsum((value - centre) ** 2 for value in values) / (count - 1))
-    least = math.sqrt(mean(own)) if own else 0
+    least = math.sqrt(mean([width**2 for width in own])) if own else 0
     half_width = max(t_factor(count - 1) * deviation, least) / math.sqrt(count)
     return Estimate(centre, half_width, deviation)
 
@@ -164,7 +180,7 @@ def summarise_case(system: System, axes: Axes, samples: Sequence[Sample]) -> Sum
         means=averaged(processes) | slowdown_interval(processes),
         overhead=estimate(processes, "overhead_ns"),
         overhead_cycles=estimate(processes, "overhead_cycles"),
-        total=estimate(processes, "overhead_ns", "collector_ns_per_op"),
+        total=estimate(processes, "overhead_ns", with_collector=True),
         cycles_source=" and ".join(sorted({sample.cycles_source for sample in used} - {""})),
         explain_remarks={
             column: " / ".join(sorted(set(cells) - {""}))
