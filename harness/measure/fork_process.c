@@ -117,6 +117,7 @@ int bb_serve_fork(void) {
     /* It was started as /proc/self/exe, so `top` would otherwise call it "exe". */
     prctl(PR_SET_NAME, "barrierbench");
     bb_pulse_adopt(bb_pulse_file_map(request.pulse_file));
+    bb_count_stops();
     char *lines = NULL;
     size_t lines_bytes = 0;
     fork->sample = &reply.sample;

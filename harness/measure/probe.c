@@ -4,6 +4,7 @@
 #include <barrierbench/arch.h>
 
 #include <math.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <sys/resource.h>
 
@@ -109,13 +110,29 @@ struct bb_prober bb_prober_calibrate(void) {
     return prober;
 }
 
-/* A thread that slept on a lock did so because of its barrier, and that cost stays in. Time that is
- * missing with no switch at all went to the hypervisor or, on some kernels, to interrupts. A long
- * slice always has a few of those. */
+static long stop_count;
+
+static void note_continuation(int number) {
+    (void)number;
+    __atomic_fetch_add(&stop_count, 1, __ATOMIC_RELAXED);
+}
+
+void bb_count_stops(void) {
+    sigaction(SIGCONT, &(struct sigaction){.sa_handler = note_continuation, .sa_flags = SA_RESTART},
+              NULL);
+}
+
+long bb_stop_count(void) {
+    return __atomic_load_n(&stop_count, __ATOMIC_RELAXED);
+}
+
+/* A thread that slept on a lock did so because of its barrier, and that cost stays in; but Linux
+ * counts a stop as a sleep too. Time that is missing with no switch at all went to the hypervisor
+ * or, on some kernels, to interrupts. A long slice always has a few of those. */
 bool bb_was_descheduled(const struct bb_probe_state *before, const struct bb_probe_state *after) {
     double gap_ns = (double)llabs(after->off_cpu_ns - before->off_cpu_ns);
     if (gap_ns <= SHORTEST_GAP_NS || after->sleeps != before->sleeps) {
-        return false;
+        return after->stops != before->stops;
     }
     return after->preemptions != before->preemptions ||
            gap_ns > interrupts_share * (double)(after->now_ns - before->now_ns);
@@ -135,7 +152,8 @@ static void read_clocks(struct bb_probe_state *state) {
 struct bb_probe_state bb_probe_state_now(void) {
     struct rusage usage;
     getrusage(RUSAGE_THREAD, &usage);
-    struct bb_probe_state state = {.sleeps = usage.ru_nvcsw, .preemptions = usage.ru_nivcsw};
+    struct bb_probe_state state = {
+        .sleeps = usage.ru_nvcsw, .preemptions = usage.ru_nivcsw, .stops = bb_stop_count()};
     read_clocks(&state);
     return state;
 }

@@ -32,7 +32,13 @@ struct bb_probe_state {
     int64_t off_cpu_ns;
     long sleeps;
     long preemptions;
+    long stops;
 };
+
+/* From then on, bb_stop_count is how often this process has continued after a stop, such as Ctrl-Z.
+ */
+void bb_count_stops(void);
+long bb_stop_count(void);
 
 /* For the CPU that the calling thread is pinned to. */
 struct bb_prober bb_prober_calibrate(void);

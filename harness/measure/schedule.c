@@ -26,19 +26,34 @@ struct schedule {
     struct bb_jobs jobs;
     bb_progress *progress;
     struct bb_cores cores;
-    int64_t start_ns;
+    double elapsed_seconds; /* up to the last lap */
+    int64_t lap_start_ns;
+    long stops;
     size_t started;
     size_t finished;
     double partly_done;
 };
 
-static double elapsed_seconds(const struct schedule *schedule) {
-    return (double)(bb_now_ns() - schedule->start_ns) / 1e9;
+static double fork_seconds(const struct bb_session *session) {
+    return session->case_seconds / BB_PLANNED_OBSERVATIONS;
+}
+
+/* Returns the time since the last lap. How much of it a stop took is not known, so a lap with one
+ * counts for no more than a fork was meant to take. */
+static double take_lap(struct schedule *schedule) {
+    int64_t now_ns = bb_now_ns();
+    long stops = bb_stop_count();
+    double seconds = fmin((double)(now_ns - schedule->lap_start_ns) / 1e9,
+                          stops == schedule->stops ? INFINITY : fork_seconds(schedule->session));
+    schedule->elapsed_seconds += seconds;
+    schedule->lap_start_ns = now_ns;
+    schedule->stops = stops;
+    return seconds;
 }
 
 static bool is_out_of_time(const struct schedule *schedule) {
     double limit_seconds = schedule->session->limit_seconds;
-    return limit_seconds > 0 && elapsed_seconds(schedule) > limit_seconds;
+    return limit_seconds > 0 && schedule->elapsed_seconds > limit_seconds;
 }
 
 static bool wants_only_counts(const struct bb_session *session) {
@@ -62,7 +77,7 @@ static const struct bb_core *least_quiet_core(const struct schedule *schedule,
 static struct bb_result judge(const struct schedule *schedule, const struct bb_job *job) {
     const struct bb_session *session = schedule->session;
     double job_times = job->evidence->seconds / session->case_seconds;
-    double run_times = elapsed_seconds(schedule) / session->case_seconds;
+    double run_times = schedule->elapsed_seconds / session->case_seconds;
     struct bb_conditions now = {
         .case_times = job_times,
         .wants_only_counts = wants_only_counts(session),
@@ -86,14 +101,14 @@ static void run_one_fork(struct schedule *schedule, struct bb_job *job) {
                            .repetition = job->repetition,
                            .number = evidence->forks,
                            .seed = session->seed,
-                           .seconds = session->case_seconds / BB_PLANNED_OBSERVATIONS,
+                           .seconds = fork_seconds(session),
                            .halvings = evidence->halvings,
                            .cores = &schedule->cores,
                            .sample = bb_sample_create(),
                            .slices = job->whole ? NULL : session->slices};
-    int64_t start_ns = bb_now_ns();
+    take_lap(schedule);
     bool finished = bb_fork_and_wait(&fork, session->interrupted);
-    evidence->seconds += (double)(bb_now_ns() - start_ns) / 1e9;
+    evidence->seconds += take_lap(schedule);
     if (fork.status != BB_STATUS_PENDING) {
         job->result = bb_result_without_figures(fork.status, fork.reason);
     } else if (finished) {
@@ -205,7 +220,9 @@ static bool reopen_doubtful(struct schedule *schedule) {
 }
 
 void bb_schedule_run(const struct bb_session *session, struct bb_jobs jobs, bb_progress *progress) {
-    struct schedule schedule = {session, jobs, progress, .start_ns = bb_now_ns()};
+    bb_count_stops();
+    struct schedule schedule = {session, jobs, progress, .lap_start_ns = bb_now_ns(),
+                                .stops = bb_stop_count()};
     for (size_t index = 0; index < jobs.count; index++) {
         schedule.finished += jobs.items[index].result.status != BB_STATUS_PENDING;
     }

@@ -89,6 +89,10 @@ TEST(an_interrupt_in_a_long_slice_is_not_a_lost_cpu) {
     assert_false(lost_cpu((struct bb_probe_state){.now_ns = 5000, .off_cpu_ns = 2000}));
 }
 
+TEST(a_stop_is_a_lost_cpu_though_linux_counts_it_as_a_sleep) {
+    assert_true(lost_cpu((struct bb_probe_state){1000000, 200000, .sleeps = 1, .stops = 1}));
+}
+
 TEST(only_a_rival_that_takes_much_of_the_time_shares_the_cpu) {
     const struct bb_probe_state start = {0};
     assert_true(bb_shared_its_cpu(&start, &(struct bb_probe_state){1000, 500, .preemptions = 2}));
