@@ -73,18 +73,22 @@ static void check_file(const char *path) {
     close(file);
 }
 
-static void open_library(void *whole_path) {
-    dlopen(whole_path, RTLD_NOW | RTLD_LOCAL);
+/* Its destructors will run in this process too, where they could spoil the exit status. */
+static void open_and_close(void *whole_path) {
+    void *library = dlopen(whole_path, RTLD_NOW | RTLD_LOCAL);
+    if (library) {
+        dlclose(library);
+    }
 }
 
 void bb_vet_plug_in(const char *path) {
     check_file(path);
     char *whole_path = bb_checked(realpath(path, NULL));
     static const volatile sig_atomic_t never;
-    struct bb_text death = bb_watch((struct bb_watched){open_library, whole_path, true, &never});
+    struct bb_text death = bb_watch((struct bb_watched){open_and_close, whole_path, true, &never});
     free(whole_path);
     if (death.chars[0]) {
-        bb_refuse("--load: '%s': %s while it was being loaded", path, death.chars);
+        bb_refuse("--load: '%s': %s while it was being loaded or unloaded", path, death.chars);
     }
 }
 

@@ -30,6 +30,7 @@ SOURCE_OPTIONS = ("trace", "mix")
 OPTIONAL_OPTIONS = (*SOURCE_OPTIONS, "work", "store-rate")
 
 BASELINE = "none"
+MESSAGE_PREFIX = "barrierbench: "
 
 Row = dict[str, str]
 
@@ -72,8 +73,10 @@ def case_filter(cases: Iterable[tuple[str, object]]) -> str:
 
 
 def last_message(errors: bytes) -> str:
+    """The binary's own, if there is one. A plug-in may print after it, or before on its line."""
     lines = errors.decode(errors="replace").strip().splitlines()
-    return lines[-1].split("barrierbench: ", 1)[-1] if lines else ""
+    own = [line.partition(MESSAGE_PREFIX)[2] for line in lines if MESSAGE_PREFIX in line]
+    return (own or lines or [""])[-1]
 
 
 def file_digest(path: Path) -> str:

@@ -78,10 +78,26 @@ def test_ab_does_not_pass_its_words_off_as_ours(run):
     assert "chatter in store" in done.stderr and "barrierbench: chatter" not in done.stderr
 
 
-def test_a_sweep_goes_on_while_it_prints(run, tmp_path):
+def test_its_last_words_are_not_taken_for_the_cause_of_a_refusal(run):
+    done = run("ab card young-card --workload feild")
+    assert done.returncode == 2 and "did you mean 'field'" in done.stderr
+    assert "chatter" not in done.stderr
+
+
+@pytest.fixture
+def sweep_line(tmp_path):
     config = tmp_path / "my.toml"
     config.write_text('retries = 0\n[[matrix]]\nbarrier = "young-card"\nworkload = "field"\n')
-    done = run(f"sweep {config} --out {tmp_path}/out --time 1ms --repeats 1")
+    return f"sweep {config} --out {tmp_path}/out --time 1ms --repeats 1"
+
+
+def test_a_sweep_shows_what_it_printed_before_it_died(run, sweep_line):
+    done = run(sweep_line, "store", "exit")
+    assert done.returncode == 1 and "chatter in store" in done.stderr
+
+
+def test_a_sweep_goes_on_while_it_prints(run, sweep_line, tmp_path):
+    done = run(sweep_line)
     assert done.returncode == 0, done.stderr
     (row,) = read_csv(tmp_path / "out/results.csv")
     assert row["barrier"] == "young-card" and row["ns_per_op"]
@@ -107,5 +123,7 @@ def test_a_death_in_a_store_fails_that_row_alone(run, action, reason):
 def test_a_death_while_loading_or_on_a_trace_is_named(run, action, death):
     done = run(CASES, "constructor", action)
     assert done.returncode == 2 and death in done.stderr and "being loaded" in done.stderr
+    done = run(CASES, "destructor", action)
+    assert done.returncode == 2 and death in done.stderr and "unloaded" in done.stderr
     done = run("verify --trace h2", "store", action)
     assert done.returncode == 1 and done.stdout.startswith("FAILED") and death in done.stdout

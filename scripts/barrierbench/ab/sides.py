@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from barrierbench.binary import Binary, Row, case_filter, parse_rows
+from barrierbench.binary import MESSAGE_PREFIX, Binary, Row, case_filter, last_message, parse_rows
 from barrierbench.children import die_with_parent, noting_stops
 from barrierbench.errors import EXIT_USAGE, Failure, Refusal, did_you_mean
 
@@ -44,7 +44,7 @@ class Side:
         each line of standard error, which may be the binary's or a plug-in's."""
         chosen = case_filter([(planned["name"], planned["threads"])])
         command = self.binary.command(self.call([*arguments, chosen, "--csv=-"]))
-        started, message, has_compiled = time.monotonic(), "no message", False
+        started, own_errors = time.monotonic(), ""
         with tempfile.TemporaryFile() as output, noting_stops() as stops:
             with subprocess.Popen(
                 command,
@@ -56,20 +56,19 @@ class Side:
                 assert process.stderr
                 for line in process.stderr:
                     message = line.decode(errors="replace").strip()
-                    has_compiled |= COMPILING in message
+                    own_errors += f"{message}\n" * (MESSAGE_PREFIX in message)
                     warn(message)
             output.seek(0)
             rows = parse_rows(output.read().decode(errors="replace"))
-        seconds = 0 if has_compiled or stops else time.monotonic() - started
+        seconds = 0 if COMPILING in own_errors or stops else time.monotonic() - started
         if self._plug_in_stamp() != self._stamp:
             raise Failure(f"the plug-in of '{self.given}' changed while it was being measured")
         if process.returncode == EXIT_USAGE:
             raise Refusal(f"'{self.given}' cannot be measured with these options")
         if len(rows) == 1 and "status" in rows[0]:
             return rows[0], seconds
-        trouble = (
-            f"ended with status {process.returncode}: {message.removeprefix('barrierbench: ')}"
-        )
+        message = last_message(own_errors.encode()) or "no message"
+        trouble = f"ended with status {process.returncode}: {message}"
         if process.returncode < 0:
             trouble = f"crashed: {signal.strsignal(-process.returncode)}"
         return planned | {"status": "failed", "reason": trouble}, seconds

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from barrierbench.binary import Binary, Row, parse_rows
+from barrierbench.binary import Binary, Row, last_message, parse_rows
 from barrierbench.explain.tools import Malfunction
 
 # The list of patched shifts covers every kernel of the file.
@@ -38,7 +38,7 @@ def replay_command(
 
 
 def last_words(done: "subprocess.CompletedProcess[str]") -> str:
-    return done.stderr.strip().rpartition("barrierbench: ")[2][:200] or f"status {done.returncode}"
+    return last_message(done.stderr.encode())[:200] or f"status {done.returncode}"
 
 
 def read_kernel(row: Row) -> Kernel:

@@ -24,6 +24,8 @@ BATCH_PRODUCT = 2000
 START_LIMIT_SECONDS = 20
 GRACE_SECONDS = 3
 POLL_SECONDS = 0.25
+LAST_LINES = 5
+LAST_BYTES = 4096
 
 
 def covering_matrix(cases: Sequence[Case]) -> Matrix:
@@ -90,6 +92,7 @@ def batch_arguments(cases: Sequence[Case], settings: Settings, repeat: int) -> l
 class Outcome:
     rows: list[Row]
     trouble: str  # why rows may be missing
+    last_lines: list[str]  # of standard error, which is where a dying fork or a plug-in says why
 
 
 def run_batch(
@@ -127,4 +130,5 @@ def run_batch(
         trouble = f"crashed: {signal.strsignal(-process.returncode)}"
     else:
         trouble = f"ended with status {process.returncode}: {last_message(errors) or 'no message'}"
-    return Outcome(parse_rows(output.decode(errors="replace")), trouble)
+    lines = dict.fromkeys(errors[-LAST_BYTES:].decode(errors="replace").splitlines())
+    return Outcome(parse_rows(output.decode(errors="replace")), trouble, list(lines)[-LAST_LINES:])

@@ -144,6 +144,8 @@ class Runner:
             self._require_unchanged(build)
         if finished:
             self._record(finished, build, repeat)
+        if outcome.last_lines and any(row["status"] == "failed" for row in finished):
+            self._progress.say("\n    ".join(["that run last printed:", *outcome.last_lines]))
         for half in (missing[: len(missing) // 2], missing[len(missing) // 2 :]):
             if half and not self._stop.requested:
                 self._measure(half, repeat)
