@@ -53,7 +53,7 @@ def test_ab_runs_two_files_that_define_one_name(barrierbench, young, folder):
         (row,) = barrierbench.table("ab", first, copy, *brief)
         assert row["a_name"] == row["b_name"] == "young-card/c/field/working-set:16K"
         assert (row["verdict"], row["noisy_rounds"]) == ("inconclusive", "1")
-        assert "--time is too short" in row["reason"]
+        assert "--round-time is too short" in row["reason"]
     done = barrierbench.run("ab", young, f"{copy}:card", *brief)
     assert done.returncode == 2 and "defines young-card; name one" in done.stderr
 

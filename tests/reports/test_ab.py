@@ -22,6 +22,7 @@ pytestmark = pytest.mark.python_package
 
 ROOT = Path(__file__).parents[2]
 BUSY = dict(status="noisy", reason="the host is busy")
+BRIEF = dict(status="noisy", reason="--time is too short")
 SKIPPED = dict(status="skipped", reason="unsound")
 
 
@@ -170,6 +171,8 @@ def test_a_replay_gives_the_change_of_slowdown_and_says_what_differs(ab):
     assert "trace h2 4.00 12.0 +8.00" in said and "changes by +8.00 (+8.00 to +8.00) points" in said
     assert "its interval leaves out the method's error" in said
     assert "A has oops narrow where B has oops wide" in said
+    _, said, _ = ab("card rc-plain --trace h2 --time 1s", costs)
+    assert "inconclusive" in said and "slowdown" not in said
 
 
 @pytest.mark.parametrize(
@@ -178,6 +181,9 @@ def test_a_replay_gives_the_change_of_slowdown_and_says_what_differs(ab):
         ("--fail-above 5%", satb_against_card, 1, "slower by over 5%"),
         ("--fail-above 0.6ns", satb_against_card, 0, "B is slower in 1 case"),
         ("--time 3s", satb_against_card, 0, "Deciding would take about"),
+        ("--time 2s", satb_against_card, 0, "inconclusive it needs at least 3 s more"),
+        ("--time 0.1s", satb_against_card, 0, "the comparison ended before its turn"),
+        ("", lambda row: reading(1, **BRIEF), 0, "noisy: --round-time is too short"),
         ("--time 3s --fail-inconclusive", satb_against_card, 1, "2 of 2 cases undecided"),
         ("", lambda row: reading(1, **BUSY), 0, "rounds noisy: the host is busy"),
         ("--fail-above 5%", lambda row: reading(1, **BUSY), 2, "nothing to judge"),
@@ -215,6 +221,7 @@ def test_an_interruption_gives_what_there_is(ab):
         ("card satb --barrier g1", "--barrier is not an option of 'ab'"),
         ("card satb --workload feild", "did you mean 'field'"),
         ("card satb --margin 0.1", "is not like 0.1cycles"),
+        ("card satb --dry-run --csv out.csv", "not allowed with"),
         ("card satb --time 0", "is not a time"),
         ("card satb --option depth=2", "no barrier declares"),
     ],

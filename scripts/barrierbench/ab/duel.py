@@ -169,6 +169,9 @@ class Duel:
         change = self.change
         if self.verdict != INCONCLUSIVE or change is None or len(self.quiet) < 3:
             return None
-        wanted = max(abs(change.centre), self.margin_cycles - abs(change.centre))
-        count = sequence.count_for(wanted, self.differences, self.rules.error_rate)
+        return self.seconds_for(max(abs(change.centre), self.margin_cycles - abs(change.centre)))
+
+    def seconds_for(self, reach_cycles: float) -> float | None:
+        """Until each end of the interval is that near the median. It needs a quiet round."""
+        count = sequence.count_for(reach_cycles, self.differences, self.rules.error_rate)
         return count and (count - len(self.quiet)) * self.seconds / len(self.quiet)

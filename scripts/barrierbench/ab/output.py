@@ -52,12 +52,18 @@ def reason(duel: Duel) -> str:
         parts.append(f"about {duration_text(more_seconds)} more would decide it")
     elif len(duel.quiet) > 2:
         parts.append("no time would decide it at this margin")
+    elif duel.quiet and (least_seconds := duel.seconds_for(math.inf)):
+        parts.append(f"it needs at least {duration_text(least_seconds)} more, to have an interval")
     elif not duel.attempts:
-        parts.append("the time ran out before its turn")
+        parts.append("the comparison ended before its turn")
     else:
-        parts.append("too few quiet rounds to say how much longer it would take")
+        parts.append("no quiet round from which to say how much longer it would take")
     if (lost := duel.attempts - len(duel.quiet)) > len(duel.quiet):
-        parts.append(f"{lost} of {counted(duel.attempts, 'round')} noisy: {duel.noise}")
+        # The --time in a run's remedy is that of one round.
+        noise = duel.noise.replace("--time is", "--round-time is").replace(
+            "longer --time", "longer --round-time"
+        )
+        parts.append(f"{lost} of {counted(duel.attempts, 'round')} noisy: {noise}")
     return "; ".join(parts)
 
 
@@ -89,7 +95,7 @@ def table_lines(duels: Sequence[Duel]) -> Iterator[str]:
     widths = [max(map(len, column)) for column in zip(*rows)]
     for shown, (label, *cells, verdict) in zip([None, *duels], rows):
         yield "  ".join([label.ljust(widths[0]), *map(str.rjust, cells, widths[1:]), verdict])
-        if shown and shown.quiet and (points := changes(shown).get("slowdown_points")):
+        if shown and shown.has_interval and (points := changes(shown).get("slowdown_points")):
             yield f"    the predicted slowdown changes by {figure(points)} points"
         if shown and (text := reason(shown)):
             yield wrapped(text, "    ")
@@ -117,7 +123,8 @@ def answer(duels: Sequence[Duel]) -> str:
         in_all = duration_text(more_seconds + sum(duel.seconds for duel in duels))
         text += f" Deciding would take about {duration_text(more_seconds)} more: {in_all} in all."
     elif needs:
-        text += " Give a longer --time, on a quiet machine."
+        is_busy = any(duel.attempts > 2 * len(duel.quiet) for duel in duels)
+        text += f" Give a longer --time{', on a quiet machine' * is_busy}."
     return text
 
 
@@ -132,7 +139,7 @@ def print_verdicts(sides: Sequence[Side], duels: Sequence[Duel]) -> None:
         + " ~: from noisy rounds, and not judged."
         * any(duel.shown and not duel.quiet for duel in duels)
         + " A change of slowdown is a prediction, and its interval leaves out the method's error."
-        * any(duel.quiet and "slowdown_points" in changes(duel) for duel in duels)
+        * any(duel.has_interval and "slowdown_points" in changes(duel) for duel in duels)
         + f" Measured on {duels[0].planned[0]['cpu_model']}, in "
         f"{duration_text(sum(duel.seconds for duel in duels))}."
     )
