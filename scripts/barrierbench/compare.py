@@ -13,7 +13,7 @@ from pathlib import Path
 
 from barrierbench.binary import BASELINE, OPTIONAL_OPTIONS, SCHEMA_VERSION, Binary
 from barrierbench.errors import EXIT_FAILED, EXIT_OK, Refusal, did_you_mean, say
-from barrierbench.files import number_cell, save_rows
+from barrierbench.files import is_same_path, number_cell, require_writable, save_rows
 from barrierbench.results.labels import (
     NO_FIGURE,
     axes_text,
@@ -68,6 +68,16 @@ class Change:
         if self.verdict == SAME and not (self.percent and is_within(self.percent, margin_percent)):
             return INCONCLUSIVE
         return self.verdict
+
+    def is_regression(self, limit_percent: float) -> bool:
+        if self.verdict == "slower" and self.percent:
+            return self.percent.mean > limit_percent
+        return self.verdict == "now fails"
+
+    def could_hide_regression(self, limit_percent: float) -> bool:
+        """It passes the gate, though its interval reaches above the limit."""
+        passes = self.verdict in (SAME, "slower") and not self.is_regression(limit_percent)
+        return passes and self.percent is not None and self.percent.high > limit_percent
 
 
 def percentage(text: str) -> float:
@@ -311,8 +321,9 @@ def run(binary: Binary, arguments: argparse.Namespace) -> int:
     inputs = [
         path / RESULTS_NAME if path.is_dir() else path for path in (arguments.old, arguments.new)
     ]
-    if arguments.csv and Path(arguments.csv).resolve() in [path.resolve() for path in inputs]:
+    if arguments.csv and any(is_same_path(Path(arguments.csv), path) for path in inputs):
         raise Refusal(f"--csv: '{arguments.csv}' is one of the inputs")
+    require_writable(arguments.csv)
     pairs = paired(binary, arguments)
     tests = sum(old.status == new.status == "ok" for _, old, new in pairs)
     changes = [change_of(*pair, arguments.with_collector, max(tests, 1)) for pair in pairs]
@@ -332,30 +343,19 @@ def run(binary: Binary, arguments: argparse.Namespace) -> int:
         print_changes(changes, margin)
     if limit is None:
         return EXIT_OK
-    regressions = sum(
-        change.verdict == "now fails"
-        or (
-            change.verdict == "slower"
-            and change.percent is not None
-            and change.percent.mean > limit
-        )
-        for change in changes
-    )
+    regressions = sum(change.is_regression(limit) for change in changes)
     if not regressions and not tests:
         raise Refusal(
             "no case is ok on both sides, so --fail-above has nothing to judge; measure again, "
             "with a longer time"
         )
     unjudged = sum(change.verdict in ("noisy", "not measured") for change in changes)
-    unsure = sum(
-        change.verdict == SAME and change.percent is not None and change.percent.high > limit
-        for change in changes
-    )
+    unsure = sum(change.could_hide_regression(limit) for change in changes)
     print(
         f"{counted(regressions, 'regression') if regressions else 'No regression'} above {limit:g}%"
         + f" in the {counted(len(changes) - unjudged, 'case')} judged"
         + (f"; {unjudged:,} could not be" if unjudged else "")
-        + (f"; one could hide in {unsure:,} inconclusive" if unsure else ""),
+        + (f"; one could hide in {counted(unsure, 'case')}" if unsure else ""),
         file=sys.stderr if arguments.csv == "-" else sys.stdout,
     )
     return EXIT_FAILED if regressions else EXIT_OK

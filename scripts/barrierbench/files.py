@@ -41,6 +41,11 @@ def descriptor_behind(path: Path) -> int | None:
     return None
 
 
+def is_same_path(first: Path, second: Path) -> bool:
+    """Unlike Path.resolve, this does not raise for links that form a loop."""
+    return os.path.realpath(first) == os.path.realpath(second)
+
+
 def mode_of(path: Path) -> int | None:
     """None if there is no such file yet. Raises what writing to it would, without opening it:
     opening and closing a pipe would end its reader's input."""
@@ -135,6 +140,9 @@ def require_writable(name: str | Path | None, option: str = "--csv") -> None:
         return
     path = Path(name)
     try:
+        # A Path forgets the slash, and would name a file.
+        if str(name).endswith("/"):
+            raise OSError(errno.EISDIR, os.strerror(errno.EISDIR))
         if (descriptor := descriptor_behind(path)) is not None:
             os.write(descriptor, b"")
         elif (mode := mode_of(path)) is None or stat.S_ISREG(mode):

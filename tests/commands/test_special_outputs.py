@@ -23,6 +23,7 @@ def inputs(barrierbench, tmp_path_factory):
     for name in "ab":
         call = f"--barrier card --workload field --time 20ms --csv {name}.csv".split()
         assert barrierbench.run(*call, cwd=folder).returncode == 0
+    (folder / "loop").symlink_to("loop")
     return folder
 
 
@@ -78,6 +79,7 @@ def test_a_descriptor_is_written_where_it_stands(write):
     [
         (".", "Is a directory"),
         ("a.csv/under", "Not a directory"),
+        ("loop", "Too many levels of symbolic links"),
         ("/dev/full", "No space left"),
     ],
 )
@@ -85,3 +87,8 @@ def test_what_cannot_be_written_is_one_line_with_the_cause(write, path, cause):
     done = write(path)
     assert done.returncode in (1, 2) and "Traceback" not in done.stderr
     assert f"cannot write '{path}': {cause}" in done.stderr.splitlines()[-1]
+
+
+@pytest.mark.parametrize("path", [".", "new/"])
+def test_a_folder_is_refused_as_a_wrong_call_and_not_as_a_regression(write, inputs, path):
+    assert write(path).returncode == 2 and not (inputs / "new").exists()

@@ -87,8 +87,18 @@ def test_a_wide_interval_is_inconclusive_and_keeps_its_released_verdict(compare)
         "inconclusive",
     ]
     assert list(done.changes["wide"])[:5] == "schema_version case verdict old_ns new_ns".split()
-    assert "1 inconclusive, 1 same" in done.stdout and "could hide in 1 inconclusive" in done.stdout
+    assert "1 inconclusive, 1 same" in done.stdout and "could hide in 1 case" in done.stdout
     assert "2 cases: 2 inconclusive" in compare(old, old, "--margin=1%").stdout
+
+
+def test_a_slowing_that_straddles_the_gates_limit_could_hide_a_regression(compare):
+    old, new = near("card", 1.5), near("card", 2)
+    change = compare(old, new).changes["card"]
+    centre, high = (float(change[f"change_percent{end}"]) for end in ("", "_high"))
+    for limit, could_hide in (((centre + high) / 2, True), (high + 1, False)):
+        done = compare(old, new, f"--fail-above={limit}%")
+        assert (done.returncode, done.verdicts) == (0, {"card": "slower"})
+        assert ("could hide in 1 case" in done.stdout) == could_hide
 
 
 def test_two_barriers_pair_under_the_same_conditions(compare):

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from barrierbench.binary import BASELINE, Binary, Row, Variant, case_filter
 from barrierbench.errors import EXIT_OK, Refusal, say
-from barrierbench.files import number_cell, require_writable, save_rows
+from barrierbench.files import is_same_path, number_cell, require_writable, save_rows
 from barrierbench.results.labels import NO_FIGURE, VARIANTS_HEADING, number_text
 from barrierbench.tuning import checks, matches, programs, rivals
 from barrierbench.tuning.checks import Check
@@ -206,7 +206,7 @@ def run(binary: Binary, options: argparse.Namespace) -> int:
     parts = parse_words("--part", options.part, list(measurers))
     if options.other:
         Binary(options.other.absolute()).names("barrier")
-    if options.retry and options.csv and Path(options.csv).resolve() == options.retry.resolve():
+    if options.retry and options.csv and is_same_path(Path(options.csv), options.retry):
         raise Refusal("--csv would replace the file of --retry with only the retried cases")
     require_writable(options.csv)
     if "programs" in parts:
