@@ -33,8 +33,14 @@ static struct bb_text cell_of(const struct bb_job *job) {
                                    ? "no figure"
                                    : bb_status_name(job->result.status));
     }
-    return bb_format("%s%.1f (%.1f to %.1f)", job->result.status == BB_STATUS_NOISY ? "~" : "",
-                     slowdown.percent, slowdown.low_percent, slowdown.high_percent);
+    const char *mark = job->result.status == BB_STATUS_NOISY ? "~" : "";
+    struct bb_text cell = bb_format("%s%.1f (%.1f to %.1f)", mark, slowdown.percent,
+                                    slowdown.low_percent, slowdown.high_percent);
+    if (strlen(cell.chars) < CELL_COLUMNS) {
+        return cell;
+    }
+    return bb_format("%s%.1f (%.0f to %.0f)", mark, slowdown.percent, floor(slowdown.low_percent),
+                     ceil(slowdown.high_percent));
 }
 
 /* Returns how many cells it filled. */

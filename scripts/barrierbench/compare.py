@@ -22,12 +22,13 @@ from barrierbench.results.labels import (
     system_labels,
 )
 from barrierbench.results.pairing import pair_cases
-from barrierbench.results.reader import Axes, System, is_same_rate, read_results
+from barrierbench.results.reader import COLLECTOR_INTERVAL, Axes, System, is_same_rate, read_results
 from barrierbench.results.summary import (
     ERROR_RATE,
     Estimate,
     Summary,
     estimate_cells,
+    own_half_widths,
     summarise,
     t_factor,
 )
@@ -164,10 +165,14 @@ def change_of(label: str, old: Summary, new: Summary, with_collector: bool, test
     squares = sum((count - 1) * side.deviation**2 for side, count in sides if count > 1)
     spread = CORE_BOUND_SPREAD if is_core_bound(old) else OTHER_SPREAD
     assumed = ASSUMED_PROCESSES * (spread * time_ns) ** 2
+    own = [side.half_width for side, count in sides if count == 1]
+    if with_collector:
+        # A collector's time varies far more than the spread that is assumed.
+        own += own_half_widths([old.means, new.means], *COLLECTOR_INTERVAL)
     variance = max(
         (squares + assumed) / (freedom + ASSUMED_PROCESSES),
         squares / max(freedom, 1),
-        *((side.half_width / 2) ** 2 for side, count in sides if count == 1),
+        *((half_width / 2) ** 2 for half_width in own),
     )
     # Bonferroni's correction: each case gets its share of the error rate.
     factor = t_factor(freedom + ASSUMED_PROCESSES, ERROR_RATE / tests)

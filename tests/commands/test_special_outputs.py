@@ -92,3 +92,10 @@ def test_what_cannot_be_written_is_one_line_with_the_cause(write, path, cause):
 @pytest.mark.parametrize("path", [".", "new/"])
 def test_a_folder_is_refused_as_a_wrong_call_and_not_as_a_regression(write, inputs, path):
     assert write(path).returncode == 2 and not (inputs / "new").exists()
+
+
+@pytest.mark.parametrize("line", ["a.csv --out loop", "loop --out report"])
+def test_a_report_names_a_loop_of_links(barrierbench, inputs, line):
+    done = barrierbench.run("report", *line.split(), cwd=inputs)
+    assert done.returncode in (1, 2) and "Traceback" not in done.stderr
+    assert "loop" in done.stderr.splitlines()[-1]

@@ -31,6 +31,7 @@ def test_the_first_run_is_one_screen_of_what_its_csv_has(barrierbench, tmp_path)
             assert bool(mark) == (row["status"] == "noisy")
 
     programs = done.stdout.partition("Nanoseconds")[0]
+    assert not re.search(r"\d\)\S", programs.partition("Percent")[2]), "two cells touch"
     replays = [row for row in rows if row["trace"] and row["slowdown_percent_low"]]
     assert replays and all(f'{float(row["slowdown_percent"]):.1f} (' in programs for row in replays)
 

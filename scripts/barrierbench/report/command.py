@@ -9,7 +9,7 @@ from pathlib import Path
 
 from barrierbench.binary import Binary
 from barrierbench.errors import EXIT_OK, Refusal, say
-from barrierbench.files import make_folder, write_text
+from barrierbench.files import is_same_path, make_folder, write_text
 from barrierbench.report.choices import chosen, places
 from barrierbench.report.citation import citation_of, machines_of
 from barrierbench.report.cost_files import costs_csv, costs_latex
@@ -147,7 +147,7 @@ def earlier_plots(folder: Path) -> set[str]:
 def run(binary: Binary, arguments: argparse.Namespace) -> int:
     folder: Path = arguments.out
     for name in ("summary.csv", "costs.csv"):
-        if (folder / name).resolve() in [path.resolve() for path in arguments.inputs]:
+        if any(is_same_path(folder / name, path) for path in arguments.inputs):
             raise Refusal(f"the report would overwrite its input '{folder / name}'")
     binary = Binary(binary.path, [path.absolute() for path in arguments.load or []])
     results = read_results(arguments.inputs, binary.axes)
