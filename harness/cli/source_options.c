@@ -5,8 +5,10 @@
 #include "harness/cli/values.h"
 #include "support/memory.h"
 
+#include <ctype.h>
 #include <glob.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 enum {
@@ -135,20 +137,47 @@ void bb_parse_traces(char *text, struct bb_value_list *list) {
     }
 }
 
-void bb_parse_mix(char *text, struct bb_value_list *list) {
+/* Ends the item after its kind's name, and returns the text of its weight. */
+static char *split_off_weight(char *item) {
+    static const char example[] = "write it as in null=20,young=49.5,field=30.5";
+    char *weight = strchr(item, '=');
+    if (!weight && isdigit((unsigned char)item[0])) {
+        bb_refuse("--mix: '%.80s' has no kind before it, and a comma ends a weight; %s", item,
+                  example);
+    }
+    if (!weight) {
+        bb_refuse("--mix: '%.80s' has no weight; %s", item, example);
+    }
+    if (strchr(weight + 1, '=')) {
+        bb_refuse("--mix: '%.80s' needs commas between its kinds; %s", item, example);
+    }
+    *weight++ = '\0';
+    return weight + strspn(weight, " \t");
+}
+
+/* In thousandths. */
+static int64_t parse_weight(const char *text) {
     enum {
         MOST_WEIGHT = 1000000
     };
+    int64_t thousandths =
+        bb_parse_number("mix", text, BB_DECIMAL, 0, (int64_t)MOST_WEIGHT * BB_DECIMAL_ONE);
+    if (thousandths == 0 && strtod(text, NULL) > 0) {
+        bb_refuse("--mix: %.80s would count as zero, since a weight has three decimals; multiply "
+                  "every weight by 1000",
+                  text);
+    }
+    return thousandths;
+}
+
+void bb_parse_mix(char *text, struct bb_value_list *list) {
     struct bb_source source = {.path = NULL};
     bool is_given[BB_STORE_KINDS] = {false};
+    bool has_percentages = false;
     int64_t total = 0;
+    int64_t rounding = 0; /* each percentage may have been rounded to a whole one */
     for (char *item; (item = bb_next_item(&text));) {
-        char *weight = strchr(item, '=');
-        if (!weight) {
-            bb_refuse("--mix: '%.80s' has no weight; write it as in null=20,young=50,field=30",
-                      item);
-        }
-        *weight++ = '\0';
+        char *weight = split_off_weight(item);
         char *name = bb_next_item(&item);
         size_t kind = bb_parse_word("mix", name ? name : "", bb_store_kind_names);
         if (is_given[kind]) {
@@ -159,16 +188,22 @@ void bb_parse_mix(char *text, struct bb_value_list *list) {
         char *sign = strchr(weight, '%');
         if (sign && !sign[1]) {
             *sign = '\0';
+            has_percentages = true;
         }
-        int64_t thousandths = bb_parse_number("mix", weight + strspn(weight, " \t"), BB_DECIMAL, 0,
-                                              (int64_t)MOST_WEIGHT * BB_DECIMAL_ONE);
+        int64_t thousandths = parse_weight(weight);
         source.mix.weights[kind] = (uint32_t)thousandths;
         total += thousandths;
+        rounding += BB_DECIMAL_ONE / 2;
         bb_append(&source.name, "%s%s=%s", source.name.chars[0] ? "," : "",
                   bb_store_kind_names[kind], bb_decimal_text(thousandths).chars);
     }
     if (total == 0) {
         bb_refuse("--mix: every weight is zero");
+    }
+    if (has_percentages && llabs(total - (int64_t)100 * BB_DECIMAL_ONE) > rounding) {
+        bb_refuse("--mix: the percentages come to %s, not 100; give every kind's share, or leave "
+                  "out the %% signs to have them scaled",
+                  bb_decimal_text(total).chars);
     }
     add_source("mix", &source, list);
 }

@@ -156,7 +156,7 @@ size_t bb_parse_word(const char *option, const char *text, const char *const *wo
 
 char *bb_next_item(char **list) {
     for (char *item; (item = strsep(list, ","));) {
-        item += strspn(item, " \t");
+        item += strspn(item, " \t\r\n");
         char *end = item + strlen(item);
         while (end > item && isspace((unsigned char)end[-1])) {
             *--end = '\0';

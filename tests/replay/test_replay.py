@@ -97,6 +97,21 @@ def test_a_mix_has_its_shares_and_a_rate_gives_a_percentage(barrierbench):
     assert float(row["slowdown_percent"]) == pytest.approx(float(row["overhead_ns"]))
 
 
+@pytest.mark.parametrize(
+    "typed, mix",
+    [
+        (" NULL = 20 , Young = 50.0,", "null=20,young=50"),
+        ("null=20,\r\nyoung=50\r\n", "null=20,young=50"),
+        ("null=20 %,young=80 %", "null=20,young=80"),
+        ("null=33%,young=33%,field=33%", "null=33,young=33,field=33"),
+        ("null=0,young=.25", "null=0,young=0.25"),
+    ],
+)
+def test_a_mix_may_be_typed_in_other_ways(barrierbench, typed, mix):
+    (row,) = barrierbench.table("--barrier=none", "--dry-run", "--mix", typed)
+    assert row["mix"] == mix
+
+
 def test_the_young_workloads_take_their_exits(barrierbench):
     young, fresh = barrierbench.rows("--barrier g1 --marking on --workload young-to-young,initi*")
     assert exits(young)["same-region"] == exits(young)["old-logged"] == 1
@@ -113,6 +128,12 @@ def test_the_young_workloads_take_their_exits(barrierbench):
         ("--mix null=1,null=2", "given twice"),
         ("--mix null=0", "every weight is zero"),
         ("--mix null=-1", "not between"),
+        ("--mix null=20;young=50", "needs commas between its kinds"),
+        ("--mix null=20,5,young=50", "'5' has no kind before it, and a comma ends a weight"),
+        ("--mix null=20%,young=50%", "the percentages come to 70, not 100"),
+        ("--mix null=20%,young=0.8", "the percentages come to 20.8, not 100"),
+        ("--mix null=60%,young=50%", "the percentages come to 110, not 100"),
+        ("--mix null=0.0004,young=0.9996", "0.0004 would count as zero"),
         ("--work fast", "not a number"),
         ("--store-rate 0", "not between"),
         ("--trace nothing", "neither a file nor a shipped trace (h2, javac, lru-cache)"),
