@@ -7,6 +7,8 @@ from pathlib import Path
 import pytest
 from sweeps import journal_rows, keys, read_csv, write_csv
 
+from barrierbench.tuning.saved import unmet_in
+
 pytestmark = pytest.mark.python_package
 
 FIXTURES = Path(__file__).parent.parent / "fixtures/0.1.0"
@@ -53,6 +55,15 @@ def test_a_figure_with_no_interval_still_opens(barrierbench, tmp_path):
         assert "nan" not in done.stdout and "±?" not in done.stdout
     (case,) = (case for case in read_csv(tmp_path / "summary.csv") if case["status"] == "noisy")
     assert case["overhead_ns"] and not case["overhead_ns_low"]
+
+
+def test_a_run_still_has_every_column(barrierbench):
+    (row,) = barrierbench.rows("--barrier card --workload field")
+    assert set(row) >= set(read_csv(FIXTURES / "run.csv")[0])
+
+
+def test_its_tuning_can_be_retried():
+    assert unmet_in(FIXTURES / "tuning.csv") == {("satb field", "C, gcc 12.2.0")}
 
 
 @pytest.fixture

@@ -199,7 +199,7 @@ def test_every_part_runs(barrierbench, tmp_path):
         ("--trace-time soon", "soon"),
         ("--other nowhere", "cannot run"),
         ("--retry nowhere.csv", "cannot read"),
-        ("--retry /dev/null", "has no rows"),
+        ("--retry /dev/null", "has no header with the columns part, case, against and verdict"),
         ("--csv no/t.csv", "cannot write"),
     ],
 )

@@ -1,4 +1,4 @@
-"""The cells of a result CSV, as the binary wrote it or as a spreadsheet saved it again."""
+"""The cells of one of our CSVs, as a command wrote it or as a spreadsheet saved it again."""
 
 import contextlib
 import csv
@@ -8,10 +8,11 @@ import re
 import unicodedata
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import TextIO, TypeVar
+from typing import NamedTuple, TextIO, TypeVar
 
 from barrierbench.errors import Refusal
 from barrierbench.files import CONTROL_CHARACTER, unguarded
+from barrierbench.units import counted
 
 SEPARATORS = ",;\t|"
 LINES_ABOVE_HEADER_LIMIT = 30
@@ -31,6 +32,21 @@ GOOGLE_BENCHMARK_FORMS = {
 }
 
 Parsed = TypeVar("Parsed")
+
+
+class Format(NamedTuple):
+    """A header may lack one of the columns, so that its reader can name the one that is missing."""
+
+    columns: tuple[str, ...]
+    word_column: str  # no row has this column's own name in it, so that tells a repeated header
+    writers: str
+
+
+RESULTS = Format(
+    ("barrier", "workload", "status", "overhead_ns"),
+    "status",
+    "'barrierbench run --csv' or 'barrierbench sweep'",
+)
 
 
 def column_name(cell: str) -> str:
@@ -89,7 +105,7 @@ class Numbers:
         return number
 
 
-def find_header(stream: TextIO) -> tuple[int, str, list[str]]:
+def find_header(stream: TextIO, wanted: Format) -> tuple[int, str, list[str]]:
     """Its line number, its separator, and its columns."""
     above = ""
     for number in range(1, LINES_ABOVE_HEADER_LIMIT + 2):
@@ -104,7 +120,7 @@ def find_header(stream: TextIO) -> tuple[int, str, list[str]]:
                 raise Refusal("it is from 'barrierbench atomics', and has no barriers in it")
             if {"routine", "reference", "setting"} <= set(columns):
                 raise Refusal("it is from 'barrierbench bulk', and has no barriers in it")
-            if len({"barrier", "workload", "status", "overhead_ns"} & set(columns)) >= 3:
+            if len(set(wanted.columns) - set(columns)) <= 1:
                 return number, separator, columns
     for form, pattern in GOOGLE_BENCHMARK_FORMS.items():
         if pattern.search(above):
@@ -114,24 +130,33 @@ def find_header(stream: TextIO) -> tuple[int, str, list[str]]:
                 "Benchmark's own compare.py"
             )
     raise Refusal(
-        "it has no header with the columns barrier, workload, status and overhead_ns, so it is "
-        "not from 'barrierbench run --csv' or 'barrierbench sweep'"
+        f"it has no header with the columns {', '.join(wanted.columns[:-1])} and "
+        f"{wanted.columns[-1]}, so it is not from {wanted.writers}"
     )
 
 
-def read_table(path: Path) -> Iterator[tuple[int, list[str]]]:
+def require_width(cells: Sequence[str], header: Sequence[str], least: int) -> None:
+    """A spreadsheet may drop or add empty cells at the end of a row."""
+    if len(cells) < least or any(map(str.strip, cells[len(header) :])):
+        raise ValueError(
+            f"it has {counted(len(cells), 'cell')} and the header has {len(header)}; "
+            "the file is cut short, or a cell holds the separator without quotes"
+        )
+
+
+def read_table(path: Path, wanted: Format = RESULTS) -> Iterator[tuple[int, list[str]]]:
     """The header, then every row with something in it, each with its line number."""
     header_line = last_line = 0
     try:
         with path.open(encoding="utf-8-sig", newline="") as stream:
-            header_line, separator, columns = find_header(stream)
+            header_line, separator, columns = find_header(stream, wanted)
             yield header_line, columns
             reader = csv.reader(stream, delimiter=separator, skipinitialspace=True, strict=True)
-            status = columns.index("status") if "status" in columns else 0
+            word = columns.index(wanted.word_column) if wanted.word_column in columns else 0
             for cells in reader:
                 last_line = reader.line_num
                 # Files joined with cat repeat their header.
-                if any(column_name(cell) == "status" for cell in cells[status : status + 1]):
+                if any(column_name(cell) == wanted.word_column for cell in cells[word : word + 1]):
                     names = (column_name(cell.lstrip("\ufeff")) for cell in cells)
                     if any(a != b for a, b in itertools.zip_longest(names, columns, fillvalue="")):
                         raise csv.Error("a second header has other columns; give the files apart")

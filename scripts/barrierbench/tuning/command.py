@@ -3,7 +3,6 @@ the effect of moving a kernel, the bulk routines, and the variants against produ
 checks that `explain` finds planted causes."""
 
 import argparse
-import csv
 import math
 import sys
 import textwrap
@@ -17,9 +16,9 @@ from barrierbench.files import is_same_path, number_cell, require_writable, save
 from barrierbench.results.labels import NO_FIGURE, VARIANTS_HEADING, number_text
 from barrierbench.tuning import checks, matches, programs, rivals
 from barrierbench.tuning.checks import Check
+from barrierbench.tuning.saved import TUNING_VERSION, unmet_in
 from barrierbench.units import parse_words
 
-TUNING_VERSION = 1
 # The single stores whose objects and stream fit in L1.
 L1_WORKLOADS = "field,null,same-region,young,old-to-young,hot-slot,array"
 VARIANT_WORKLOADS = "field,null,same-region,mixed,random,hot-slot,shared-object,tree,lru-cache"
@@ -52,19 +51,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--trace", default="all", help="for programs: names or files (default: the shipped ones)")
     add("--trace-time", default="2s", help="for each case of programs (default: %(default)s)")
     add("--csv", metavar="FILE", help="write every comparison; - is standard output, with no text")
-
-
-def unmet_in(path: Path) -> set[tuple[str, str]]:
-    try:
-        with path.open(newline="", encoding="utf-8", errors="replace") as stream:
-            rows = [row for row in csv.DictReader(stream) if row.get("part") == "assembly"]
-        if not rows:
-            raise Refusal(f"--retry: '{path}' has no rows from 'tuning --part assembly'")
-        return {(row["case"], row["against"]) for row in rows if row["verdict"] != "met"}
-    except OSError as error:
-        raise Refusal(f"--retry: cannot read '{path}': {error.strerror}") from error
-    except (KeyError, csv.Error) as error:
-        raise Refusal(f"--retry: '{path}' is not from 'tuning --csv'") from error
 
 
 class Bench:
