@@ -49,6 +49,17 @@ def test_a_rounded_copy_is_no_second_process(tmp_path, style, copy_first):
     assert results.warnings == ["Left out 2 rows that the input had twice, exactly or rounded."]
 
 
+def test_a_name_in_capitals_is_the_same_case(tmp_path):
+    rows = [
+        row("card", 1, workload="field"),
+        row("card", 2) | dict(barrier="Card", workload="FIELD"),
+    ]
+    axes = {name: name for name in ("barrier", "workload", "threads")}
+    results = read_results([write_csv(tmp_path / "in.csv", rows)], axes)
+    (((_, case), samples),) = results.samples.items()
+    assert (dict(case)["barrier"], dict(case)["workload"], len(samples)) == ("card", "field", 2)
+
+
 def test_two_binaries_are_not_averaged(barrierbench, tmp_path):
     old, new = sweep_folder(tmp_path / "old", "1"), sweep_folder(tmp_path / "new", "2", 1.1)
     done = barrierbench.run("report", old, new, "--out", tmp_path / "report")
@@ -70,6 +81,14 @@ def test_a_summary_or_a_damaged_manifest_is_refused(barrierbench, tmp_path):
     (folder / "sweep.json").write_text('{"schema_version": 1}')
     done = barrierbench.run("compare", folder, folder)
     assert done.returncode == 2 and "damaged" in done.stderr
+
+
+def test_a_file_of_jvm_is_recognised(barrierbench, tmp_path):
+    path = write_csv(
+        tmp_path / "in.csv", [dict(jvm_version=1, barrier="g1", workload="", status="")]
+    )
+    done = barrierbench.run("rank", path)
+    assert done.returncode == 2 and "it is from 'barrierbench jvm'" in done.stderr
 
 
 def test_the_gate_says_what_it_could_not_judge(barrierbench, tmp_path):

@@ -26,6 +26,7 @@ from barrierbench.results.table import (
     Numbers,
     in_column,
     read_table,
+    require_width,
     text,
     whole_number,
 )
@@ -128,7 +129,8 @@ class Results:
 
 
 def axis_value(cell: str) -> Value:
-    cell = text(cell)
+    """Every name that an option takes is in small letters, and is accepted in any."""
+    cell = text(cell).lower()
     return whole_number(cell) if cell[:1].isdigit() else cell
 
 
@@ -192,6 +194,8 @@ class FileReader:
 
     def _check_header(self) -> int:
         """Returns how many cells a row needs."""
+        if "jvm_version" in self._index:
+            raise Refusal("it is from 'barrierbench jvm', not from 'run --csv' or 'sweep'")
         for column in (*REQUIRED_COLUMNS, *(() if "name" in self._index else CASE_COLUMNS)):
             if column not in self._index:
                 raise Refusal(f"the column '{column}' is missing")
@@ -290,11 +294,7 @@ class FileReader:
                 self._results.pooled_code |= {first, this}
 
     def read(self, cells: list[str]) -> tuple[tuple[System, Axes], Sample]:
-        if len(cells) < self._width or any(map(str.strip, cells[len(self._header) :])):
-            raise ValueError(
-                f"it has {counted(len(cells), 'cell')} and the header has {len(self._header)}; "
-                "the file is cut short, or a cell holds the separator without quotes"
-            )
+        require_width(cells, self._header, self._width)
         cells.append("")
         name, reason, cycles_source, events, version = map(self._text, self._remark_cells(cells))
         if version and in_column("schema_version", whole_number, version) != SCHEMA_VERSION:
