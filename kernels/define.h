@@ -56,10 +56,10 @@ enum {
 #define BB_SHARE_MOST_RARE_LOOPS 0
 #endif
 
-#define BB_IS_TIMED(build, loop) ((build) != BB_BUILD_COUNTING && (loop) != BB_LOOP_COMMANDS)
+#define BB_IS_TIMED(loop) ((loop) != BB_LOOP_COMMANDS)
 
 #define BB_IS_SHARED(traits, build, form, loop)                                                   \
-    (!BB_IS_TIMED(build, loop) || BB_SHARE_ALL_KERNELS ||                                         \
+    (!BB_IS_TIMED(loop) || BB_SHARE_ALL_KERNELS ||                                                \
      (BB_SHARE_RARE_LOOPS && (loop) > BB_LOOP_COPY && !BB_IS_USUAL(traits, build, form, loop)) || \
      (BB_SHARE_MOST_RARE_LOOPS && (loop) > BB_LOOP_COPY && (build) != BB_BUILD_ASM))
 
@@ -69,9 +69,9 @@ enum {
           ? (form) == ((traits)&BB_SUPPORTS_NARROW ? BB_FORM_NARROW : BB_FORM_WIDE) \
           : (form) == BB_FORM_WIDE && (loop) <= BB_LOOP_COPY))
 
-#define BB_IS_LEFT_OUT(traits, build, form, loop)          \
-    (BB_ONLY_COMMON_KERNELS && BB_IS_TIMED(build, loop) && \
-     !(BB_IS_USUAL(traits, build, form, loop) &&           \
+#define BB_IS_LEFT_OUT(traits, build, form, loop)   \
+    (BB_ONLY_COMMON_KERNELS && BB_IS_TIMED(loop) && \
+     !(BB_IS_USUAL(traits, build, form, loop) &&    \
        ((loop) == BB_LOOP_FIELD || ((traits)&BB_IS_FEATURED))))
 
 #define BB_IS_ASM(build) ((build) == BB_BUILD_ASM || (build) == BB_BUILD_ASM_LSE)
@@ -131,9 +131,15 @@ size_t bb_left_out_kernel(struct bb_thread *thread, struct bb_stream *stream, si
 #define BB_EACH_KERNEL(each, ...) \
     BB_EACH_FORM(each, c, BB_BUILD_C, , __VA_ARGS__) \
     BB_EACH_FORM(each, asm, BB_BUILD_ASM, , __VA_ARGS__) \
-    BB_EACH_FORM(each, counting, BB_BUILD_COUNTING, , __VA_ARGS__) \
     BB_EACH_LSE_KERNEL(each, __VA_ARGS__)
 #endif
+
+/* The counting builds serve every barrier: they run the fast paths of the thread's runtime. */
+#define BB_EACH_COUNTING_KERNEL(each, ...) BB_EACH_FORM(each, counting, BB_BUILD_COUNTING, , __VA_ARGS__)
+#define BB_DECLARE_COUNTING_KERNEL(loop_name, loop, name, ...) \
+    size_t bb_shared_##loop_name##_##name(struct bb_thread *thread, struct bb_stream *stream, \
+                                          size_t operations);
+BB_EACH_COUNTING_KERNEL(BB_DECLARE_COUNTING_KERNEL, )
 
 #define BB_HAS_KERNEL(traits, build, form, loop) \
     (!(BB_IS_ASM(build) && ((traits) & BB_C_ONLY)) && \
@@ -180,6 +186,11 @@ size_t bb_left_out_kernel(struct bb_thread *thread, struct bb_stream *stream, si
         : bb_kernel_##id##_##loop_name##_##name, \
         BB_HAS_KERNEL(traits, build, form, loop) ? "bb_kernel_" #id "_" #loop_name "_" #name : NULL},
 
+#define BB_COUNTING_ENTRY(loop_name, loop, name, build, form, target, traits) \
+    [build][form][loop] = { \
+        BB_HAS_KERNEL(traits, build, form, loop) ? bb_shared_##loop_name##_##name : NULL, \
+        BB_HAS_KERNEL(traits, build, form, loop) ? "bb_shared_" #loop_name "_" #name : NULL},
+
 /* Defines `const struct bb_barrier bb_barrier_<id>`. `fast_paths` is a static const bb_fast_paths, and
  * the remaining arguments initialise the barrier's other fields. */
 #define BB_DEFINE_BARRIER(id, fast_paths, trait_bits, ...) \
@@ -188,7 +199,8 @@ size_t bb_left_out_kernel(struct bb_thread *thread, struct bb_stream *stream, si
         .traits = (trait_bits), \
         .paths = &(fast_paths), \
         .shift_sites = {__start_bb_shift_sites, __stop_bb_shift_sites}, \
-        .kernels = {BB_EACH_KERNEL(BB_KERNEL_ENTRY, id, trait_bits)}, \
+        .kernels = {BB_EACH_KERNEL(BB_KERNEL_ENTRY, id, trait_bits) \
+                    BB_EACH_COUNTING_KERNEL(BB_COUNTING_ENTRY, trait_bits)}, \
         __VA_ARGS__}
 // clang-format on
 

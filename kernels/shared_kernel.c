@@ -17,8 +17,9 @@ BB_EACH_LOOP(DEFINE_LOOP, )
     case constant:                    \
         return run_##name(__VA_ARGS__);
 
-size_t bb_run_shared(struct bb_thread *thread, struct bb_stream *stream, size_t operations,
-                     const struct bb_fast_paths *paths, struct bb_mode mode, enum bb_loop loop) {
+__attribute__((noinline)) size_t bb_run_shared(struct bb_thread *thread, struct bb_stream *stream,
+                                               size_t operations, const struct bb_fast_paths *paths,
+                                               struct bb_mode mode, enum bb_loop loop) {
     mode.marking = thread->satb_queue.active;
     /* Only the caller was copied for each site, and not this function. */
     stream->replay.site_stride_bytes = 0;
@@ -29,6 +30,15 @@ size_t bb_run_shared(struct bb_thread *thread, struct bb_stream *stream, size_t 
         __builtin_unreachable();
     }
 }
+
+#define DEFINE_COUNTING_KERNEL(loop_name, loop, name, build, form, ...)                            \
+    BB_KERNEL size_t bb_shared_##loop_name##_##name(struct bb_thread *thread,                      \
+                                                    struct bb_stream *stream, size_t operations) { \
+        const struct bb_barrier *barrier = thread->runtime->barrier;                               \
+        return bb_run_shared(thread, stream, operations, barrier->paths,                           \
+                             BB_MODE(barrier->traits, build, form), loop);                         \
+    }
+BB_EACH_COUNTING_KERNEL(DEFINE_COUNTING_KERNEL, )
 
 size_t bb_left_out_kernel(struct bb_thread *thread, struct bb_stream *stream, size_t operations) {
     (void)thread, (void)stream, (void)operations;

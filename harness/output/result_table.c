@@ -10,7 +10,7 @@
 
 enum {
     LABEL_COLUMNS = 22,
-    EXIT_COLUMNS = 19,
+    EXIT_COLUMNS = 15,
     NOTE_INDENT = 6
 };
 
@@ -106,7 +106,9 @@ static struct bb_text usual_exit(const struct bb_result *result) {
         const struct bb_exit *candidate = &result->counts.tally.exits[index];
         usual = !usual || candidate->count * 100 >= usual->count * 95 ? candidate : usual;
     }
-    return bb_format("%.*s", EXIT_COLUMNS - 4, usual ? usual->name : "-");
+    const char *name = usual ? usual->name : "-";
+    bool fits = strlen(name) <= EXIT_COLUMNS;
+    return bb_format("%.*s%s", fits ? EXIT_COLUMNS : EXIT_COLUMNS - 2, name, fits ? "" : "..");
 }
 
 static void print_counters(FILE *stream, const struct bb_result *result,

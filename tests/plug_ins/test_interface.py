@@ -1,5 +1,6 @@
 """What is installed and exported is what plug-ins need, and all that the built-in barriers use."""
 
+import fnmatch
 import re
 import subprocess
 from pathlib import Path
@@ -32,7 +33,9 @@ def test_exactly_what_the_installed_headers_declare_is_exported(barrierbench, he
     named = set(re.findall(r"bb_\w+", re.sub(r"/\*.*?\*/", "", text, flags=re.DOTALL)))
     exported = symbols("--dynamic", "--defined-only", barrierbench.path)
     assert exported == named & symbols("--defined-only", barrierbench.path)
-    assert exported == set(re.findall(r"(bb_\w+);", (ROOT / "cmake/exports.list").read_text()))
+    listed = re.findall(r"(bb_[\w*]+);", (ROOT / "cmake/exports.list").read_text())
+    matches = [fnmatch.filter(exported, pattern) for pattern in listed]
+    assert all(matches) and exported == set().union(*matches)
 
 
 def test_no_internal_header_is_installed(headers):

@@ -128,11 +128,10 @@ def timed_kernels(binary):
     kernels = {}
     for symbol, code in parse_functions(listing, architecture, "bb_kernel_").items():
         parts = re.fullmatch(
-            rf"bb_kernel_({names})_(\w+?)_((?:c|asm|counting)(?:_lse)?(?:_narrow|_trial)?)", symbol
+            rf"bb_kernel_({names})_(\w+?)_((?:c|asm)(?:_lse)?(?:_narrow|_trial)?)", symbol
         )
         assert parts, f"{symbol} is not named bb_kernel_<barrier>_<loop>_<variant>"
-        if not parts[3].startswith("counting"):
-            kernels[symbol] = Kernel(symbol, architecture, *parts.groups(), code.texts)
+        kernels[symbol] = Kernel(symbol, architecture, *parts.groups(), code.texts)
     return kernels
 
 
