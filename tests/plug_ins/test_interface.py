@@ -32,7 +32,9 @@ def test_exactly_what_the_installed_headers_declare_is_exported(barrierbench, he
     text = "".join(file.read_text() for file in headers.rglob("*.h"))
     named = set(re.findall(r"bb_\w+", re.sub(r"/\*.*?\*/", "", text, flags=re.DOTALL)))
     exported = symbols("--dynamic", "--defined-only", barrierbench.path)
-    assert exported == named & symbols("--defined-only", barrierbench.path)
+    defined = symbols("--defined-only", barrierbench.path)
+    named |= set(fnmatch.filter(defined, "bb_shared_*_counting*"))  # declared by a macro
+    assert exported == named & defined
     listed = re.findall(r"(bb_[\w*]+);", (ROOT / "cmake/exports.list").read_text())
     matches = [fnmatch.filter(exported, pattern) for pattern in listed]
     assert all(matches) and exported == set().union(*matches)
