@@ -137,6 +137,7 @@ int main(void) {
         cmocka_unit_test(readings_with_no_peak_or_only_a_high_one_give_no_floor),
         cmocka_unit_test(the_chains_length_is_found_from_a_chain_of_adds),
         cmocka_unit_test(an_interrupt_in_a_long_slice_is_not_a_lost_cpu),
+        cmocka_unit_test(a_stop_is_a_lost_cpu_though_linux_counts_it_as_a_sleep),
         cmocka_unit_test(only_a_rival_that_takes_much_of_the_time_shares_the_cpu),
         cmocka_unit_test(a_busy_host_is_told_from_a_probe_that_misreads_the_core),
     };
