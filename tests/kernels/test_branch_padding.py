@@ -51,6 +51,7 @@ def test_the_option_pads_kernels_on_x86_64_and_is_refused_elsewhere(barrierbench
     compiler = "clang" if "clang" in barrierbench.run("--version").stdout else "gcc"
     call = ["cmake", "-S", ROOT, "-B", tmp_path, "-GUnix Makefiles"]
     call += [f"-DCMAKE_C_COMPILER={compiler}", "-DBARRIERBENCH_PAD_BRANCHES=ON"]
+    call += ["-DBARRIERBENCH_ALL_KERNELS=ON"]
     done = subprocess.run(call, capture_output=True, text=True)
     if platform.machine() != "x86_64":
         assert done.returncode != 0 and "needs x86-64" in done.stderr

@@ -221,7 +221,6 @@ def test_an_interruption_gives_what_there_is(ab):
         ("card satb --barrier g1", "--barrier is not an option of 'ab'"),
         ("card satb --workload feild", "did you mean 'field'"),
         ("card satb --margin 0.1", "is not like 0.1cycles"),
-        ("card satb --dry-run --csv out.csv", "not allowed with"),
         ("card satb --time 0", "is not a time"),
         ("card satb --option depth=2", "no barrier declares"),
     ],

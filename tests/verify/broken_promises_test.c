@@ -9,12 +9,13 @@
 /* The real barrier, and its hooks, which the faulty ones fall back on. */
 static const struct bb_barrier *real;
 
-/* Takes the kernels from `faulty`, and all else from the real barrier. */
+/* Takes the fast paths and their kernels from `faulty`, and all else from the real barrier. */
 static const struct bb_barrier *with_kernels(const char *name, const struct bb_barrier *faulty) {
     static struct bb_barrier barrier;
     real = bb_barrier_named(name);
     barrier = *real;
     barrier.name = faulty->name;
+    barrier.paths = faulty->paths;
     memcpy(barrier.kernels, faulty->kernels, sizeof barrier.kernels);
     return &barrier;
 }

@@ -72,9 +72,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--seed", type=int, default=1, metavar="N", help="of the first round (default: 1)")
     add("--load", type=Path, action="append", metavar="PLUGIN.so", help="for a barrier by name")
     add("--option", action="append", metavar="NAME=N", help="for each side that declares it")
-    add = parser.add_mutually_exclusive_group().add_argument
     add("--csv", metavar="FILE", help="write the verdicts; - is standard output, with no table")
-    add("--dry-run", action="store_true", help="list the cases, and measure nothing")
+    add("--dry-run", action="store_true", help="list the cases; measure and write nothing")
 
 
 def make_sides(binary: Binary, arguments: argparse.Namespace) -> list[Side]:
