@@ -9,13 +9,16 @@
 /* The real barrier, and its hooks, which the faulty ones fall back on. */
 static const struct bb_barrier *real;
 
-/* Takes the fast paths and their kernels from `faulty`, and all else from the real barrier. */
+/* Takes the hooks and their kernels from `faulty`, and all else from the real barrier. */
 static const struct bb_barrier *with_kernels(const char *name, const struct bb_barrier *faulty) {
     static struct bb_barrier barrier;
+    static struct bb_fast_paths paths;
     real = bb_barrier_named(name);
     barrier = *real;
     barrier.name = faulty->name;
-    barrier.paths = faulty->paths;
+    paths = *faulty->paths;
+    memcpy(paths.tables, real->paths->tables, sizeof paths.tables);
+    barrier.paths = &paths;
     memcpy(barrier.kernels, faulty->kernels, sizeof barrier.kernels);
     return &barrier;
 }
