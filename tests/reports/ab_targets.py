@@ -1,7 +1,7 @@
 """Measures the two targets of `ab`, on x86-64 and an idle machine.
 
 Its arguments are a build tree's executable, a folder for the plug-ins, `copies` or `planted`, and
-the first and last seed. Every seed is one call of `ab` with its default settings.
+the first and last seed. Every seed is one call of `ab` with its default time.
 """
 
 import shutil
@@ -15,14 +15,25 @@ from executable import Binary  # noqa: E402
 from plug_in_builds import YOUNG_CARD, compiled, edited  # noqa: E402
 
 WORKLOADS = ("field", "null", "old-to-young", "array")
-# Each link waits one cycle for the last. With four for each store, the chain sets the loop's pace.
+# Each link waits for the last. With this many for each store, the chain sets the loop's pace.
+LINKS = 10
+PLANTED_CYCLES = 0.2
 LINK = '__asm__ volatile("paddq %%xmm15, %%xmm15" ::: "xmm15");'
 STORE = "bb_store(context, write);"
 MARK = 'bb_count_exit(context, "card-marked");'
-CHAINED = edited(YOUNG_CARD, (STORE, STORE + 4 * LINK))
-# One store in five has a young value, and so a fifth link: 0.2 cycle.
+CHAINED = edited(YOUNG_CARD, (STORE, STORE + LINKS * LINK))
+# A store of a young value has one more link.
 SOURCES = {"plain": YOUNG_CARD, "chained": CHAINED, "planted": edited(CHAINED, (MARK, MARK + LINK))}
-ONE_IN_FIVE = "--mix=field=80,old-to-young=20"
+
+
+def planting_options(barrierbench, chained):
+    """A link takes one cycle on most cores, and two on Zen 5."""
+    (row,) = barrierbench.table("run", "--load", chained, "--mix=field=80,old-to-young=20")
+    link_cycles = float(row["cycles_per_op"]) / LINKS
+    assert abs(link_cycles - round(link_cycles)) < 0.1, "the chain does not set the pace"
+    young = round(100 * PLANTED_CYCLES / round(link_cycles))
+    # The default margin would grow with the chain.
+    return [f"--mix=field={100 - young},old-to-young={young}", "--margin=0.1cycles"]
 
 
 def main(program, folder, target, first_seed, last_seed):
@@ -32,11 +43,12 @@ def main(program, folder, target, first_seed, last_seed):
         if not files[name].exists():
             compiled(barrierbench, files[name], source)
     shutil.copy(files["plain"], files["copy"])
+    planting = planting_options(barrierbench, files["chained"]) if target == "planted" else []
     rows = []
     for seed in range(int(first_seed), int(last_seed) + 1):
         call = {
             "copies": [files["plain"], files["copy"], "--workload", WORKLOADS[seed % 4]],
-            "planted": [files["chained"], files["planted"], ONE_IN_FIVE],
+            "planted": [files["chained"], files["planted"], *planting],
         }[target]
         # A call uses a seed for each round.
         (row,) = barrierbench.table("ab", *call, "--seed", 1000 * seed)
